@@ -1,0 +1,22 @@
+"""Exact tree ensembles on tables, with scikit-learn's interface."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
+_HOMES: dict[str, str] = {}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'arboleda' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"arboleda.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

@@ -1,0 +1,1 @@
+"""Compiled kernels: rank, split, partition, grow, prune, walk. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Interactive lessons that run the real engine."""

@@ -1,0 +1,1 @@
+"""Whole jobs: compare, tune, report."""

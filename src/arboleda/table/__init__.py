@@ -1,0 +1,1 @@
+"""Files and data frames, turned into a schema and numeric columns."""
