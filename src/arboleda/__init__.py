@@ -6,7 +6,9 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "read_table": "table.reading",
+}
 
 __all__ = list(_HOMES)
 

@@ -1,0 +1,237 @@
+"""A file as a learning problem: features, target, and the record of how both were read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from arboleda.table.columns import ColumnReader, Format
+from arboleda.table.files import open_table
+from arboleda.table.grid import Block
+from arboleda.table.names import find, find_all
+from arboleda.table.options import ReadOptions, Roles, Task
+from arboleda.table.problems import InputError, Note, quoted
+from arboleda.table.reading import all_cells
+from arboleda.table.roles import MAX_CLASSES, infer_task, named_like_an_id, reason_to_ignore
+
+MIN_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: pl.DataFrame
+    y: np.ndarray
+    task: Task
+    roles: Roles  # With the file's own names for the columns.
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # Integer codes.
+    times: np.ndarray | None = None  # Numbers that put the rows in order of time.
+    lines: np.ndarray | None = None  # Where each row is in the file.
+    features: dict[str, str] = field(default_factory=dict)  # Name to "number", "category" or "date".
+    ignored: dict[str, str] = field(default_factory=dict)  # Name to reason.
+    notes: list[Note] = field(default_factory=list)
+    rows_left_out: int = 0
+    source: dict[str, Any] = field(default_factory=dict)  # What a model keeps, to read later files alike.
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        per_row = {name: getattr(self, name) for name in ("y", "weights", "groups", "times", "lines")}
+        taken = {name: values[rows] for name, values in per_row.items() if values is not None}
+        return replace(self, X=self.X[rows], **taken)
+
+
+def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions | None = None) -> Dataset:
+    """Read a file, leave out the rows with no target, and set aside the columns that cannot help."""
+    options = options or ReadOptions()
+    grid = open_table(path, options)
+    cells, lines = all_cells(grid)
+    roles = _resolve(roles, cells.columns)
+    reader = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, roles.categorical)
+    unread = set(roles.ignore) - {roles.weight, roles.group, roles.time}
+    table = Block(reader.typed(Block(cells.drop(unread), lines)), lines)
+    _check_kinds(roles, reader.formats)
+    for needed in filter(None, [roles.target, roles.time]):
+        table = _rows_with(needed, table, grid.notes)
+    target = table.cells[roles.target]
+    task = roles.task or infer_task(target)
+    y = _classes(target, grid.notes) if task == "classification" else _amounts(target, table.lines)
+
+    ignored = _set_aside(cells.columns, table.cells, roles, reader.formats)
+    X = table.cells.drop(roles.target, *ignored, strict=False)
+    formats = {column.name: _with_levels(reader.formats[column.name], column) for column in X}
+    notes = [note for note in grid.notes if note.column not in ignored]
+    if roles.group is None:
+        notes += [Note("repeated_id", column.name) for column in X if _is_repeated_id(column)]
+    source = {
+        **grid.dialect,
+        "target": roles.target,
+        "task": task,
+        "columns": cells.columns,
+        "has_header": any(grid.header),
+        "missing": list(options.missing),
+        "ids": [name for name, reason in ignored.items() if reason == "row id"],
+        "formats": {name: asdict(form) for name, form in formats.items()},
+    }
+    return Dataset(
+        X,
+        y,
+        task,
+        roles,
+        weights=_weights(table.cells[roles.weight], table.lines) if roles.weight else None,
+        groups=_group_codes(table.cells[roles.group]) if roles.group else None,
+        times=table.cells[roles.time].to_physical().to_numpy() if roles.time else None,
+        lines=table.lines.to_numpy(),
+        features={name: form.kind for name, form in formats.items()},
+        ignored=ignored,
+        notes=notes,
+        rows_left_out=len(lines) - len(y),
+        source=source,
+    )
+
+
+def _resolve(roles: Roles, names: Sequence[str]) -> Roles:
+    single: dict[str, Any] = {
+        role: find(wanted, names, f"--{role}")
+        for role in ("target", "weight", "group", "time")
+        if (wanted := getattr(roles, role)) is not None
+    }
+    several: dict[str, Any] = {
+        role: find_all(getattr(roles, role), names, f"--{role}") for role in ("ignore", "use", "categorical")
+    }
+    for role, name in single.items():
+        if role != "target" and name == single["target"]:
+            raise InputError(f"{quoted(name)} cannot be both --target and --{role}.")
+    if single["target"] in several["ignore"]:
+        raise InputError(f"{quoted(single['target'])} cannot be both --target and --ignore.")
+    return replace(roles, **single, **several)
+
+
+def _check_kinds(roles: Roles, formats: Mapping[str, Format]) -> None:
+    allowed = [
+        ("--target", roles.target, ["number"] if roles.task == "regression" else ["number", "category"]),
+        ("--weight", roles.weight, ["number"]),
+        ("--group", roles.group, ["number", "category", "date"]),
+        ("--time", roles.time, ["date", "number"]),
+    ]
+    plural = {"number": "numbers", "category": "words", "date": "dates", "other": "nested or binary values"}
+    for option, name, kinds in allowed:
+        if name is not None and (kind := formats[name].kind) not in kinds:
+            needs = " or ".join(plural[kind] for kind in kinds)
+            raise InputError(f"{option}: {quoted(name)} holds {plural[kind]}, and this job needs {needs}.")
+
+
+def _rows_with(name: str, table: Block, notes: list[Note]) -> Block:
+    present = table.cells[name].is_not_null()
+    if present.sum() < MIN_ROWS:
+        raise InputError(f"Only {present.sum()} rows have a value of {quoted(name)}; a fit needs {MIN_ROWS}.")
+    if not present.all():
+        lacking = table.lines.filter(~present)
+        notes.append(Note("lacking", name, line=lacking[0], count=len(lacking)))
+    return table.filter(present)
+
+
+def _check_varies(target: pl.Series) -> None:
+    if target.min() == target.max():
+        raise InputError(
+            f"{quoted(target.name)} is {quoted(target[0])} in every row: there is nothing to learn."
+        )
+
+
+def _classes(target: pl.Series, notes: list[Note]) -> np.ndarray:
+    name = quoted(target.name)
+    for note in notes:
+        # Among classes, a word such as "3+" may well be one more class.
+        if note == Note("not_numbers", target.name):
+            raise InputError(
+                f"Line {note.line} has {quoted(note.value)} among the numbers of {name}. "
+                f"If it is a class, give --categorical {name}; if it means no value, name it with --missing."
+            )
+    _check_varies(target)
+    if (count := target.n_unique()) > MAX_CLASSES:
+        advice = "Use --task regression." if target.dtype.is_numeric() else "Is it the right --target?"
+        raise InputError(
+            f"{name} has {count:,} different values, and the limit is {MAX_CLASSES:,} classes. {advice}"
+        )
+    if count == len(target):
+        raise InputError(f"{name} is different in every row, so it has no classes to learn.")
+    if target.dtype.is_float():
+        whole = target.cast(pl.Int64, strict=False)
+        target = whole if whole.eq_missing(target).all() else target.cast(pl.String)
+    if target.dtype != pl.String:
+        return target.to_numpy()
+    labels = target.unique()
+    return np.array(labels.to_list())[target.cast(pl.Enum(labels)).to_physical().to_numpy()]
+
+
+def _amounts(target: pl.Series, lines: pl.Series) -> np.ndarray:
+    _check_varies(target)
+    values = target.cast(pl.Float64)
+    if (infinite := values.is_infinite()).any():
+        raise InputError(f"Line {lines.filter(infinite)[0]} has an infinite {quoted(target.name)}.")
+    return values.to_numpy()
+
+
+def _weights(column: pl.Series, lines: pl.Series) -> np.ndarray:
+    weights = column.cast(pl.Float64).to_numpy()
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise InputError(
+            f"--weight: on line {lines[int(bad[0])]}, {quoted(column.name)} is missing, negative or infinite."
+        )
+    if not weights.any():
+        raise InputError(f"--weight: {quoted(column.name)} is zero in every row.")
+    return weights
+
+
+def _group_codes(column: pl.Series) -> np.ndarray:
+    """A code for each group. A row with no group is a group of its own."""
+    codes = column.rank("dense").cast(pl.Int64) - 1
+    alone = column.drop_nulls().n_unique() + column.is_null().cum_sum().cast(pl.Int64) - 1
+    codes = codes.fill_null(alone)
+    if codes.max() == 0:
+        raise InputError(f"--group: {quoted(column.name)} has one group, so none can be held out.")
+    return codes.to_numpy()
+
+
+def _set_aside(
+    names: list[str], table: pl.DataFrame, roles: Roles, formats: Mapping[str, Format]
+) -> dict[str, str]:
+    given = dict.fromkeys(roles.ignore, "asked to ignore") | {roles.weight: "weight", roles.group: "group"}
+    reasons = {}
+    for name in names:
+        if name == roles.target or (name in roles.use and name not in roles.ignore):
+            continue
+        if name in given or formats[name].kind == "other":
+            reasons[name] = given.get(name, "nested or binary")
+            continue
+        reason = reason_to_ignore(table[name])
+        if reason and (reason in ("empty", "constant") or name not in roles.categorical):
+            reasons[name] = reason
+    if len(reasons) < len(names) - 1:
+        return reasons
+    # With nothing else to learn from, 1, 2, 3, ... is the x of a curve.
+    for name, reason in reasons.items():
+        if reason == "row id" and formats[name].kind == "number" and not named_like_an_id(name):
+            return {other: why for other, why in reasons.items() if other != name}
+    aside = ", ".join(f"{quoted(name)} ({reason})" for name, reason in list(reasons.items())[:8])
+    raise InputError(
+        f"No column is left to learn from: {aside}. --use keeps a column that is set aside."
+        if reasons
+        else f"The table has no column but {quoted(roles.target)}. If it has more, name its --delimiter."
+    )
+
+
+def _with_levels(form: Format, column: pl.Series) -> Format:
+    return (
+        replace(form, levels=column.drop_nulls().unique().sort().to_list())
+        if form.kind == "category"
+        else form
+    )
+
+
+def _is_repeated_id(column: pl.Series) -> bool:
+    return named_like_an_id(column.name) and column.n_unique() >= max(10, len(column) / 100)

@@ -1,0 +1,63 @@
+"""A whole file as a table."""
+
+from collections.abc import Sequence
+from os import PathLike
+from warnings import warn
+
+import polars as pl
+
+from arboleda.table.columns import ColumnReader
+from arboleda.table.files import open_table
+from arboleda.table.grid import Block, Grid
+from arboleda.table.names import find_all
+from arboleda.table.options import DateOrder, ReadOptions
+from arboleda.table.text import is_blank
+
+
+def all_cells(grid: Grid) -> Block:
+    """Every row, less the columns that have neither a name nor a value."""
+    blocks = list(grid.blocks)
+    cells = pl.concat([block.cells for block in blocks])
+    named = {place for place, name in enumerate(grid.header) if name}
+    kept = [column for place, column in enumerate(cells) if place in named or not is_blank(column)]
+    return Block(pl.DataFrame(kept), pl.concat([block.lines for block in blocks]))
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header: int | None = None,
+    decimal: str | None = None,
+    date_order: DateOrder | None = None,
+    missing: Sequence[str | float] = (),
+    categorical: Sequence[str] = (),
+) -> pl.DataFrame:
+    """Read CSV, TSV, gzipped text, Parquet or xlsx into a Polars frame of numbers, dates and strings.
+
+    The layout and the spelling of numbers and dates are worked out from the file. Whatever was skipped or
+    could not be read is reported in a warning. A file that reads in two ways raises a `ValueError` that
+    names the option that settles it.
+
+    Parameters
+    ----------
+    sheet : the name of a workbook's sheet, or its position from 1.
+    encoding, delimiter : those of a text file.
+    header : the line that holds the column names, or 0 if none does.
+    decimal : "." or ",".
+    date_order : "dmy" or "mdy", for dates such as 01/02/2024.
+    missing : further marks that mean no value, such as -200.
+    categorical : columns to keep as text although they look like numbers or dates.
+    """
+    marks = [str(mark) for mark in ([missing] if isinstance(missing, str | int | float) else missing)]
+    options = ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, marks)
+    grid = open_table(path, options)
+    block = all_cells(grid)
+    wanted = [categorical] if isinstance(categorical, str) else categorical
+    as_text = find_all(wanted, block.cells.columns, "categorical")
+    frame = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, as_text).typed(block)
+    for note in grid.notes:
+        warn(note.text(), stacklevel=2)
+    return frame
