@@ -1,10 +1,10 @@
 """From cells to numbers, dates and categories, and the record of how each column was read."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from arboleda.table.dates import DATE_NAME, are_dates_in_digits, order_evidence, parse_clock, parse_dates
@@ -171,7 +171,7 @@ class ColumnReader:
             strays = values.is_null() & without(text, GAP_MARKS).is_not_null()
             self._note_cells("not_dates" if form.kind == "date" else "not_numbers", text, strays, lines)
         if form.kind == "number":
-            if values.dtype.is_float() and np.isnan(values.sum()):
+            if values.dtype.is_float() and math.isnan(values.sum()):
                 values = values.fill_nan(None)
             if self.options.missing:
                 marks = parse_numbers(pl.Series(self.options.missing, dtype=pl.String), form.spelling or ".")
