@@ -1,0 +1,25 @@
+"""Array annotations. On a struct's field they also tell the compiler how the memory is laid out."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Layout(NamedTuple):
+    """A flat array whose items lie `step` items apart."""
+
+    dtype: type
+    step: int = 1
+
+
+Floats = Annotated[NDArray[np.float64], Layout(np.float64)]
+Singles = Annotated[NDArray[np.float32], Layout(np.float32)]
+Ints = Annotated[NDArray[np.int32], Layout(np.int32)]
+Longs = Annotated[NDArray[np.int64], Layout(np.int64)]
+Bits = Annotated[NDArray[np.uint64], Layout(np.uint64)]
+Flags = Annotated[NDArray[np.bool_], Layout(np.bool_)]
+
+# Fields of an array of 16-byte records.
+RecordFloats = Annotated[NDArray[np.float64], Layout(np.float64, step=2)]
+RecordInts = Annotated[NDArray[np.int32], Layout(np.int32, step=4)]

@@ -1,0 +1,160 @@
+"""Try a node's columns. Each becomes integer keys, with NaN at one end and then the other."""
+
+import math
+
+import numpy as np
+
+from arboleda.engine.chance import random_below, random_fraction
+from arboleda.engine.compiler import inlined, routine
+from arboleda.engine.lanes import (
+    WIDTH,
+    as_ints,
+    gather,
+    largest,
+    load,
+    maximum,
+    minimum,
+    numbered,
+    smallest,
+    splat,
+    store,
+    where,
+)
+from arboleda.engine.offers import NO_FEATURE, forget_best, start_candidate
+from arboleda.engine.ranks import MISSING, ranks_of, value_of
+from arboleda.engine.rules import DISTANCES, UNLIMITED
+from arboleda.engine.samples import condense
+from arboleda.engine.search import search_sample
+from arboleda.engine.sparse import note_places, sparse_sample
+from arboleda.engine.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Sample, Workspace
+
+
+@routine
+def find_best_split(work: Workspace, only_feature: int) -> None:
+    """Set `work.best`, and leave the keys of its column in `work.keys.kept`.
+
+    As in scikit-learn, constant columns count toward `max_features`, but one that varies is always tried.
+    """
+    tree, node, rules, best, keys = work.tree, work.node, work.rules, work.best, work.keys
+    forget_best(work)
+    if work.table.is_sparse:
+        note_places(work)
+    n_varied, is_given = 0, only_feature != NO_FEATURE
+    for n_drawn in range(1 if is_given else tree.n_features):
+        is_perfect = best.gain >= node.loss - node.tolerance
+        if is_perfect | ((n_drawn >= rules.max_features) & (n_varied > 0)):
+            break
+        feature = only_feature if is_given else _draw_feature(work, n_drawn)
+        if (tree.constant_from[feature] <= node.start) & (node.start + node.n <= tree.constant_to[feature]):
+            continue
+        sample = sparse_sample(work, feature, False) if work.table.is_sparse else dense_sample(work, feature)
+        if sample.low == sample.high:
+            tree.constant_from[feature], tree.constant_to[feature] = node.start, node.start + node.n
+            continue
+        n_varied += 1
+        work.candidate.feature, work.candidate.threshold = feature, np.nan
+        if (sample.low == MISSING) | rules.cuts_at_random:
+            _try_with_care(work, sample)
+        else:
+            start_candidate(work, NONE_MISSING, 0)
+            search_sample(work, sample)
+        keys.kept, keys.current = (
+            (keys.current, keys.kept) if best.feature == feature else (keys.kept, keys.current)
+        )
+    if work.table.is_sparse and best.feature != NO_FEATURE:
+        sparse_sample(work, best.feature, True)
+        keys.kept, keys.current = keys.current, keys.kept
+
+
+@inlined
+def _draw_feature(work: Workspace, n_drawn: int) -> int:
+    tree, features, pick = work.tree, work.tree.features, n_drawn
+    if work.rules.shuffles_features:
+        tree.n_draws += 1
+        pick += random_below(tree.seed, tree.n_draws, tree.n_features - n_drawn)
+    feature = features[pick]
+    features[pick], features[n_drawn] = features[n_drawn], feature
+    return int(feature)
+
+
+@inlined
+def dense_sample(work: Workspace, column: int) -> Sample:
+    """The whole node, keyed by rank or, for a categorical column, by the position of the level."""
+    table, whole, rows, n, keys = work.table, work.whole, work.node.rows, work.node.n, work.keys.current
+    positions, is_categorical = (
+        work.levels.positions[work.levels.starts[column] :],
+        table.n_levels[column] > 0,
+    )
+    lows, highs, first_row = splat(UNLIMITED), splat(0), rows[0]
+    for i in range(0, n, WIDTH):
+        key = ranks_of(table, column, where(numbered(i) < n, load(rows, i), first_row))
+        key = gather(positions, key) if is_categorical else key
+        store(keys, i, key)
+        lows, highs = minimum(lows, key), maximum(highs, key)
+    whole.keys, whole.low, whole.high = keys, smallest(lows), largest(highs)
+    return whole
+
+
+@routine
+def _try_with_care(work: Workspace, sample: Sample) -> None:
+    """Try a column that has missing values, or is to be cut at random."""
+    keys, placed, n, high = sample.keys, work.keys.placed, sample.n, sample.high
+    has_missing, lows = sample.low == MISSING, splat(high)
+    for i in range(0, n if has_missing else 0, WIDTH):
+        key = load(keys, i)
+        lows = where((key != MISSING) & (numbered(i) < n), minimum(lows, key), lows)
+    low = smallest(lows) if has_missing else sample.low
+    # With one value besides NaN, both sides would give the same cut.
+    first_side, last_side = (
+        (MISSING_RIGHT, MISSING_RIGHT + int(low < high)) if has_missing else (NONE_MISSING, NONE_MISSING)
+    )
+    cut = high
+    if work.rules.cuts_at_random and low < high:
+        cut = _draw_cut(work, low, high)
+        if has_missing:
+            first_side = last_side = int(_chance(work, 1) < 0.5)
+    for side in range(first_side, last_side + 1):
+        if has_missing:
+            stand_in = low - 1 if side == MISSING_LEFT else high + 1
+            for i in range(0, n, WIDTH):
+                store(placed, i, where(load(keys, i) == MISSING, stand_in, load(keys, i)))
+            sample.keys, sample.low, sample.high = placed, min(low, stand_in), max(high, stand_in)
+        start_candidate(work, side, low)
+        search_sample(work, _two_sides(work, sample, cut) if work.rules.cuts_at_random else sample)
+
+
+@inlined
+def _two_sides(work: Workspace, sample: Sample, cut: int) -> Sample:
+    """A sample whose only cut is this one."""
+    if work.node.criterion != DISTANCES:
+        return condense(work, sample, cut + 1, cut)
+    for i in range(0, sample.n, WIDTH):
+        store(work.keys.placed, i, as_ints(load(sample.keys, i) > cut) + cut)
+    sample.keys, sample.low, sample.high = work.keys.placed, cut, cut + 1
+    return sample
+
+
+@inlined
+def _draw_cut(work: Workspace, low: int, high: int) -> int:
+    """Draw a threshold between the node's least and greatest values, and give the last rank within it."""
+    table, column, fraction = work.table, work.candidate.feature, _chance(work, 0)
+    if table.n_levels[column] > 0:
+        return low + int(fraction * (high - low))
+    least, greatest = value_of(table, column, low), value_of(table, column, high)
+    threshold = least * (1 - fraction) + greatest * fraction
+    if not math.isfinite(threshold):
+        return low + int(fraction * (high - low))
+    work.candidate.threshold = threshold = threshold if least <= threshold < greatest else least
+    span = high - low
+    while span > 1:
+        half = span >> 1
+        low += half * int(value_of(table, column, low + half) <= threshold)
+        span -= half
+    return low
+
+
+@inlined
+def _chance(work: Workspace, purpose: int) -> float:
+    """Fixed by the node and the column, so that a node that waited its turn draws the same again."""
+    place = work.node.index * work.table.n_columns + work.candidate.feature
+    return random_fraction(work.tree.seed, (1 << 60) + 2 * place + purpose)

@@ -1,0 +1,167 @@
+"""Grow a batch of trees, each from its own row weights, targets and seed."""
+
+import math
+
+import numpy as np
+
+from arboleda.engine.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.candidates import find_best_split
+from arboleda.engine.categories import order_levels
+from arboleda.engine.compiler import inlined, kernel, routine, struct
+from arboleda.engine.frontier import add_new, make_wait, take_next
+from arboleda.engine.lanes import each
+from arboleda.engine.offers import NO_FEATURE
+from arboleda.engine.partition import partition
+from arboleda.engine.record import record_ends, record_leaf, record_node, record_split
+from arboleda.engine.rules import ERRORS, SQUARES, TIE, UNLIMITED
+from arboleda.engine.summary import single_value, summarise
+from arboleda.engine.trees import PackedTrees
+from arboleda.engine.workspace import Workspace
+
+_LIGHTEST = 2.0**-200
+"""No row counts for less than this, beside the heaviest: products of three weights must not underflow."""
+
+
+@struct
+class Batch:
+    """Tree t reads each array from t times its step; a step of 0 shares the array among the trees."""
+
+    seeds: Longs
+    weights: Floats
+    weight_step: int
+    targets: Floats
+    target_step: int
+    target_ranks: Ints
+    features: Ints
+    feature_step: int
+    n_features: int
+    leaves: Ints
+    leaf_step: int
+    """If not 0, `leaves` receives the leaf of each row that has weight."""
+    vector_room: int
+    cancelled: Flags
+
+
+@kernel
+def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
+    """Returns False if it was cancelled or ran out of room for vectors."""
+    tree, frontier, node, rules = work.tree, work.frontier, work.node, work.rules
+    for index in range(out.n_trees):
+        _start_tree(work, batch, index)
+        tree.first_node, tree.first_vector = out.node_starts[index], out.vector_starts[index]
+        while frontier.n_new + frontier.n_waiting > 0:
+            if batch.cancelled[0] | (tree.first_vector + tree.n_vectors + 2 >= batch.vector_room):
+                return False
+            chosen_feature = take_next(frontier, node)
+            summarise(work)
+            record_node(work, out)
+            if not (_may_split(work) and _finds_split(work, chosen_feature)):
+                record_leaf(work, out)
+                leaves, rows, leaf = batch.leaves[index * batch.leaf_step :], node.rows, node.index
+                for i in each(node.n if batch.leaf_step else 0):
+                    leaves[rows[i]] = leaf
+            elif rules.max_leaves < UNLIMITED and chosen_feature == NO_FEATURE:
+                make_wait(frontier, work.best.feature, work.best.gain)
+            else:
+                n_left = partition(work)
+                record_split(work, out)
+                _add_children(work, n_left)
+        record_ends(work, out, index)
+    return True
+
+
+@routine
+def _start_tree(work: Workspace, batch: Batch, index: int) -> None:
+    tree, rules, features = work.tree, work.rules, batch.features[index * batch.feature_step :]
+    tree.seed, tree.n_draws, tree.n_nodes, tree.n_vectors = batch.seeds[index], 0, 1, 0
+    tree.all_targets, tree.target_ranks = batch.targets[index * batch.target_step :], batch.target_ranks
+    tree.n_features = batch.n_features
+    for i in each(tree.n_features):
+        tree.features[i] = features[i]
+        tree.constant_to[features[i]] = 0
+    n = _collect_rows(work, batch.weights[index * batch.weight_step :])
+    tree.loss_unit = (
+        rules.impurity_scale * tree.target_unit * (tree.target_unit if rules.criterion == SQUARES else 1.0)
+    )
+    work.frontier.n_new = work.frontier.n_waiting = 0
+    add_new(work.frontier, 0, 0, n, 0, -np.inf, np.inf)
+
+
+@inlined
+def _collect_rows(work: Workspace, row_weights: Floats) -> int:
+    """Take the rows that have weight, and bring weights and targets near 1 by exact powers of two."""
+    tree, n_rows, all_targets = work.tree, work.table.n_rows, work.tree.all_targets
+    rows, weights, targets = tree.rows, tree.weights, tree.targets
+    n, heaviest, furthest = 0, 0.0, 0.0
+    for row in range(n_rows):
+        weight = row_weights[row]
+        rows[n], weights[n], targets[n] = row, weight, all_targets[row]
+        n += int(weight > 0)
+    for i in range(n):
+        heaviest, furthest = max(heaviest, weights[i]), max(furthest, abs(targets[i]))
+    for output in range(1, work.rules.n_outputs):
+        for i in range(n):
+            furthest = max(furthest, abs(all_targets[output * n_rows + rows[i]]))
+    tree.weight_unit = _power_of_two_near(heaviest)
+    tree.target_unit = 1.0 if work.rules.n_classes > 0 else _power_of_two_near(furthest)
+    per_weight, per_target = 1 / tree.weight_unit, 1 / tree.target_unit
+    for i in range(n):
+        weights[i], targets[i] = max(weights[i] * per_weight, _LIGHTEST), targets[i] * per_target
+    return n
+
+
+@inlined
+def _power_of_two_near(number: float) -> float:
+    return 2.0 ** math.floor(math.log2(max(number, 1e-300)))
+
+
+@inlined
+def _may_split(work: Workspace) -> bool:
+    node, rules = work.node, work.rules
+    has_room = (node.depth < rules.max_depth) & ((work.tree.n_nodes + 1) >> 1 < rules.max_leaves)
+    return has_room & (node.loss > 0) & (node.n >= rules.min_rows_to_split)
+
+
+@inlined
+def _finds_split(work: Workspace, chosen_feature: int) -> bool:
+    node, tree, rules, best = work.node, work.tree, work.rules, work.best
+    if node.index == 0:
+        tree.weight = node.weight
+        for i in range(tree.n_features):
+            if work.table.n_levels[tree.features[i]] > 0:
+                order_levels(work, tree.features[i])
+    node.min_side_weight = max(rules.min_leaf_fraction * tree.weight * (1 - TIE), node.lightest / 2)
+    find_best_split(work, chosen_feature)
+    if node.criterion == ERRORS and best.gain <= node.tolerance:
+        # No cut lowers the error. Gini picks among them, where the first would peel off one row at a time.
+        node.criterion = SQUARES
+        find_best_split(work, chosen_feature)
+        best.gain = 0.0
+    is_worthwhile = (best.gain + node.tolerance) * tree.loss_unit >= rules.min_decrease * tree.weight
+    return (best.feature != NO_FEATURE) & (is_worthwhile | (rules.min_decrease == 0))
+
+
+@inlined
+def _add_children(work: Workspace, n_left: int) -> None:
+    node, left, direction = work.node, work.tree.n_nodes, work.rules.monotonic[work.best.feature]
+    start, n_right, depth = node.start, node.n - n_left, node.depth + 1
+    left_lower, left_upper = right_lower, right_upper = node.lower, node.upper
+    if direction != 0:
+        middle = (
+            _value_of_rows(work, start, n_left, depth) + _value_of_rows(work, start + n_left, n_right, depth)
+        ) / 2
+        if direction > 0:
+            left_upper = right_lower = middle
+        else:
+            left_lower = right_upper = middle
+    add_new(work.frontier, left + 1, start + n_left, n_right, depth, right_lower, right_upper)
+    add_new(work.frontier, left, start, n_left, depth, left_lower, left_upper)
+    work.tree.n_nodes += 2
+
+
+@routine
+def _value_of_rows(work: Workspace, start: int, n: int, depth: int) -> float:
+    node = work.node
+    node.start, node.n, node.depth = start, n, depth
+    summarise(work)
+    return min(max(single_value(work), node.lower), node.upper)

@@ -1,0 +1,146 @@
+"""Vector lanes: WIDTH numbers that move and combine as one value.
+
+Lanes hold float64, int32 or bool and take the usual operators, with each other or with a scalar.
+The bodies here say what each operation means, and run when the engine is interpreted.
+A loop over n items loads and stores whole vectors, so every array it touches has WIDTH spare items.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.compiler import COMPILED, primitive
+
+# The interpreter pays for each operation rather than for each item, so it takes wide vectors.
+WIDTH = 8 if COMPILED else 64
+
+Lanes = NDArray[Any]
+Array = NDArray[Any]
+
+
+def padded(size: int, dtype: type = np.float64) -> Array:
+    """Zeros, with room for a last vector that starts at or before `size`."""
+    return np.zeros(size + 2 * WIDTH, dtype)
+
+
+@primitive
+def each(n: int) -> Iterable[Any]:
+    """`range(n)` for iterations that are independent: the interpreter runs them all at once."""
+    return [np.arange(n)]
+
+
+@primitive
+def numbered(start: int) -> Lanes:
+    return np.arange(start, start + WIDTH, dtype=np.int32)
+
+
+@primitive
+def splat(value: float) -> Lanes:
+    return np.full(WIDTH, value, np.float64 if isinstance(value, float) else np.int32)
+
+
+@primitive
+def load(array: Array, start: int) -> Lanes:
+    return array[start : start + WIDTH].copy().reshape(WIDTH)
+
+
+@primitive
+def store(array: Array, start: int, values: Lanes) -> None:
+    array[start : start + WIDTH] = values
+
+
+@primitive
+def gather(array: Array, indices: Lanes) -> Lanes:
+    return array[indices]
+
+
+@primitive
+def append(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
+    """Store the kept lanes side by side, and touch nothing after them."""
+    array[start : start + np.count_nonzero(keep)] = values[keep]
+
+
+@primitive
+def add_at(array: Array, indices: Array, amounts: Array, n: int) -> None:
+    """array[indices[i]] += amounts[i] for each i below n."""
+    np.add.at(array, indices[:n], amounts[:n])
+
+
+@primitive
+def where(condition: Lanes, yes: Lanes | float, no: Lanes | float) -> Lanes:
+    return np.where(condition, yes, no)
+
+
+@primitive
+def minimum(first: Lanes, second: Lanes | float) -> Lanes:
+    return np.where(first < second, first, second)
+
+
+@primitive
+def maximum(first: Lanes, second: Lanes | float) -> Lanes:
+    return np.where(first > second, first, second)
+
+
+@primitive
+def magnitude(values: Lanes) -> Lanes:
+    return np.abs(values)
+
+
+@primitive
+def log(values: Lanes) -> Lanes:
+    """The natural logarithm of positive numbers; finite for zero."""
+    return np.log(np.maximum(values, np.finfo(np.float64).tiny))
+
+
+@primitive
+def as_ints(values: Lanes) -> Lanes:
+    return values.astype(np.int32)
+
+
+@primitive
+def as_floats(values: Lanes) -> Lanes:
+    return values.astype(np.float64)
+
+
+@primitive
+def total(values: Lanes) -> Any:
+    return values.sum()
+
+
+@primitive
+def smallest(values: Lanes) -> Any:
+    return values.min()
+
+
+@primitive
+def largest(values: Lanes) -> Any:
+    return values.max()
+
+
+@primitive
+def count(condition: Lanes) -> int:
+    return int(np.count_nonzero(condition))
+
+
+@primitive
+def sums_through(values: Lanes) -> Lanes:
+    """For each lane, the sum of itself and those before it."""
+    return np.cumsum(values)
+
+
+@primitive
+def sums_after(values: Lanes) -> Lanes:
+    """For each lane, the sum of those after it."""
+    return np.append(np.cumsum(values[:0:-1])[::-1], 0.0)
+
+
+@primitive
+def repeat_first(values: Lanes) -> Lanes:
+    return np.full(WIDTH, values[0])
+
+
+@primitive
+def repeat_last(values: Lanes) -> Lanes:
+    return np.full(WIDTH, values[-1])

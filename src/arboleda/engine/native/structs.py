@@ -1,0 +1,142 @@
+"""Numba types for `compiler.struct`: a pointer to fields on the entry point's stack, and bare arrays.
+
+A named tuple would do the same job, but Numba copies it, at seven words an array, into every call.
+With NUMBA_BOUNDSCHECK=1 the arrays stay ordinary Numba arrays, whose indices are checked.
+"""
+
+import operator
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, imputils, types
+from numba.core.typing import templates
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+
+from arboleda.engine.arrays import Layout
+from arboleda.engine.native.dispatch import SCALARS
+
+
+class Pointer(types.Type):
+    def __init__(self, dtype: types.Type, step: int) -> None:
+        self.dtype, self.step = dtype, step
+        super().__init__(f"Pointer({dtype}, {step})")
+
+
+class Struct(types.Type):
+    def __init__(self, name: str, fields: dict[str, types.Type]) -> None:
+        self.fields = fields
+        super().__init__(name)
+
+
+def register(cls: Any, fields: dict[str, Any]) -> None:
+    cls._numba_type_ = Struct(cls.__name__, {name: _field_type(kind) for name, kind in fields.items()})
+    SCALARS[cls] = cls._numba_type_
+
+
+def _field_type(kind: Any) -> types.Type:
+    if not isinstance(kind, Layout):
+        return SCALARS[kind]
+    dtype = numba.from_dtype(np.dtype(kind.dtype))
+    return types.Array(dtype, 1, "A") if numba.config.BOUNDSCHECK else Pointer(dtype, kind.step)
+
+
+@register_model(Pointer)
+@register_model(Struct)
+class _AddressModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: types.Type) -> None:
+        super().__init__(manager, numba_type, cgutils.voidptr_t)
+
+
+def _field_address(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
+    fields = builder.bitcast(value, _memory_type(context, struct).as_pointer())
+    return cgutils.gep_inbounds(builder, fields, 0, list(struct.fields).index(name))
+
+
+def _memory_type(context: Any, struct: Struct) -> ir.Type:
+    return ir.LiteralStructType([context.get_value_type(field) for field in struct.fields.values()])
+
+
+@unbox(Struct)
+def _unbox_struct(struct: Struct, source: Any, c: Any) -> NativeValue:
+    memory = cgutils.alloca_once(c.builder, _memory_type(c.context, struct))
+    value = c.builder.bitcast(memory, cgutils.voidptr_t)
+    for name, field in struct.fields.items():
+        attribute = c.pyapi.object_getattr_string(source, name)
+        native = c.unbox(field, attribute).value
+        c.builder.store(native, _field_address(c.context, c.builder, struct, value, name))
+        c.pyapi.decref(attribute)
+    return NativeValue(value, is_error=c.pyapi.c_api_error())
+
+
+@unbox(Pointer)
+def _unbox_pointer(pointer: Pointer, source: Any, c: Any) -> NativeValue:
+    # The address of an ndarray's data is the first field after its object header.
+    header = ir.Constant(cgutils.intp_t, object.__basicsize__)
+    field = c.builder.gep(c.builder.bitcast(source, cgutils.voidptr_t), [header])
+    return NativeValue(c.builder.load(c.builder.bitcast(field, cgutils.voidptr_t.as_pointer())))
+
+
+@templates.infer_getattr
+class _FieldTypes(templates.AttributeTemplate):
+    key = Struct
+
+    def generic_resolve(self, struct: Struct, name: str) -> types.Type | None:
+        return struct.fields.get(name)
+
+
+@imputils.lower_getattr_generic(Struct)
+def _get_field(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
+    return builder.load(_field_address(context, builder, struct, value, name))
+
+
+@imputils.lower_setattr_generic(Struct)
+def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    struct, given = signature.args
+    value = context.cast(builder, arguments[1], given, struct.fields[name])
+    builder.store(value, _field_address(context, builder, struct, arguments[0], name))
+
+
+def item_address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    """The address of an item of a Pointer or of a flat Numba array."""
+    if isinstance(array_type, types.Array):
+        view = context.make_array(array_type)(context, builder, array)
+        checked = context.enable_boundscheck
+        return cgutils.get_item_pointer(context, builder, array_type, view, [index], boundscheck=checked)
+    items = builder.bitcast(array, context.get_data_type(array_type.dtype).as_pointer())
+    return builder.gep(items, [builder.mul(index, index.type(array_type.step))], inbounds=True)
+
+
+@templates.infer_global(operator.getitem)
+@templates.infer_global(operator.setitem)
+class _ItemTypes(templates.AbstractTemplate):
+    def generic(self, arguments: Any, keywords: Any) -> Any:
+        pointer, index, *stored = arguments
+        if not isinstance(pointer, Pointer):
+            return None
+        if stored:
+            return types.none(pointer, types.intp, pointer.dtype)
+        if isinstance(index, types.SliceType):
+            return pointer(pointer, index)
+        return pointer.dtype(pointer, types.intp)
+
+
+@lower_builtin(operator.getitem, Pointer, types.intp)
+def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = item_address(context, builder, signature.args[0], *arguments)
+    return context.unpack_value(builder, signature.return_type, address)
+
+
+@lower_builtin(operator.getitem, Pointer, types.SliceType)
+def _get_tail(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    start = context.make_helper(builder, signature.args[1], arguments[1]).start
+    address = item_address(context, builder, signature.args[0], arguments[0], start)
+    return builder.bitcast(address, cgutils.voidptr_t)
+
+
+@lower_builtin(operator.setitem, Pointer, types.intp, types.Any)
+def _set_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = item_address(context, builder, signature.args[0], *arguments[:2])
+    context.pack_value(builder, signature.args[2], arguments[2], address)
+    return context.get_dummy_value()

@@ -1,0 +1,254 @@
+"""LLVM code for each operation in `lanes`. The vectors are generic: LLVM maps them to AVX-512, AVX2 or NEON."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.typing import templates
+from numba.extending import lower_builtin, models, register_model
+
+from arboleda.engine.native.structs import item_address
+
+WIDTH = 8
+I32, I64, F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager[vector.dtype].get_value_type(), WIDTH))
+
+
+FLOATS, INTS, MASK = Vector(types.float64), Vector(types.int32), Vector(types.boolean)
+
+
+class Emitter:
+    """Writes one call. Each method named as in `lanes` takes LLVM values and returns one."""
+
+    def __init__(self, context: Any, builder: ir.IRBuilder, argument_types: Any) -> None:
+        self.context, self.b, self.types = context, builder, argument_types
+
+    def each(self, n: Any) -> Any:
+        signature = types.range_state64_type(types.int64)
+        return self.context.get_function(range, signature)(self.b, [n])
+
+    def numbered(self, start: Any) -> Any:
+        return self.b.add(self.splat(start), _constant(I32, range(WIDTH)))
+
+    def splat(self, value: Any) -> Any:
+        if isinstance(value.type, ir.VectorType):
+            return value
+        one = self.b.insert_element(_constant(value.type, 0), value, I32(0))
+        return self._shuffle(one, [0] * WIDTH)
+
+    def load(self, array: Any, start: Any) -> Any:
+        return self.b.load(self._vector_address(array, start), align=4)
+
+    def store(self, array: Any, start: Any, values: Any) -> None:
+        self.b.store(values, self._vector_address(array, start), align=4)
+
+    def gather(self, array: Any, indices: Any) -> Any:
+        result = _constant(self.context.get_data_type(self.types[0].dtype), 0)
+        for lane in map(I32, range(WIDTH)):
+            index = self.b.zext(self.b.extract_element(indices, lane), I64)
+            result = self.b.insert_element(result, self.b.load(self._address(array, index)), lane)
+        return result
+
+    def append(self, array: Any, start: Any, values: Any, keep: Any) -> None:
+        address = self._vector_address(array, start)
+        # Compressing in a register and then storing beats the single instruction on every AMD core.
+        packed = self._call(
+            "experimental.vector.compress", values.type, values, keep, values.type(ir.Undefined)
+        )
+        filled = self.b.icmp_signed(
+            "<", self.numbered(I32(0)), self.splat(self.b.trunc(self.count(keep), I32))
+        )
+        arguments = [packed, address, I32(4), filled]
+        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        name = f"llvm.masked.store.{_suffix(values.type)}.p0"
+        self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), arguments)
+
+    def add_at(self, array: Any, indices: Any, amounts: Any, n: Any) -> None:
+        with cgutils.for_range(self.b, n) as loop:
+            index = self.b.zext(self.b.load(self._address(indices, loop.index, 1)), I64)
+            amount, cell = self.b.load(self._address(amounts, loop.index, 2)), self._address(array, index)
+            self.b.store(self.b.fadd(self.b.load(cell), amount), cell)
+
+    def where(self, condition: Any, yes: Any, no: Any) -> Any:
+        return self.b.select(condition, self.splat(yes), self.splat(no))
+
+    def minimum(self, first: Any, second: Any) -> Any:
+        return self.where(self.compare("<", first, second), first, second)
+
+    def maximum(self, first: Any, second: Any) -> Any:
+        return self.where(self.compare(">", first, second), first, second)
+
+    def magnitude(self, values: Any) -> Any:
+        return self._call("fabs", values.type, values)
+
+    def log(self, values: Any) -> Any:
+        # values = m * 2**e with m near 1, and log(m) = 2 atanh(z), whose series is short for so small a z.
+        b, bits = self.b, self.b.bitcast(values, ir.VectorType(I64, WIDTH))
+        root_half = _constant(I64, 0x3FE6A09E667F3BCD)
+        exponent = b.ashr(b.sub(bits, root_half), _constant(I64, 52))
+        m = b.bitcast(b.sub(bits, b.shl(exponent, _constant(I64, 52))), values.type)
+        z = b.fdiv(b.fsub(m, _constant(F64, 1)), b.fadd(m, _constant(F64, 1)))
+        square, series = b.fmul(z, z), _constant(F64, 2 / 19)
+        for odd in range(17, 0, -2):
+            series = b.fadd(b.fmul(series, square), _constant(F64, 2 / odd))
+        whole = self.as_floats(b.trunc(exponent, ir.VectorType(I32, WIDTH)))
+        return b.fadd(b.fmul(whole, _constant(F64, math.log(2))), b.fmul(series, z))
+
+    def as_ints(self, values: Any) -> Any:
+        convert = self.b.fptosi if values.type.element == F64 else self.b.zext
+        return convert(values, ir.VectorType(I32, WIDTH))
+
+    def as_floats(self, values: Any) -> Any:
+        return self.b.sitofp(values, ir.VectorType(F64, WIDTH))
+
+    def total(self, values: Any) -> Any:
+        return self._fold(values, self.b.fadd if values.type.element == F64 else self.b.add)
+
+    def smallest(self, values: Any) -> Any:
+        return self._fold(values, self.minimum)
+
+    def largest(self, values: Any) -> Any:
+        return self._fold(values, self.maximum)
+
+    def count(self, condition: Any) -> Any:
+        return self.b.ctpop(self.b.zext(self.b.bitcast(condition, ir.IntType(WIDTH)), I64))
+
+    def sums_through(self, values: Any) -> Any:
+        return self._running_sums(values, -1)
+
+    def sums_after(self, values: Any) -> Any:
+        return self._running_sums(self._shift(values, 1), 1)
+
+    def repeat_first(self, values: Any) -> Any:
+        return self._shuffle(values, [0] * WIDTH)
+
+    def repeat_last(self, values: Any) -> Any:
+        return self._shuffle(values, [WIDTH - 1] * WIDTH)
+
+    def compare(self, symbol: str, first: Any, second: Any) -> Any:
+        first, second = self.splat(first), self.splat(second)
+        compare = self.b.fcmp_ordered if first.type.element == F64 else self.b.icmp_signed
+        return compare(symbol, first, second)
+
+    def combine(self, instruction: str, first: Any, second: Any) -> Any:
+        first, second = self.splat(first), self.splat(second)
+        return getattr(self.b, "f" + instruction if first.type.element == F64 else instruction)(first, second)
+
+    def _address(self, array: Any, index: Any, argument: int = 0) -> Any:
+        return item_address(self.context, self.b, self.types[argument], array, index)
+
+    def _vector_address(self, array: Any, start: Any) -> Any:
+        if self.context.enable_boundscheck:
+            self._address(array, self.b.add(start, I64(WIDTH - 1)))
+        address = self._address(array, start)
+        return self.b.bitcast(address, ir.VectorType(address.type.pointee, WIDTH).as_pointer())
+
+    def _shuffle(self, values: Any, lanes: list[int]) -> Any:
+        """Pick lanes; lane number WIDTH is a zero."""
+        return self.b.shuffle_vector(values, _constant(values.type.element, 0), _constant(I32, lanes))
+
+    def _shift(self, values: Any, by: int) -> Any:
+        return self._shuffle(values, [lane if 0 <= lane < WIDTH else WIDTH for lane in range(by, WIDTH + by)])
+
+    def _running_sums(self, values: Any, direction: int) -> Any:
+        for distance in (1, 2, 4):
+            values = self.b.fadd(values, self._shift(values, direction * distance))
+        return values
+
+    def _fold(self, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
+        # A fixed order of operations, so that every processor gives the same bits.
+        for distance in (4, 2, 1):
+            values = combine(values, self._shuffle(values, [lane ^ distance for lane in range(WIDTH)]))
+        return self.b.extract_element(values, I32(0))
+
+    def _call(self, name: str, result: ir.Type, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.b.module, signature, f"llvm.{name}.{_suffix(result)}")
+        return self.b.call(function, arguments)
+
+
+def _constant(element: ir.Type, values: Any) -> ir.Constant:
+    values = [values] * WIDTH if isinstance(values, int | float) else list(values)
+    return ir.Constant(ir.VectorType(element, WIDTH), [element(value) for value in values])
+
+
+def _suffix(vector: ir.VectorType) -> str:
+    return f"v{WIDTH}{vector.element.intrinsic_name}"
+
+
+def _common(*operands: types.Type) -> tuple[Any, ...]:
+    """The lanes that the operands share, then each operand's type, with scalars cast to suit."""
+    vectors = [operand for operand in operands if isinstance(operand, Vector)]
+    shared = vectors[0] if vectors else FLOATS if isinstance(operands[0], types.Float) else INTS
+    return shared, *(shared if isinstance(operand, Vector) else shared.dtype for operand in operands)
+
+
+# From the argument types, the result type and the types to cast the arguments to.
+# An operation that is not listed takes lanes and gives the same kind.
+SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
+    "each": lambda n: (types.range_state64_type, types.int64),
+    "numbered": lambda start: (INTS, types.int32),
+    "load": lambda array, start: (Vector(array.dtype), array, types.int64),
+    "store": lambda array, start, values: (types.none, array, types.int64, Vector(array.dtype)),
+    "gather": lambda array, indices: (Vector(array.dtype), array, INTS),
+    "append": lambda array, start, values, keep: (types.none, array, types.int64, Vector(array.dtype), MASK),
+    "add_at": lambda array, indices, amounts, n: (types.none, array, indices, amounts, types.int64),
+    "where": lambda condition, yes, no: (_common(yes, no)[0], MASK, *_common(yes, no)[1:]),
+    "as_ints": lambda values: (INTS, values),
+    "as_floats": lambda values: (FLOATS, INTS),
+    "count": lambda condition: (types.int64, MASK),
+    **dict.fromkeys(["total", "smallest", "largest"], lambda values: (values.dtype, values)),
+}
+
+
+def register(function: Callable[..., Any]) -> None:
+    name = function.__name__
+    _declare(function, SIGNATURES.get(name, _common), name, [(types.VarArg(types.Any),)])
+
+
+def _declare(function: Any, typer: Any, method: str, patterns: list[Any], *leading: str) -> None:
+    class Template(templates.AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            if leading and not any(isinstance(argument, Vector) for argument in arguments):
+                return None
+            return templates.signature(*typer(*arguments))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = getattr(Emitter(context, builder, signature.args), method)(*leading, *arguments)
+        return context.get_dummy_value() if result is None else result
+
+    templates.infer_global(function, types.Function(Template))
+    for pattern in patterns:
+        lower_builtin(function, *pattern)(emit)
+
+
+def _declare_operators() -> None:
+    patterns = [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]
+    arithmetic = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div"}
+    for name, instruction in (
+        arithmetic | {"and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl", "rshift": "ashr"}
+    ).items():
+        _declare(getattr(operator, name), _common, "combine", patterns, instruction)
+    for name, symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+        _declare(
+            getattr(operator, name), lambda *pair: (MASK, *_common(*pair)[1:]), "compare", patterns, symbol
+        )
+
+
+_declare_operators()

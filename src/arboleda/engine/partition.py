@@ -1,0 +1,78 @@
+"""Carry out the best split: find its threshold, and move the rows to the two children."""
+
+import math
+
+import numpy as np
+
+from arboleda.engine.compiler import inlined
+from arboleda.engine.lanes import (
+    WIDTH,
+    append,
+    count,
+    largest,
+    load,
+    maximum,
+    minimum,
+    numbered,
+    smallest,
+    splat,
+    total,
+    where,
+)
+from arboleda.engine.ranks import MISSING, value_of
+from arboleda.engine.rules import TIE, UNLIMITED
+from arboleda.engine.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Workspace
+
+
+@inlined
+def partition(work: Workspace) -> int:
+    """Returns how many rows went left. Each side keeps its rows in ascending order.
+
+    rows   3 4 6 8 9        keys  7 2 9 1 2, cut at 2
+    become 4 8 9|3 6        in the same places of the other half
+    """
+    node, tree, best, keys, n = work.node, work.tree, work.best, work.keys.kept, work.node.n
+    cut, missing_key = best.cut, UNLIMITED if best.missing == MISSING_RIGHT else MISSING
+    n_left, below, above = 0, splat(0), splat(UNLIMITED)
+    for i in range(0, n, WIDTH):
+        key, is_row = load(keys, i), numbered(i) < n
+        key = where(key == MISSING, missing_key, key)
+        goes_left = is_row & (key <= cut)
+        n_left += count(goes_left)
+        below = where(goes_left, maximum(below, key), below)
+        above = where(is_row ^ goes_left, minimum(above, key), above)
+    if math.isnan(best.threshold):
+        best.threshold = _threshold_between(work, largest(below), smallest(above))
+
+    rows, weights, targets, left_weight = node.rows, work.whole.weights, node.targets, splat(0.0)
+    new_rows, new_weights, new_targets = tree.rows, tree.weights, tree.targets
+    left = (~node.depth & 1) * tree.capacity + node.start
+    right = left + n_left
+    for i in range(0, n, WIDTH):
+        key, is_row = load(keys, i), numbered(i) < n
+        goes_left = is_row & (where(key == MISSING, missing_key, key) <= cut)
+        goes_right = is_row ^ goes_left
+        row, weight, target = load(rows, i), load(weights, i), load(targets, i)
+        append(new_rows, left, row, goes_left)
+        append(new_weights, left, weight, goes_left)
+        append(new_targets, left, target, goes_left)
+        append(new_rows, right, row, goes_right)
+        append(new_weights, right, weight, goes_right)
+        append(new_targets, right, target, goes_right)
+        left, right = left + count(goes_left), right + count(goes_right)
+        left_weight = where(goes_left, left_weight + weight, left_weight)
+    heavier_side = MISSING_LEFT if 2 * total(left_weight) > node.weight * (1 + TIE) else MISSING_RIGHT
+    best.missing = heavier_side if best.missing == NONE_MISSING else best.missing
+    return n_left
+
+
+@inlined
+def _threshold_between(work: Workspace, below: int, above: int) -> float:
+    table, column = work.table, work.best.feature
+    if above == UNLIMITED:
+        return np.inf
+    if table.n_levels[column] > 0:
+        return (float(below) + float(above)) / 2
+    low, high = value_of(table, column, below), value_of(table, column, above)
+    middle = low / 2 + high / 2
+    return middle if (low <= middle) & (middle < high) else low

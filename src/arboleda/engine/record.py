@@ -1,0 +1,89 @@
+"""Write the tree being grown into `Trees`."""
+
+from arboleda.engine.compiler import inlined, routine
+from arboleda.engine.lanes import each
+from arboleda.engine.ranks import value_of
+from arboleda.engine.rules import DISTANCES
+from arboleda.engine.summary import single_value
+from arboleda.engine.trees import LEAF, PackedTrees
+from arboleda.engine.workspace import MISSING_LEFT, Workspace
+
+
+@inlined
+def record_node(work: Workspace, out: PackedTrees) -> None:
+    node, tree, at = work.node, work.tree, work.tree.first_node + work.node.index
+    out.weight[at], out.n_rows[at] = node.weight * tree.weight_unit, node.n
+    out.impurity[at] = node.loss / node.weight * tree.loss_unit
+    # A median cannot be worked out from the leaves, so every node keeps its own.
+    if work.rules.criterion == DISTANCES:
+        _record_vector(work, out, tree.first_vector + node.index)
+        tree.n_vectors = tree.n_nodes
+
+
+@inlined
+def record_split(work: Workspace, out: PackedTrees) -> None:
+    """The children are the next two nodes."""
+    at, best = work.tree.first_node + work.node.index, work.best
+    out.feature[at], out.threshold[at], out.missing_left[at] = (
+        best.feature,
+        best.threshold,
+        best.missing == MISSING_LEFT,
+    )
+    out.jump[at] = work.tree.n_nodes - work.node.index
+
+
+@inlined
+def record_leaf(work: Workspace, out: PackedTrees) -> None:
+    node, tree, at = work.node, work.tree, work.tree.first_node + work.node.index
+    out.feature[at], out.jump[at], out.missing_left[at] = LEAF, 0, False
+    if out.width == 1:
+        out.threshold[at] = _within_bounds(work, single_value(work))
+    elif work.rules.criterion == DISTANCES:
+        out.threshold[at] = node.index
+    elif work.rules.n_classes > 0 and node.n_channels == 1:
+        out.threshold[at] = -1 - node.classes[0]
+    else:
+        out.threshold[at] = tree.n_vectors
+        _record_vector(work, out, tree.first_vector + tree.n_vectors)
+        tree.n_vectors += 1
+
+
+@inlined
+def _within_bounds(work: Workspace, value: float) -> float:
+    return min(max(value, work.node.lower), work.node.upper) * work.tree.target_unit
+
+
+@routine
+def _record_vector(work: Workspace, out: PackedTrees, row: int) -> None:
+    node, vector, is_classes = work.node, out.vectors[row * out.width :], work.rules.n_classes > 0
+    for column in each(out.width):
+        vector[column] = 0.0
+    for channel in range(node.n_channels):
+        vector[node.classes[channel] if is_classes else channel] = _within_bounds(work, node.values[channel])
+
+
+@routine
+def record_ends(work: Workspace, out: PackedTrees, index: int) -> None:
+    """Close tree `index`, with the order of each categorical column that it cuts."""
+    table, tree, is_cut = work.table, work.tree, work.tree.constant_to
+    n_orders, n_positions = out.order_starts[index], out.position_starts[index]
+    if work.levels.starts[table.n_columns] > 0:
+        for column in each(table.n_columns):
+            is_cut[column] = 0
+        for at in range(tree.first_node, tree.first_node + tree.n_nodes):
+            is_cut[max(out.feature[at], 0)] |= out.feature[at] != LEAF
+        for column in range(table.n_columns):
+            if is_cut[column] and table.n_levels[column] > 0:
+                out.order_feature[n_orders], out.order_size[n_orders] = column, table.n_levels[column]
+                by_rank, by_code = (
+                    work.levels.positions[work.levels.starts[column] :],
+                    out.positions[n_positions:],
+                )
+                for code in each(table.n_levels[column]):
+                    by_code[code] = 0
+                for rank in range(1, table.n_distinct[column] + 1):
+                    by_code[int(value_of(table, column, rank))] = by_rank[rank]
+                n_orders, n_positions = n_orders + 1, n_positions + table.n_levels[column]
+    out.order_starts[index + 1], out.position_starts[index + 1] = n_orders, n_positions
+    out.node_starts[index + 1] = tree.first_node + tree.n_nodes
+    out.vector_starts[index + 1] = tree.first_vector + tree.n_vectors

@@ -1,0 +1,126 @@
+"""Find the exact best cut of a sample by its keys, on the path that suits its size.
+
+A large sample is put in buckets. Cuts between buckets are scored exactly and those inside are bounded,
+so only the few buckets whose bound reaches the best gain so far need to be searched in turn.
+"""
+
+import math
+
+from arboleda.engine.compiler import inlined, routine
+from arboleda.engine.lanes import WIDTH, append, count, load, minimum, numbered
+from arboleda.engine.pairs import SMALL_SAMPLE, search_pairs
+from arboleda.engine.rules import SQUARES
+from arboleda.engine.samples import condense
+from arboleda.engine.scan import scan_slots
+from arboleda.engine.slots import FEW_KEYS, bit_length, exact_slots, slots_by_shift
+from arboleda.engine.workspace import MAX_BUCKETS, Sample, Workspace
+
+_MAX_RANGES = 12
+"""Each range costs a pass over the rows. Past this many, sorting the sample is cheaper."""
+
+
+@inlined
+def search_sample(work: Workspace, sample: Sample) -> None:
+    if _suits_pairs(work, sample):
+        search_pairs(work, sample)
+    else:
+        _search_and_refine(work, sample)
+
+
+@inlined
+def _suits_pairs(work: Workspace, sample: Sample) -> bool:
+    node = work.node
+    has_one_channel = node.n_channels == (2 if work.rules.n_classes > 0 else 1)
+    return (sample.n <= SMALL_SAMPLE) & has_one_channel & node.is_tame & _is_plain_squares(work)
+
+
+@inlined
+def _is_plain_squares(work: Workspace) -> bool:
+    return (work.node.criterion == SQUARES) & (work.rules.monotonic[work.candidate.feature] == 0)
+
+
+@routine
+def _search_and_refine(work: Workspace, sample: Sample) -> None:
+    histogram, part, n_searched = work.histogram, sample, 0
+    histogram.n_ranges, may_bound = 0, _is_plain_squares(work)
+    while True:
+        if _suits_pairs(work, part):
+            search_pairs(work, part)
+        else:
+            _assign_slots(work, part, may_bound)
+            scan_slots(work, part)
+            if work.slots.shift > 0:
+                _list_suspect_ranges(work, part)
+        if histogram.n_ranges == 0:
+            return
+        if n_searched + histogram.n_ranges > _MAX_RANGES:
+            part, may_bound, histogram.n_ranges = sample, False, 0
+        else:
+            n_searched, histogram.n_ranges = n_searched + 1, histogram.n_ranges - 1
+            pair = histogram.ranges[2 * histogram.n_ranges :]
+            part = condense(work, sample, pair[0], pair[1])
+
+
+@inlined
+def _assign_slots(work: Workspace, sample: Sample, may_bound: bool) -> None:
+    n, span = sample.n, sample.high - sample.low
+    if not may_bound or (n <= FEW_KEYS and span >= n):
+        exact_slots(work.slots, sample.keys, n, sample.low - sample.margin, sample.high + sample.margin)
+        return
+    # A sum of n residuals wanders by about sqrt(n), so the bound bites once buckets hold fewer rows than that.
+    n_buckets = min(max(int(6 * math.sqrt(n)), 16), MAX_BUCKETS)
+    fits_exactly = span < min(n, 2 * n_buckets)
+    slots_by_shift(work.slots, sample, 0 if fits_exactly else bit_length(span // n_buckets))
+
+
+@inlined
+def _list_suspect_ranges(work: Workspace, sample: Sample) -> None:
+    """Add the runs of buckets that may hide a better cut, joining runs that lie close together."""
+    histogram, shift, used, n_suspects = (
+        work.histogram,
+        work.slots.shift,
+        work.slots.used,
+        _find_suspects(work, sample),
+    )
+    suspects, ranges, at = histogram.suspects, histogram.ranges, 0
+    origin = sample.low - (sample.margin << shift)
+    while at < n_suspects:
+        first = last = int(suspects[at])
+        while at < n_suspects and 8 * (suspects[at] - last) <= used and 2 * (suspects[at] - first) < used:
+            last, at = int(suspects[at]), at + 1
+        ranges[2 * histogram.n_ranges] = origin + (first << shift)
+        ranges[2 * histogram.n_ranges + 1] = min(origin + ((last + 1) << shift) - 1, sample.high)
+        histogram.n_ranges += 1
+
+
+@inlined
+def _find_suspects(work: Workspace, sample: Sample) -> int:
+    """W_left W_right is concave, so inside a bucket it is at least its value at one of the two edges."""
+    histogram, needed, min_rows = work.histogram, max(work.candidate.gain, 0.0), work.rules.min_leaf_rows
+    reach, balance, left_weight, right_weight = (
+        histogram.reach,
+        histogram.balance,
+        histogram.left_weight,
+        histogram.right_weight,
+    )
+    first, last, min_weight = sample.margin, work.slots.used - 1 - sample.margin, work.node.min_side_weight
+    # At either end that product is zero, and the cap is the only bound.
+    first += int(
+        (sample.margin == 0 or left_weight[0] == 0) and histogram.first_cap < needed * right_weight[first]
+    )
+    is_at_end = sample.margin == 0 or histogram.weights[last + 1] == 0
+    last -= int(is_at_end and last > 0 and histogram.last_cap < needed * left_weight[last - 1])
+    n_suspects = 0
+    for slot in range(0, last + 1, WIDTH):
+        weight = load(histogram.weights, slot)
+        is_suspect = load(reach, slot) >= minimum(load(balance, slot), load(balance, slot + 1)) * needed
+        is_suspect = is_suspect & (numbered(slot) >= first) & (numbered(slot) <= last) & (weight > 0.0)
+        is_suspect = is_suspect & (
+            minimum(load(left_weight, slot), load(right_weight, slot) + weight) >= min_weight
+        )
+        if min_rows > 1:
+            most_right = load(histogram.right, slot) + load(histogram.counts, slot)
+            is_suspect = is_suspect & (minimum(load(histogram.left, slot), most_right) > min_rows)
+        append(histogram.suspects, n_suspects, numbered(slot), is_suspect)
+        n_suspects += count(is_suspect)
+    return n_suspects

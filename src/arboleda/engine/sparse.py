@@ -1,0 +1,72 @@
+"""A sparse column costs its stored entries in the node, not the node's rows."""
+
+from arboleda.engine.compiler import inlined, routine
+from arboleda.engine.lanes import each
+from arboleda.engine.ranks import rank_of
+from arboleda.engine.rules import DISTANCES, UNLIMITED
+from arboleda.engine.samples import add_stand_ins, copy_rows
+from arboleda.engine.workspace import Sample, Workspace
+
+_STEPS_PER_LOOKUP = 24
+
+
+@routine
+def note_places(work: Workspace) -> None:
+    rows, place_of_row = work.node.rows, work.tree.place_of_row
+    for i in each(work.node.n):
+        place_of_row[rows[i]] = i
+
+
+@routine
+def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample:
+    """The entries with stand-ins for the zeros, or the whole node if that is as cheap or needed."""
+    table, node, entries, whole, picked = work.table, work.node, work.entries, work.whole, work.keys.picked
+    n_stored = table.starts[column + 1] - table.starts[column] - 1
+    n_found, zero = _find_entries(work, column, n_stored), rank_of(table, column, n_stored)
+    keys = entries.keys = entries.own_keys
+    low, high = (zero, zero) if n_found < node.n else (keys[0], keys[0])
+    for i in range(n_found):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    entries.low, entries.high = whole.low, whole.high = low, high
+    if low == high:
+        return entries
+    if needs_every_row or 4 * n_found > node.n or not node.is_tame or node.criterion == DISTANCES:
+        whole.keys = work.keys.current
+        for i in each(node.n):
+            whole.keys[i] = zero
+        for i in each(n_found):
+            whole.keys[picked[i]] = keys[i]
+        return whole
+    copy_rows(work, whole, picked, n_found, entries)
+    add_stand_ins(work, entries, -1, UNLIMITED, entries, zero, True)
+    return entries
+
+
+@inlined
+def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
+    """List the places and the keys of the column's entries in the node."""
+    table, rows, n, place_of_row = work.table, work.node.rows, work.node.n, work.tree.place_of_row
+    entry_rows, picked, keys, n_found = (
+        table.entry_rows[table.starts[column] :],
+        work.keys.picked,
+        work.entries.own_keys,
+        0,
+    )
+    if n_stored < _STEPS_PER_LOOKUP * n:
+        for entry in range(n_stored):
+            # A place left by another node either lies past this one's end or holds another row.
+            place = min(place_of_row[entry_rows[entry]], n - 1)
+            picked[n_found], keys[n_found] = place, entry
+            n_found += int(rows[place] == entry_rows[entry])
+    else:
+        entry = 0
+        for place in range(n):
+            beyond = n_stored
+            while entry < beyond:
+                middle = (entry + beyond) >> 1
+                entry, beyond = (middle + 1, beyond) if entry_rows[middle] < rows[place] else (entry, middle)
+            picked[n_found], keys[n_found] = place, entry
+            n_found += int(entry_rows[entry] == rows[place])
+    for i in each(n_found):
+        keys[i] = rank_of(table, column, keys[i])
+    return n_found

@@ -1,0 +1,168 @@
+"""Fitted trees, packed end to end in flat arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.arrays import Flags, Floats, Ints, Longs, RecordFloats, RecordInts
+from arboleda.engine.compiler import struct
+
+LEAF = -1
+"""The `feature` of a leaf."""
+
+NODE = np.dtype([("threshold", np.float64), ("feature", np.int32), ("jump", np.int32)])
+
+# Which arrays each array of starts divides. Nothing else in a tree depends on where the tree is stored.
+PARTS = {
+    "node_starts": ("nodes", "missing_left", "weight", "n_rows", "impurity"),
+    "vector_starts": ("vectors",),
+    "order_starts": ("order_feature", "order_size"),
+    "position_starts": ("positions",),
+}
+
+
+@dataclass(eq=False, repr=False)
+class Trees:
+    """Tree t owns items starts[t]:starts[t + 1] of each array, as `PARTS` lists. Its root comes first.
+
+    A split sends a row to the node `jump` places on if its value is at most `threshold`, and otherwise to
+    the one after that. A leaf has a `jump` of 0 and keeps its prediction in `threshold`:
+
+    - with one number to predict, or two classes: that number, or the second class's probability;
+    - otherwise: a row of the tree's `vectors`, or -1 - k if the leaf holds class k alone.
+
+    A split predicts the weighted mean of its leaves, unless the tree has a vector for every node.
+
+    A tree cuts a categorical column by the positions that it gave the levels. `order_feature` lists those
+    columns and `order_size` their numbers of levels, whose `positions` follow one another.
+    Position 0 is for a level that the tree never saw, which counts as missing.
+    """
+
+    nodes: NDArray[Any]
+    missing_left: Flags
+    weight: Floats
+    n_rows: Ints
+    impurity: Floats
+    vectors: Floats
+    order_feature: Ints
+    order_size: Ints
+    positions: Ints
+    node_starts: Longs
+    vector_starts: Longs
+    order_starts: Longs
+    position_starts: Longs
+
+    @classmethod
+    def with_room(
+        cls, n_trees: int, width: int, nodes: int, vectors: int, orders: int, positions: int
+    ) -> Self:
+        return cls(
+            nodes=np.empty(nodes, NODE),
+            missing_left=np.empty(nodes, np.bool_),
+            weight=np.empty(nodes),
+            n_rows=np.empty(nodes, np.int32),
+            impurity=np.empty(nodes),
+            vectors=np.empty((vectors, width)),
+            order_feature=np.empty(orders, np.int32),
+            order_size=np.empty(orders, np.int32),
+            positions=np.empty(positions, np.int32),
+            **{starts: np.zeros(n_trees + 1, np.int64) for starts in PARTS},
+        )
+
+    @classmethod
+    def join(cls, batches: Iterable[Self], n_trees: int) -> Self:
+        """Copy batches that hold `n_trees` in all as they arrive, so that each can be freed in turn."""
+        joined, done = None, 0
+        for batch in batches:
+            if joined is None:
+                joined = cls.with_room(n_trees, batch.width, 0, 0, 0, 0)
+            for starts, names in PARTS.items():
+                ends = getattr(joined, starts)[done : done + len(batch) + 1]
+                np.add(getattr(batch, starts), ends[0], out=ends)
+                used, needed = int(ends[0]), int(ends[-1])
+                expected = needed * n_trees // (done + len(batch))
+                for name in names if needed > used else ():
+                    array = _with_room(getattr(joined, name), used, needed, expected)
+                    array[used:needed] = getattr(batch, name)[: needed - used]
+                    setattr(joined, name, array)
+            done += len(batch)
+        assert joined is not None
+        return joined[:done]
+
+    def __len__(self) -> int:
+        return len(self.node_starts) - 1
+
+    def __getitem__(self, trees: int | slice) -> Self:
+        """One tree or a run of them, sharing this memory."""
+        span = range(len(self))[trees]
+        first, last = (span.start, span.stop) if isinstance(span, range) else (span, span + 1)
+        parts = {}
+        for starts, names in PARTS.items():
+            bounds = getattr(self, starts)[first : last + 1]
+            parts[starts] = bounds - bounds[0]
+            parts |= {name: getattr(self, name)[bounds[0] : bounds[-1]] for name in names}
+        return type(self)(**parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def width(self) -> int:
+        """How many numbers a leaf gives."""
+        return self.vectors.shape[1]
+
+    @property
+    def is_leaf(self) -> Flags:
+        return self.nodes["jump"] == 0
+
+    def orders(self, tree: int) -> dict[int, Ints]:
+        """For each categorical column that a tree cuts, the position of each level."""
+        entries = slice(*self.order_starts[tree : tree + 2])
+        bounds = self.position_starts[tree] + np.append(0, np.cumsum(self.order_size[entries]))
+        return {
+            int(f): self.positions[bounds[i] : bounds[i + 1]]
+            for i, f in enumerate(self.order_feature[entries])
+        }
+
+    @cached_property
+    def packed(self) -> "PackedTrees":
+        arrays = {name: array for name, array in self.__getstate__().items() if name != "nodes"}
+        arrays["vectors"] = self.vectors.reshape(-1)
+        links = {name: self.nodes[name] for name in NODE.names or ()}
+        return PackedTrees(n_trees=len(self), width=self.width, **links, **arrays)
+
+
+def _with_room(array: NDArray[Any], used: int, needed: int, expected: int) -> NDArray[Any]:
+    if needed <= len(array):
+        return array
+    # Pages that are never written cost nothing, so err on the large side.
+    larger = np.empty((expected + expected // 2, *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+@struct
+class PackedTrees:
+    """`Trees` as kernels take them."""
+
+    n_trees: int
+    width: int
+    threshold: RecordFloats
+    feature: RecordInts
+    jump: RecordInts
+    missing_left: Flags
+    weight: Floats
+    n_rows: Ints
+    impurity: Floats
+    vectors: Floats
+    order_feature: Ints
+    order_size: Ints
+    positions: Ints
+    node_starts: Longs
+    vector_starts: Longs
+    order_starts: Longs
+    position_starts: Longs

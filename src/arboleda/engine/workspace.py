@@ -1,0 +1,274 @@
+"""The state of one thread while it grows trees. It is allocated once and serves tree after tree."""
+
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from arboleda.engine.arrays import Floats, Ints, Longs
+from arboleda.engine.compiler import struct
+from arboleda.engine.lanes import WIDTH
+from arboleda.engine.ranks import RankedTable
+from arboleda.engine.rules import DISTANCES, Rules
+
+MAX_BUCKETS = 2048
+PENDING_FIELDS = 8
+
+MISSING_RIGHT, MISSING_LEFT, NONE_MISSING = 0, 1, 2
+
+
+@struct
+class Tree:
+    """The tree being grown. Weights and targets are held in units that keep their squares in range."""
+
+    seed: int
+    n_draws: int
+    n_nodes: int
+    n_vectors: int
+    first_node: int
+    first_vector: int
+    weight: float
+    weight_unit: float
+    target_unit: float
+    loss_unit: float
+    all_targets: Floats
+    """Output o of row r is item o * n_rows + r."""
+    target_ranks: Ints
+    n_features: int
+    features: Ints
+    constant_from: Ints
+    constant_to: Ints
+    """A column is known to be constant in this range of row places."""
+    capacity: int
+    rows: Ints
+    weights: Floats
+    targets: Floats
+    """Each has two halves of `capacity` places. A node's children take its places in the other half."""
+    place_of_row: Ints
+
+
+@struct
+class Node:
+    """The node being split. Its channels are its outputs, or the classes present in it, heaviest first."""
+
+    index: int
+    start: int
+    n: int
+    depth: int
+    lower: float
+    upper: float
+    """Monotonic constraints keep its value within these."""
+    rows: Ints
+    targets: Floats
+    criterion: int
+    weight: float
+    lightest: float
+    is_tame: bool
+    """Whether its weights are alike enough for one side of a cut to be the total less the other."""
+    min_side_weight: float
+    loss: float
+    tolerance: float
+    n_channels: int
+    values: Floats
+    """By channel: the mean, the median or the class's share."""
+    totals: Floats
+    """By channel: the class's weight, or the sum of the amounts."""
+    rise: Floats
+    fall: Floats
+    """By channel: how far targets lie above and below the mean."""
+    classes: Ints
+    channel_of_class: Ints
+
+
+@struct
+class Sample:
+    """Rows with an integer key each. Every search is for the best cut of a sample by its keys.
+
+    A stand-in is a row that sums up several others with the same key, or on the same side of every cut.
+    """
+
+    n: int
+    low: int
+    high: int
+    margin: int
+    """1 if stand-ins lie just outside the keys low..high, else 0."""
+    keys: Ints
+    own_keys: Ints
+    """Where `keys` points, unless it borrows the keys of another array."""
+    weights: Floats
+    counts: Floats
+    labels: Ints
+    """The channel of each row's class."""
+    stride: int
+    amounts: Floats
+    """By channel, `stride` apart: weight times residual. For two classes, the weight in the lighter one."""
+
+
+@struct
+class Split:
+    """A way to cut a node, or a candidate whose cut is still to be found."""
+
+    serial: int
+    feature: int
+    missing: int
+    cut: int
+    """The highest key that goes left. For a candidate, the lowest that may be."""
+    threshold: float
+    """NaN, unless it was drawn at random."""
+    gain: float
+    """For a candidate, the gain that a cut needs in order to count."""
+
+
+@struct
+class Keys:
+    """The keys of a node's rows: for the column in hand, for the best one so far, and with NaN placed."""
+
+    current: Ints
+    kept: Ints
+    placed: Ints
+    picked: Ints
+
+
+@struct
+class Slots:
+    """For each row of a sample, its slot: a small number in the order of its key."""
+
+    used: int
+    shift: int
+    """Each slot spans 2**shift keys; if 0, no slot mixes two keys."""
+    of_row: Ints
+    order: Ints
+    spare_order: Ints
+    tally: Ints
+
+
+@struct
+class Histogram:
+    """Sums by slot, and by cut: item s is for the cut after slot s."""
+
+    stride: int
+    n_planes: int
+    room: int
+    cell_of_row: Ints
+    planes: Floats
+    masked: Floats
+    weights: Floats
+    counts: Floats
+    left_weight: Floats
+    right_weight: Floats
+    left: Floats
+    right: Floats
+    gain: Floats
+    reach: Floats
+    balance: Floats
+    first_cap: float
+    last_cap: float
+    suspects: Ints
+    n_ranges: int
+    ranges: Ints
+    """Pairs of keys, between which a better cut may hide."""
+
+
+@struct
+class Medians:
+    """The node's rows in the order of their targets, and a linked list over that order."""
+
+    place: Ints
+    targets: Floats
+    weights: Floats
+    previous: Ints
+    following: Ints
+
+
+@struct
+class Levels:
+    """The order that the tree gives each categorical column, and scratch by level to work it out."""
+
+    starts: Longs
+    positions: Ints
+    weights: Floats
+    sizes: Floats
+    scores: Floats
+    keys: Ints
+    direction: Floats
+    group_levels: Floats
+    group_rows: Floats
+    group_squares: Floats
+
+
+@struct
+class Frontier:
+    """Nodes yet to be split: a stack of new ones, and a heap of those that wait their turn by gain."""
+
+    n_new: int
+    new: Floats
+    n_waiting: int
+    waiting: Floats
+
+
+@struct
+class Workspace:
+    table: RankedTable
+    rules: Rules
+    tree: Tree
+    node: Node
+    whole: Sample
+    entries: Sample
+    subset: Sample
+    candidate: Split
+    best: Split
+    keys: Keys
+    slots: Slots
+    histogram: Histogram
+    medians: Medians
+    levels: Levels
+    frontier: Frontier
+
+
+def new_workspace(table: RankedTable, rules: Rules) -> Workspace:
+    n_channels = max(rules.n_classes, rules.n_outputs)
+    n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
+    most_levels = int(n_ranks.max())
+    # Room for the rows, their stand-ins and a last vector, in whole vectors.
+    n = (table.n_rows + 3 * n_channels + 2 * MAX_BUCKETS) // WIDTH * WIDTH + 4 * WIDTH
+    by_output, planes, p = n * rules.n_outputs, max(4 * n, 1 << 16), table.n_columns
+    whole, entries, subset = (_blank(Sample, n, amounts=by_output) for _ in range(3))
+    work = Workspace(
+        table=table,
+        rules=rules,
+        tree=_blank(Tree, 2 * n, features=p, constant_from=p, constant_to=p, all_targets=0, target_ranks=0),
+        node=_blank(Node, n_channels + WIDTH),
+        whole=whole,
+        entries=entries,
+        subset=subset,
+        candidate=_blank(Split, 0),
+        best=_blank(Split, 0),
+        keys=_blank(Keys, n),
+        slots=_blank(Slots, n, tally=4 * n),
+        histogram=_blank(Histogram, n, planes=planes + 2 * WIDTH),
+        medians=_blank(Medians, by_output if rules.criterion == DISTANCES else 0),
+        levels=_blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
+        frontier=_blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2)),
+    )
+    whole.counts[:] = 1
+    whole.stride = entries.stride = subset.stride = work.tree.capacity = n
+    subset.margin = 1
+    work.histogram.room = planes
+    work.levels.starts = np.append(0, np.cumsum(n_ranks)).astype(np.int64)
+    work.frontier.waiting = np.empty(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
+    return work
+
+
+Struct = TypeVar("Struct")
+
+
+def _blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
+    """A struct of zeros. Pages that are never touched cost nothing."""
+    values: dict[str, Any] = {}
+    for field in fields(cls):  # type: ignore[arg-type]
+        kind: Any = field.type
+        is_array = hasattr(kind, "__metadata__")
+        values[field.name] = (
+            np.zeros(other_sizes.get(field.name, size), kind.__metadata__[0].dtype) if is_array else kind()
+        )
+    return cls(**values)

@@ -1,0 +1,163 @@
+"""The one fitted form: a tree, a forest and a boosted model are each an `Ensemble`."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.arrays import Flags, Floats, Ints
+from arboleda.engine.nodes import impurity_decreases, leaf_values, with_leaf_values
+from arboleda.engine.predictor import Predictor
+from arboleda.engine.trees import Trees
+
+Rule = Literal["mean", "vote", "sum", "median"]
+
+
+@dataclass(eq=False, repr=False)
+class Ensemble:
+    """Packed trees, a weight for each, and the rule that combines them.
+
+    - "mean": the weighted mean of the trees' predictions (a tree, bagging, forests).
+    - "vote": each tree gives its weight to its likeliest class; probabilities are the softmax (AdaBoost).
+    - "sum": `baseline` plus the weighted predictions. Trees take turns among the baseline's columns, and
+      probabilities are the logistic or softmax of the scores times `link_scale` (gradient boosting).
+    - "median": the weighted median of the trees' predictions (AdaBoost.R2).
+
+    For two classes, predictions and scores are a single column, about the second class.
+    """
+
+    trees: Trees
+    tree_weights: Floats
+    rule: Rule
+    n_features: int
+    n_classes: int = 0
+    """0 if it predicts numbers. Classes are the codes 0 to n_classes - 1."""
+    baseline: Floats = field(default_factory=lambda: np.zeros(1))
+    link_scale: float = 1.0
+
+    def __len__(self) -> int:
+        return len(self.trees)
+
+    def __getitem__(self, trees: int | slice) -> Self:
+        """The ensemble of one tree or a run of them, sharing this memory."""
+        return replace(self, trees=self.trees[trees], tree_weights=np.atleast_1d(self.tree_weights[trees]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def predict(self, X: Any, n_threads: int = 1) -> NDArray[Any]:
+        """Class codes, or numbers: a vector for one output, else a matrix."""
+        return self.decide(self.scores(X, n_threads))
+
+    def predict_proba(self, X: Any, n_threads: int = 1) -> Floats:
+        return self.probabilities(self.scores(X, n_threads))
+
+    def scores(self, X: Any, n_threads: int = 1) -> Floats:
+        """The combined predictions as (rows, columns), before any link.
+
+        Under "vote" these are each class's summed weights, or the second class's lead over the first.
+        """
+        X = as_matrix(X)
+        if self.rule == "median":
+            return weighted_median(self.tree_predictions(X, n_threads)[..., 0], self.tree_weights)[:, None]
+        sums = self._predictor(X, n_threads)
+        if self.rule == "mean":
+            sums /= self._total_weight
+        elif self.rule == "sum":
+            sums += self.baseline
+        return sums
+
+    def probabilities(self, scores: Floats) -> Floats:
+        if self.rule == "mean":
+            return np.concatenate([1 - scores, scores], axis=1) if self.n_classes == 2 else scores
+        if self.n_classes == 2:
+            scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
+        odds = np.exp(self.link_scale * (scores - scores.max(axis=1, keepdims=True)))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def decide(self, scores: Floats) -> NDArray[Any]:
+        if self.n_classes == 0:
+            return scores[:, 0] if scores.shape[1] == 1 else scores
+        if self.n_classes == 2:
+            return (scores[:, 0] > (0.5 if self.rule == "mean" else 0)).astype(np.intp)
+        return scores.argmax(axis=1)
+
+    def add_scores(self, X: Any, out: Floats, n_threads: int = 1, skipped: Flags | None = None) -> Floats:
+        """Add the weighted predictions of the `scoring_trees` to `out`. Tree t leaves out row r if skipped[t, r]."""
+        return self._predictor(as_matrix(X), n_threads, skipped, out)
+
+    def tree_predictions(self, X: Any, n_threads: int = 1) -> Floats:
+        """Each tree's own prediction, as (rows, trees, width)."""
+        n_trees, width = len(self), self.trees.width
+        predictor = Predictor(self.trees, self.n_features, np.ones(n_trees), np.arange(n_trees) * width)
+        return predictor(as_matrix(X), n_threads).reshape(-1, n_trees, width)
+
+    def leaves(self, X: Any, n_threads: int = 1) -> Ints:
+        """The node, counted from its tree's root, that each row ends in, as (rows, trees)."""
+        predictor = Predictor(
+            self.trees, self.n_features, self.tree_weights, np.arange(len(self)), lists_leaves=True
+        )
+        return predictor(as_matrix(X), n_threads).astype(np.int32)
+
+    def importances(self) -> Floats:
+        """Each feature's share of the impurity that splits remove.
+
+        Each tree counts by its weight, except in a sum, where it counts by what it removes.
+        """
+        decreases = impurity_decreases(self.trees, self.n_features)
+        return _shares(
+            decreases.sum(axis=0) if self.rule == "sum" else _shares(self.tree_weights) @ _shares(decreases)
+        )
+
+    @cached_property
+    def scoring_trees(self) -> Trees:
+        """The trees whose weighted predictions add up to the scores: under "vote", leaves hold their votes."""
+        if self.rule != "vote":
+            return self.trees
+        shares = leaf_values(self.trees)
+        votes = (
+            np.where(shares > 0.5, 1.0, -1.0)
+            if self.n_classes == 2
+            else np.eye(self.n_classes)[shares.argmax(axis=1)]
+        )
+        return with_leaf_values(self.trees, votes)
+
+    @property
+    def tree_columns(self) -> NDArray[np.int64]:
+        """The first column of the scores that each tree adds to."""
+        return np.arange(len(self), dtype=np.int64) % len(self.baseline)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns)
+
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(self.tree_weights.sum())
+
+
+def as_matrix(X: Any) -> Any:
+    """X as the engine takes it: two-dimensional float32 or float64, dense or SciPy sparse."""
+    if type(X) is not np.ndarray and not hasattr(X, "tocsr"):
+        X = np.asarray(X)
+    if X.ndim != 2:
+        raise ValueError(f"X must have two dimensions, rows and columns, but has shape {X.shape}.")
+    return X if X.dtype in _FLOAT_TYPES else X.astype(np.float64)
+
+
+_FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def weighted_median(values: Floats, weights: Floats) -> Floats:
+    """For each row, the least value with at least half of the columns' weight at or below it."""
+    order = values.argsort(axis=1)
+    reached = weights[order].cumsum(axis=1)
+    rows = np.arange(len(values))
+    return values[rows, order[rows, (reached >= reached[:, -1:] / 2).argmax(axis=1)]]
+
+
+def _shares(amounts: Floats) -> Floats:
+    totals = amounts.sum(axis=-1, keepdims=True)
+    return amounts / np.where(totals > 0, totals, 1)

@@ -1,0 +1,122 @@
+"""Which rows and columns each member of a bag sees. Everything follows from the member's seed."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.arrays import Floats, Ints, Longs
+from arboleda.engine.chance import draw_with_replacement, fill_alias_table
+
+_FEWEST_DRAWS, _MOST_DRAWS = 1 / 3, 2.0
+"""A row's expected draws stay within these, so that it is often in the bag and often out of it."""
+
+_NO_FLOATS, _NO_LONGS = np.zeros(0), np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """Draws units, which are rows or whole groups of them. A row of no weight does not exist.
+
+    Only the ratios of weights matter. With r a unit's weight over the mean, it is drawn c = clip(r, 1/3, 2)
+    times on average, and each draw weighs r / c. Without replacement all units are equally likely.
+    """
+
+    n_rows: int
+    n_units: int
+    n_draws: int
+    with_replacement: bool
+    unit_of_row: NDArray[Any] | None
+    """None if each row is its own unit. A row of no weight has the unit `n_units`, which is never drawn."""
+    draw_weights: Floats | None
+    """What one draw of each row weighs; None if 1."""
+    keep: Floats
+    alias: Longs
+
+    @classmethod
+    def of(
+        cls,
+        weights: Floats,
+        max_samples: int | float | None = None,
+        with_replacement: bool = True,
+        groups: NDArray[Any] | None = None,
+    ) -> Self:
+        """`max_samples` is a number of units, or a fraction of the usual number."""
+        exists = weights > 0
+        ratios = weights / weights.max()
+        ratios /= ratios[exists].mean()
+        unit_of_row, n_units = _units(exists, groups)
+        chances = np.ones(n_units)
+        if with_replacement and groups is None:
+            chances = ratios[exists].clip(_FEWEST_DRAWS, _MOST_DRAWS)
+            ratios[exists] /= chances
+        n_draws = _n_draws(max_samples, float(chances.sum()))
+        if n_draws > n_units and not with_replacement:
+            units = "rows" if groups is None else "groups"
+            raise ValueError(
+                f"max_samples asks for {n_draws} of {n_units} {units}, which needs bootstrap=True."
+            )
+        keep, alias = _NO_FLOATS, _NO_LONGS
+        if chances.min() < chances.max():
+            keep, alias = chances / chances.mean(), np.arange(n_units, dtype=np.int64)
+            fill_alias_table(keep, alias)
+        draw_weights = None if (ratios == 1).all() else ratios
+        return cls(len(weights), n_units, n_draws, with_replacement, unit_of_row, draw_weights, keep, alias)
+
+    @property
+    def leaves_rows_out(self) -> bool:
+        return self.with_replacement or self.n_draws < self.n_units
+
+    def counts(self, seeds: Longs) -> Floats:
+        """How often each seed draws each row, as (seeds, rows)."""
+        counts = np.full((len(seeds), self.n_units), float(not self.leaves_rows_out))
+        if self.with_replacement:
+            draw_with_replacement(seeds, self.n_draws, self.keep, self.alias, counts)
+        elif self.leaves_rows_out:
+            for drawn, seed in zip(counts, seeds, strict=True):
+                drawn[
+                    np.random.default_rng(seed).choice(
+                        self.n_units, self.n_draws, replace=False, shuffle=False
+                    )
+                ] = 1
+        if self.unit_of_row is None:
+            return counts
+        return np.append(counts, np.zeros((len(seeds), 1)), axis=1).take(self.unit_of_row, axis=1)
+
+    def weights(self, seeds: Longs) -> Floats:
+        """Each row's weight for each seed's learner, as (seeds, rows)."""
+        counts = self.counts(seeds)
+        return counts if self.draw_weights is None else counts * self.draw_weights
+
+
+@dataclass(frozen=True)
+class ColumnSampling:
+    n_columns: int
+    n_draws: int
+    with_replacement: bool = False
+
+    def draw(self, seeds: Longs) -> Ints:
+        """The columns of each seed's learner, as (seeds, n_draws)."""
+        if self.n_draws == self.n_columns and not self.with_replacement:
+            return np.tile(np.arange(self.n_columns, dtype=np.int32), (len(seeds), 1))
+        generators = (np.random.default_rng([seed, 1]) for seed in seeds)
+        drawn = [
+            generator.choice(self.n_columns, self.n_draws, self.with_replacement) for generator in generators
+        ]
+        return np.sort(drawn).astype(np.int32)
+
+
+def _units(exists: NDArray[np.bool_], groups: NDArray[Any] | None) -> tuple[NDArray[Any] | None, int]:
+    if groups is None and exists.all():
+        return None, len(exists)
+    units = np.arange(exists.sum()) if groups is None else np.unique(groups[exists], return_inverse=True)[1]
+    unit_of_row = np.full(len(exists), units.max() + 1)
+    unit_of_row[exists] = units
+    return unit_of_row, int(units.max()) + 1
+
+
+def _n_draws(max_samples: int | float | None, usual: float) -> int:
+    if isinstance(max_samples, int | np.integer):
+        return int(max_samples)
+    return max(1, int(round(usual) * (1.0 if max_samples is None else max_samples) + 1e-9))

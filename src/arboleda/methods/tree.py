@@ -1,0 +1,199 @@
+"""CART: the settings of a tree, and the learner that grows trees for every method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from arboleda.engine import rules
+from arboleda.engine.arrays import Floats, Ints, Longs
+from arboleda.engine.compiler import COMPILED
+from arboleda.engine.grower import Grower
+from arboleda.engine.prune import prune
+from arboleda.engine.ranks import RankedTable, rank_table
+from arboleda.engine.threads import map_in_background
+from arboleda.engine.trees import Trees
+from arboleda.methods.ensemble import Ensemble, as_matrix
+from arboleda.methods.problem import Problem, new_seeds
+
+CRITERIA = {
+    "gini": rules.SQUARES,
+    "entropy": rules.LOGS,
+    "log_loss": rules.LOGS,
+    "error": rules.ERRORS,
+    "squared_error": rules.SQUARES,
+    "poisson": rules.LOGS,
+    "absolute_error": rules.DISTANCES,
+}
+CLASS_CRITERIA = ("gini", "entropy", "log_loss", "error")
+
+_CELLS_FOR_BACKGROUND = 1 << 19
+"""Past this size a tree can take a noticeable time, so it grows where Ctrl-C can cancel it."""
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    """How a tree grows. Names and meanings are scikit-learn's; the criterion defaults to Gini or squared error."""
+
+    criterion: str | None = None
+    splitter: Literal["best", "random"] = "best"
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: int | float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    monotonic_cst: Sequence[int] | None = None
+
+    def features_to_try(self, n_features: int) -> int:
+        wanted = self.max_features
+        if isinstance(wanted, str):
+            return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[wanted](n_features)))
+        if wanted is None:
+            return n_features
+        return int(wanted) if isinstance(wanted, int | np.integer) else max(1, int(wanted * n_features))
+
+
+class TreeLearner:
+    """Grows trees for one problem from its ranks, which are computed once.
+
+    `n_features` is how many columns each tree is given, if not all. Without `seeded`, a tree that tries every
+    feature breaks ties by their order. `table` lets several learners share one ranking.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        settings: TreeSettings,
+        *,
+        n_threads: int = 1,
+        seeded: bool = True,
+        n_features: int | None = None,
+        table: RankedTable | None = None,
+    ) -> None:
+        self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
+        self.table = rank_table(problem.X, problem.categorical, n_threads) if table is None else table
+        self._grower = Grower(
+            self.table, _rules(problem, settings, n_features or self.table.n_columns, seeded)
+        )
+        self.cancel = self._grower.cancel
+        self.is_slow = COMPILED and self.table.n_rows * min(self.table.n_columns, 64) > _CELLS_FOR_BACKGROUND
+
+    def fit(
+        self,
+        weights: Floats,
+        seeds: Longs,
+        features: Ints | None = None,
+        targets: Floats | None = None,
+        leaves: Ints | None = None,
+    ) -> Trees:
+        """Grow and prune a tree for each seed; the arguments are those of `Grower.grow`."""
+        trees = self._grower.grow(
+            weights, self.targets if targets is None else targets, seeds, features, leaves
+        )
+        if self.settings.ccp_alpha == 0:
+            return trees
+        pruned, heirs = prune(trees, float(self.settings.ccp_alpha))
+        if leaves is not None:
+            leaves[:] = heirs.take(leaves + trees.node_starts[:-1, None], mode="clip")
+        return pruned
+
+    def fit_interruptibly(self, *arguments: Any, **options: Any) -> Trees:
+        """`fit`, for a caller on the main thread."""
+        if not self.is_slow:
+            return self.fit(*arguments, **options)
+        [trees] = map_in_background(lambda _: self.fit(*arguments, **options), [None], 1, self.cancel)
+        return trees
+
+    def average(self, trees: Trees) -> Ensemble:
+        return Ensemble(trees, np.ones(len(trees)), "mean", self.table.n_columns, self.n_classes)
+
+
+def grow_tree(
+    problem: Problem, settings: TreeSettings, seed: int | None = None, n_threads: int = 1
+) -> Ensemble:
+    learner = TreeLearner(problem, settings, n_threads=n_threads, seeded=seed is not None)
+    return learner.average(learner.fit_interruptibly(problem.weights, new_seeds(seed, 1)))
+
+
+def fit_tree(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    classify: bool | None = None,
+    sample_weight: ArrayLike | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Ensemble:
+    """Grow one tree. `settings` are those of `TreeSettings`; see `Problem.of` for `y` and `classify`."""
+    return grow_tree(Problem.of(as_matrix(X), y, classify, sample_weight), TreeSettings(**settings), seed)
+
+
+def _rules(problem: Problem, settings: TreeSettings, n_features: int, seeded: bool) -> rules.Rules:
+    n_rows, n_outputs = int(np.count_nonzero(problem.weights)), len(problem.targets)
+    name = settings.criterion or ("gini" if problem.n_class_outputs else "squared_error")
+    _check_criterion(name, problem)
+    criterion, to_try = CRITERIA[name], settings.features_to_try(n_features)
+    # Poisson deviance is reported halved, and entropy in bits, as scikit-learn does.
+    unit = math.log(2) if criterion == rules.LOGS and problem.n_class_outputs else 1.0
+    min_leaf = _row_count(settings.min_samples_leaf, n_rows)
+    return rules.Rules(
+        criterion=criterion,
+        n_classes=problem.n_classes,
+        n_outputs=n_outputs,
+        impurity_scale=1 / (unit * (problem.n_class_outputs or n_outputs)),
+        needs_positive_sums=name == "poisson",
+        max_depth=_limit(settings.max_depth),
+        max_leaves=_limit(settings.max_leaf_nodes),
+        min_rows_to_split=max(_row_count(settings.min_samples_split, n_rows), 2 * min_leaf),
+        min_leaf_rows=min_leaf,
+        min_leaf_fraction=float(settings.min_weight_fraction_leaf),
+        min_decrease=float(settings.min_impurity_decrease),
+        max_features=min(to_try, n_features),
+        shuffles_features=seeded or to_try < n_features,
+        cuts_at_random=settings.splitter == "random",
+        monotonic=_directions(settings.monotonic_cst, problem),
+    )
+
+
+def _limit(value: int | None) -> int:
+    return rules.UNLIMITED if value is None else min(max(int(value), 1), rules.UNLIMITED)
+
+
+def _row_count(value: int | float, n_rows: int) -> int:
+    return _limit(value if isinstance(value, int | np.integer) else math.ceil(value * n_rows))
+
+
+def _check_criterion(name: str, problem: Problem) -> None:
+    allowed = [known for known in CRITERIA if (known in CLASS_CRITERIA) == bool(problem.n_class_outputs)]
+    if name not in allowed:
+        raise ValueError(f"The criterion must be one of {', '.join(allowed)}, not {name!r}.")
+    if name == "error" and problem.n_class_outputs > 1:
+        raise ValueError('criterion="error" is not supported with multiple outputs.')
+    if name == "poisson" and problem.targets.min() < 0:
+        raise ValueError("Some value(s) of y are negative, which Poisson regression does not allow.")
+    if name == "poisson" and problem.targets.sum() <= 0:
+        raise ValueError("Sum of y is not positive, which Poisson regression needs.")
+
+
+def _directions(constraints: Sequence[int] | None, problem: Problem) -> Longs:
+    n_features = problem.X.shape[1]
+    if constraints is None:
+        return np.zeros(n_features, np.int64)
+    directions = np.asarray(constraints)
+    if len(problem.targets) > 1 or problem.n_classes > 2:
+        raise ValueError(
+            "Monotonicity constraints are not supported with multiple outputs or multiclass classification."
+        )
+    if directions.shape != (n_features,):
+        raise ValueError(f"monotonic_cst has shape {directions.shape}, but X has {n_features} features.")
+    if not np.isin(directions, (-1, 0, 1)).all():
+        raise ValueError(f"monotonic_cst may hold only -1, 0 and 1, but has {np.unique(directions)}.")
+    if problem.categorical is not None and directions[problem.categorical].any():
+        raise ValueError("Categorical features cannot have monotonic constraints.")
+    return directions.astype(np.int64)
