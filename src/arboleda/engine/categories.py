@@ -111,7 +111,7 @@ def _turn_toward_scores(work: Workspace, ranks: Ints) -> None:
 
 @inlined
 def _shrink_scores(work: Workspace, n_ranks: int, variance: float, flattery: float) -> None:
-    """Empirical Bayes, within groups of levels of like size, so that common levels do not vouch for rare ones."""
+    """Empirical Bayes, by groups of levels of like size, so that common levels do not vouch for rare ones."""
     levels, sizes, scores = work.levels, work.levels.sizes, work.levels.scores
     for group in each(_SIZE_GROUPS):
         levels.group_levels[group] = levels.group_rows[group] = levels.group_squares[group] = 0.0

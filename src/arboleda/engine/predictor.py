@@ -1,4 +1,4 @@
-"""Run trees over a matrix: lay out the blocks, share the rows among threads, and keep scratch between calls."""
+"""Run trees over a matrix: lay out blocks, share rows among threads, and keep scratch between calls."""
 
 from typing import Any
 
@@ -47,8 +47,9 @@ class Predictor:
         if n_features != self._n_features:
             raise ValueError(f"X has {n_features} columns, but the trees were grown on {self._n_features}.")
         out = np.zeros((n_rows, self.n_columns)) if out is None else out
+        is_dense = isinstance(X, np.ndarray)
         walk, source = _flatten(X)
-        if n_rows <= _FEW_ROWS and skipped is None and walk is walk_dense:
+        if n_rows <= _FEW_ROWS and skipped is None and is_dense:
             try:
                 walker = self._idle.pop()
             except IndexError:
@@ -60,7 +61,7 @@ class Predictor:
         # A large tree is worth many rows while it is in the cache.
         tree_size = len(self._trees.nodes) // len(self._trees)
         cells = min(max(_SMALL_BLOCK, 2 * tree_size * self._row_width), _LARGE_BLOCK)
-        block_rows = (cells if walk is walk_dense else 4 * _SMALL_BLOCK) // self._row_width + 1
+        block_rows = (cells if is_dense else 4 * _SMALL_BLOCK) // self._row_width + 1
         block_rows = block_rows // WALKS * WALKS or block_rows
 
         def walk_rows(rows: range) -> None:
@@ -109,5 +110,5 @@ def _flatten(X: Any) -> tuple[Any, tuple[Any, ...]]:
         )
     is_by_column = X.flags.fnc
     cells = X.ravel("F" if is_by_column else "C")
-    cells.setflags(False)
+    cells.setflags(write=False)
     return walk_dense, (cells, 1, X.shape[0]) if is_by_column else (cells, X.shape[1], 1)

@@ -7,6 +7,7 @@ import heapq
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.compiler import kernel
@@ -71,7 +72,9 @@ def _risks(trees: Trees) -> Floats:
 
 
 @kernel
-def _collapse(trees: PackedTrees, costs: Floats, alpha: float, is_leaf: Flags, heir: Ints) -> None:
+def _collapse(
+    trees: PackedTrees, costs: Floats, alpha: float, is_leaf: Flags, heir: NDArray[np.intp]
+) -> None:
     """`costs` come in as risks, and become the least risk + alpha * splits of each branch."""
     for node in range(len(costs) - 1, -1, -1):
         left = node + trees.jump[node]

@@ -19,7 +19,7 @@ _SIGN_BIT = np.uint64(2**63)
 
 @struct
 class RankedTable:
-    """Column c owns the stripe starts[c]:starts[c + 1] of `words`, of the values and, if sparse, of `entry_rows`.
+    """Column c owns the stripe starts[c]:starts[c + 1] of `words`, of the values and of any `entry_rows`.
 
     A stripe is long enough for any column, and a column with few values uses only the front of it:
     its ranks are packed 2**packing[c] to a word.
@@ -39,7 +39,7 @@ class RankedTable:
     """For a categorical column, one more than its highest code; otherwise 0."""
     is_sparse: bool
     entry_rows: Ints
-    """The row of each stored entry. A sparse column ends in one more entry, a zero that stands for the rest."""
+    """The row of each stored entry. A sparse column ends in one more, a zero that stands for the rest."""
 
 
 @inlined

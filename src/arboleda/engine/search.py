@@ -67,7 +67,7 @@ def _assign_slots(work: Workspace, sample: Sample, may_bound: bool) -> None:
     if not may_bound or (n <= FEW_KEYS and span >= n):
         exact_slots(work.slots, sample.keys, n, sample.low - sample.margin, sample.high + sample.margin)
         return
-    # A sum of n residuals wanders by about sqrt(n), so the bound bites once buckets hold fewer rows than that.
+    # A sum of n residuals wanders by about sqrt(n), so the bound bites once buckets hold fewer rows.
     n_buckets = min(max(int(6 * math.sqrt(n)), 16), MAX_BUCKETS)
     fits_exactly = span < min(n, 2 * n_buckets)
     slots_by_shift(work.slots, sample, 0 if fits_exactly else bit_length(span // n_buckets))

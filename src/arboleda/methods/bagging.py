@@ -49,10 +49,10 @@ def fit_members(
     fit: Callable[[Floats, Longs, Ints | None], Fitted],
     bag: Bag,
     batches: list[range],
-    run: Callable[[Callable[[range], Fitted], list[range]], Iterator[Fitted]] = map,  # type: ignore[assignment]
+    run: Callable[[Callable[[range], Fitted], list[range]], Iterator[Fitted]] = map,
     progress: Progress | None = None,
 ) -> Iterator[Fitted]:
-    """Call fit(weights, seeds, columns) on each batch of members, through `run`, a `map` that may be parallel."""
+    """Call fit(weights, seeds, columns) on each batch of members, through `run`, a parallel `map`."""
 
     def fit_batch(members: range) -> Fitted:
         seeds = bag.seeds[members.start : members.stop]

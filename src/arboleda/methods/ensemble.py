@@ -85,7 +85,7 @@ class Ensemble:
         return scores.argmax(axis=1)
 
     def add_scores(self, X: Any, out: Floats, n_threads: int = 1, skipped: Flags | None = None) -> Floats:
-        """Add the weighted predictions of the `scoring_trees` to `out`. Tree t leaves out row r if skipped[t, r]."""
+        """Add the `scoring_trees`, weighted, to `out`. Tree t leaves out row r if skipped[t, r]."""
         return self._predictor(as_matrix(X), n_threads, skipped, out)
 
     def tree_predictions(self, X: Any, n_threads: int = 1) -> Floats:
@@ -113,7 +113,7 @@ class Ensemble:
 
     @cached_property
     def scoring_trees(self) -> Trees:
-        """The trees whose weighted predictions add up to the scores: under "vote", leaves hold their votes."""
+        """The trees whose weighted predictions add up to the scores: under "vote", leaves hold votes."""
         if self.rule != "vote":
             return self.trees
         shares = leaf_values(self.trees)

@@ -14,7 +14,7 @@ class Problem:
     X: Any
     """float32 or float64, dense or SciPy sparse."""
     targets: Floats
-    """(outputs, rows): numbers, or one output of class codes. Several class outputs become their indicators."""
+    """(outputs, rows): numbers, or one output of class codes. Several such become their indicators."""
     weights: Floats
     class_counts: tuple[int, ...] = ()
     """How many classes each output has; empty for numbers."""

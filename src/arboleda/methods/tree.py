@@ -36,7 +36,7 @@ _CELLS_FOR_BACKGROUND = 1 << 19
 
 @dataclass(frozen=True)
 class TreeSettings:
-    """How a tree grows. Names and meanings are scikit-learn's; the criterion defaults to Gini or squared error."""
+    """How a tree grows. Names are scikit-learn's; the criterion defaults to Gini or squared error."""
 
     criterion: str | None = None
     splitter: Literal["best", "random"] = "best"

@@ -1,4 +1,4 @@
-"""LLVM code for each operation in `lanes`. The vectors are generic: LLVM maps them to AVX-512, AVX2 or NEON."""
+"""LLVM code for each operation in `lanes`. The vectors are generic, for AVX-512, AVX2 or NEON."""
 
 import math
 import operator
