@@ -128,6 +128,10 @@ def test_a_file_with_no_header_keeps_its_first_row(read):
     assert table.rows() == CLEAN.rows()
 
 
+def test_an_empty_column_keeps_its_position_in_a_file_with_no_header(read):
+    assert read("1,,5,\n2,,7,\n").rows() == [(1, None, 5), (2, None, 7)]
+
+
 @pytest.mark.parametrize("header", ["0,1,2,3", "0,1,2,target", "name,2019,2020,2021"])
 def test_names_may_be_numbers(read, header):
     table = read(header + "\n" + "".join(f"{k}.5,{k},7,{k % 2}\n" for k in range(20)))

@@ -85,7 +85,7 @@ class _Profile:
 
     def continues_header(self, row: Row, above: Row) -> bool:
         """Whether the row holds units or finer names, and is not data with words in place of its numbers."""
-        if not self.is_only_names(row):
+        if self.width == 1 or not self.is_only_names(row):
             return False
         if _distinct(row) > _distinct(above):
             return True
@@ -98,7 +98,7 @@ class _Profile:
         if words > len(values):
             return True
         if not values:
-            return 2 * recurring < len(self.of_words)
+            return not recurring or 2 * recurring < len(self.of_words)
         return not recurring and (words > 0 or _count_up(values))
 
 
@@ -118,7 +118,7 @@ def _count_up(values: list[str]) -> bool:
 def _start(rows: Sequence[Row], profile: _Profile) -> int:
     """The first row that is part of the table."""
     for index, row in enumerate(rows[1:10], 1):
-        if len(_filled(rows[index - 1])) > 2:
+        if profile.usual_filled != 2 or len(_filled(rows[index - 1])) > 2:
             break
         # In a table of two columns only the blank line tells `key, value` lines from data.
         if row.line > rows[index - 1].line + 1 and profile.is_full(row) and profile.is_only_names(row):

@@ -19,7 +19,9 @@ def all_cells(grid: Grid) -> Block:
     blocks = list(grid.blocks)
     cells = pl.concat([block.cells for block in blocks])
     named = {place for place, name in enumerate(grid.header) if name}
-    kept = [column for place, column in enumerate(cells) if place in named or not is_blank(column)]
+    used = [place for place, column in enumerate(cells) if place in named or not is_blank(column)]
+    # With no header a column is known by its position, so only the last ones may go.
+    kept = [cells.to_series(place) for place in (used if named else range(used[-1] + 1))]
     return Block(pl.DataFrame(kept), pl.concat([block.lines for block in blocks]))
 
 
