@@ -95,6 +95,12 @@ def log(values: Lanes) -> Lanes:
 
 
 @primitive
+def exp(values: Lanes) -> Lanes:
+    """For values up to 700; those below -700 count as -700."""
+    return np.exp(np.maximum(values, -700.0))
+
+
+@primitive
 def as_ints(values: Lanes) -> Lanes:
     return values.astype(np.int32)
 

@@ -31,6 +31,16 @@ def node_values(trees: Trees) -> Floats:
     return values
 
 
+def leaf_classes(tree: Trees, n_classes: int) -> Floats:
+    """By node, for one tree: a leaf's likeliest class. What it holds for a split means nothing."""
+    stored = tree.nodes["threshold"]
+    if tree.width == 1:
+        return np.where(stored > 0.5, n_classes - 1.0, 0.0)
+    classes = np.zeros(len(stored))
+    classes[tree.is_leaf] = leaf_values(tree).argmax(axis=1)
+    return classes
+
+
 def with_leaf_values(trees: Trees, values: Floats) -> Trees:
     """The same splits with other predictions, given as `leaf_values` gives them."""
     nodes, leaves = trees.nodes.copy(), np.flatnonzero(trees.is_leaf)

@@ -48,7 +48,7 @@ def copy_rows(work: Workspace, source: Sample, picked: Ints, n: int, target: Sam
 def add_stand_ins(
     work: Workspace, source: Sample, low: int, high: int, target: Sample, key: int, for_the_rest: bool
 ) -> None:
-    """Sum the rows of `source` with keys in low..high, or the node's other rows, under one key of `target`."""
+    """Sum the rows of `source` with keys in low..high, or the node's others, under one key of `target`."""
     node, is_classes, n, first = work.node, work.rules.n_classes > 0, source.n, target.n
     n_rows = _sum_between(source, n, source.counts, low, high, -1) if work.rules.min_leaf_rows > 1 else 0.0
     n_rows = node.n - n_rows if for_the_rest else n_rows

@@ -1,5 +1,6 @@
 """The one fitted form: a tree, a forest and a boosted model are each an `Ensemble`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -68,6 +69,19 @@ class Ensemble:
         elif self.rule == "sum":
             sums += self.baseline
         return sums
+
+    def staged_scores(self, X: Any, n_threads: int = 1) -> Iterator[Floats]:
+        """The `scores` after each round: one tree, or under "sum" one for each column."""
+        X, per_round = as_matrix(X), len(self.baseline)
+        if self.rule == "median":
+            predictions = self.tree_predictions(X, n_threads)[..., 0]
+            for n in range(1, len(self) + 1):
+                yield weighted_median(predictions[:, :n], self.tree_weights[:n])[:, None]
+            return
+        sums = np.zeros((X.shape[0], per_round * self.trees.width))
+        for n in range(per_round, len(self) + 1, per_round):
+            self[n - per_round : n].add_scores(X, sums, n_threads)
+            yield sums / self.tree_weights[:n].sum() if self.rule == "mean" else sums + self.baseline
 
     def probabilities(self, scores: Floats) -> Floats:
         if self.rule == "mean":

@@ -14,6 +14,7 @@ from arboleda.engine.native.structs import item_address
 
 WIDTH = 8
 I32, I64, F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
+_LOG_2_IN_PARTS = (0.6931471803691238, 1.9082149292705877e-10)
 
 
 class Vector(types.Type):
@@ -102,11 +103,20 @@ class Emitter:
         exponent = b.ashr(b.sub(bits, root_half), _constant(I64, 52))
         m = b.bitcast(b.sub(bits, b.shl(exponent, _constant(I64, 52))), values.type)
         z = b.fdiv(b.fsub(m, _constant(F64, 1)), b.fadd(m, _constant(F64, 1)))
-        square, series = b.fmul(z, z), _constant(F64, 2 / 19)
-        for odd in range(17, 0, -2):
-            series = b.fadd(b.fmul(series, square), _constant(F64, 2 / odd))
+        series = self._polynomial(b.fmul(z, z), [2 / odd for odd in range(1, 20, 2)])
         whole = self.as_floats(b.trunc(exponent, ir.VectorType(I32, WIDTH)))
         return b.fadd(b.fmul(whole, _constant(F64, math.log(2))), b.fmul(series, z))
+
+    def exp(self, values: Any) -> Any:
+        # values = k log(2) + r with k whole and r small. Adding `rounder` leaves k in the low bits.
+        b, values, rounder = self.b, self.maximum(values, F64(-700)), _constant(F64, 1.5 * 2**52)
+        shifted = b.fadd(b.fmul(values, _constant(F64, 1 / math.log(2))), rounder)
+        k = b.fsub(shifted, rounder)
+        for part in _LOG_2_IN_PARTS:
+            values = b.fsub(values, b.fmul(k, _constant(F64, part)))
+        series = self._polynomial(values, [1 / math.factorial(power) for power in range(13)])
+        bits = [b.bitcast(value, ir.VectorType(I64, WIDTH)) for value in (series, shifted)]
+        return b.bitcast(b.add(bits[0], b.shl(bits[1], _constant(I64, 52))), values.type)
 
     def as_ints(self, values: Any) -> Any:
         convert = self.b.fptosi if values.type.element == F64 else self.b.zext
@@ -168,6 +178,15 @@ class Emitter:
         for distance in (1, 2, 4):
             values = self.b.fadd(values, self._shift(values, direction * distance))
         return values
+
+    def _polynomial(self, x: Any, coefficients: list[float]) -> Any:
+        """Estrin's scheme, whose steps overlap. No fused multiply-add: not every processor has one."""
+        terms = [_constant(F64, coefficient) for coefficient in coefficients]
+        while len(terms) > 1:
+            pairs = zip(terms[::2], terms[1::2], strict=False)
+            terms = [self.b.fadd(low, self.b.fmul(high, x)) for low, high in pairs] + terms[len(terms) & ~1 :]
+            x = self.b.fmul(x, x)
+        return terms[0]
 
     def _fold(self, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
         # A fixed order of operations, so that every processor gives the same bits.

@@ -1,0 +1,231 @@
+"""AdaBoost: SAMME for classes, which with two is the classical algorithm, and AdaBoost.R2 for numbers."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.chance import draw_with_replacement, fill_alias_table
+from arboleda.engine.nodes import leaf_classes
+from arboleda.engine.trees import Trees
+from arboleda.methods.ensemble import Ensemble, as_matrix, weighted_median
+from arboleda.methods.problem import Problem, new_seeds
+from arboleda.methods.stopping import EarlyStopping
+from arboleda.methods.tree import TreeLearner, TreeSettings
+
+Fitted = TypeVar("Fitted")
+
+_LIGHTEST = 1e-50
+"""Weights sum to 1 and never fall below this, so that errors and votes stay finite."""
+
+_LOUDEST_VOTE = 1e100
+_CERTAIN_VOTE = 36.0
+"""The log odds beyond which a probability rounds to 1."""
+
+REGRESSION_LOSSES: dict[str, Callable[[Floats], Floats]] = {
+    "linear": lambda error: error,
+    "square": np.square,
+    "exponential": lambda error: -np.expm1(-error),
+}
+
+
+@dataclass(frozen=True)
+class Reweighting:
+    """How a round's predictions become its error, its vote, and the next round's weights."""
+
+    problem: Problem
+    learning_rate: float = 1.0
+    loss: str = "linear"
+    """For numbers, one of `REGRESSION_LOSSES`."""
+
+    def first_weights(self) -> Floats:
+        return self._normalise(self.problem.weights / self.problem.weights.max())
+
+    def row_losses(self, predicted: NDArray[Any]) -> Floats:
+        """From 0 for a row that is right to 1 for the worst."""
+        y = self.problem.targets[0]
+        if self.problem.n_classes:
+            return (predicted != y).astype(np.float64)
+        errors = np.where(self.problem.weights > 0, np.abs(predicted - y), 0)
+        return REGRESSION_LOSSES[self.loss](errors / (errors.max() or 1))
+
+    def vote(self, error: float) -> float:
+        """SAMME's vote, which is twice the classical alpha; 0 for a learner no better than chance."""
+        odds = (1 - error) / error * (max(self.problem.n_classes, 2) - 1)
+        return min(self.learning_rate * math.log(odds), _LOUDEST_VOTE) if odds > 1 + 1e-12 else 0.0
+
+    def next_weights(self, weights: Floats, losses: Floats, vote: float) -> Floats:
+        # Shrinking the easy rows, rather than growing the hard ones, cannot overflow.
+        if self.problem.n_classes:
+            return self._normalise(weights * np.maximum(losses, math.exp(-vote)))
+        return self._normalise(weights * np.exp((losses - losses.max()) * vote))
+
+    def _normalise(self, weights: Floats) -> Floats:
+        weights /= weights.sum()
+        return np.maximum(weights, _LIGHTEST, out=weights, where=self.problem.weights > 0)
+
+
+@dataclass(eq=False)
+class Rounds(Generic[Fitted]):
+    learners: list[Fitted] = field(default_factory=list)
+    errors: list[float] = field(default_factory=list)
+    votes: list[float] = field(default_factory=list)
+
+
+def boost(
+    fit: Callable[[Floats, Longs], tuple[Fitted, NDArray[Any]]],
+    predict: Callable[[Fitted, Any], NDArray[Any]],
+    rule: Reweighting,
+    seeds: Longs,
+    stopping: EarlyStopping | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Rounds[Fitted]:
+    """Run a round for each seed.
+
+    fit(weights, [seed]) gives a learner and its class codes or numbers on the training rows, and
+    predict(learner, X) gives them on the validation rows. For numbers, the weights are the counts of a draw.
+    """
+    rounds, weights, n_classes = Rounds[Fitted](), rule.first_weights(), rule.problem.n_classes
+    tally = Tally(n_classes)
+    for seed in seeds[:, None]:
+        learner, predicted = fit(weights if n_classes else _draw_counts(weights, seed), seed)
+        losses = rule.row_losses(predicted)
+        error = float(np.einsum("i,i", weights, losses))
+        # A perfect learner outvotes all the others together.
+        vote = rule.vote(error) if error > 0 else 2 * sum(rounds.votes) + _CERTAIN_VOTE
+        if vote == 0 and rounds.learners:
+            break
+        if vote == 0 and n_classes:
+            raise ValueError(
+                "The first learner is no better than chance, so AdaBoost cannot start. Try a deeper tree."
+            )
+        rounds.learners.append(learner)
+        rounds.errors.append(error)
+        rounds.votes.append(vote or 1.0)
+        if progress is not None:
+            progress(1)
+        if stopping is not None:
+            tally.add(predict(learner, stopping.validation.X), rounds.votes[-1])
+            if stopping.should_stop(tally.loss(stopping.validation)):
+                break
+        if error == 0 or vote == 0:
+            break
+        weights = rule.next_weights(weights, losses, vote)
+    n_kept = len(rounds.votes) if stopping is None else stopping.rounds_to_keep
+    return Rounds(rounds.learners[:n_kept], rounds.errors[:n_kept], rounds.votes[:n_kept])
+
+
+def _draw_counts(weights: Floats, seed: Longs) -> Floats:
+    n_exist, counts = int(np.count_nonzero(weights)), np.zeros((1, len(weights)))
+    keep, alias = weights * len(weights), np.full(len(weights), weights.argmax(), np.int64)
+    fill_alias_table(keep, alias)
+    draw_with_replacement(seed, n_exist, keep, alias, counts)
+    return counts[0]
+
+
+class Tally:
+    """The ensemble's scores on some rows, as learners' class codes or numbers come in one by one."""
+
+    def __init__(self, n_classes: int) -> None:
+        self._n_classes, self._sums = n_classes, np.zeros((1, 1))
+        self._predictions: list[NDArray[Any]] = []
+        self._votes: list[float] = []
+
+    def add(self, predicted: NDArray[Any], vote: float) -> None:
+        if self._n_classes == 2:
+            self._sums = self._sums + np.where(predicted == 1, vote, -vote)[:, None]
+        elif self._n_classes:
+            self._sums = self._sums + vote * (predicted[:, None] == np.arange(self._n_classes))
+        else:
+            self._predictions.append(predicted)
+            self._votes.append(vote)
+
+    def scores(self) -> Floats:
+        """As `Ensemble.scores` gives them."""
+        if self._n_classes:
+            return self._sums
+        return weighted_median(np.column_stack(self._predictions), np.array(self._votes))[:, None]
+
+    def loss(self, truth: Problem) -> float:
+        """The weighted error rate, or mean squared error."""
+        scores, y = self.scores(), truth.targets[0]
+        if not self._n_classes:
+            return float(np.average((scores[:, 0] - y) ** 2, weights=truth.weights))
+        codes = scores[:, 0] > 0 if self._n_classes == 2 else scores.argmax(axis=1)
+        return float(np.average(codes != y, weights=truth.weights))
+
+
+def staged_weights(
+    rule: Reweighting, predictions: Iterable[NDArray[Any]], votes: Iterable[float]
+) -> Iterator[Floats]:
+    """The weights at the start of each round, replayed from predictions on the training rows."""
+    weights = rule.first_weights()
+    for predicted, vote in zip(predictions, votes, strict=True):
+        yield weights
+        weights = rule.next_weights(weights, rule.row_losses(predicted), vote)
+
+
+def error_bounds(errors: ArrayLike, votes: ArrayLike) -> Floats:
+    """The mean exponential loss on the training rows after each round, which bounds their error rate.
+
+    It is the product of the rounds' normalisers. With two classes and a learning rate of 1, each is
+    2 sqrt(e (1 - e)). Values too large for a float are capped.
+    """
+    errors, alphas = np.asarray(errors), np.asarray(votes) / 2
+    with np.errstate(divide="ignore"):
+        log_normalisers = np.logaddexp(np.log1p(-errors) - alphas, np.log(errors) + alphas)
+    return np.exp(np.minimum(np.cumsum(log_normalisers), 700))
+
+
+def boost_trees(
+    learner: TreeLearner,
+    rule: Reweighting,
+    seeds: Longs,
+    stopping: EarlyStopping | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> tuple[Ensemble, Floats]:
+    """The ensemble, whose tree weights are the votes, and each round's error."""
+    problem = rule.problem
+    leaves = np.zeros((1, problem.n_rows), np.int32)
+
+    def predict(tree: Trees, X: Any) -> NDArray[Any]:
+        return learner.average(tree).predict(X)
+
+    def fit(weights: Floats, seed: Longs) -> tuple[Trees, NDArray[Any]]:
+        tree = learner.fit_interruptibly(weights, seed, leaves=leaves)
+        if not problem.n_classes:
+            return tree, predict(tree, problem.X)
+        return tree, leaf_classes(tree, problem.n_classes).take(leaves[0])
+
+    rounds = boost(fit, predict, rule, seeds, stopping, progress)
+    trees, votes = Trees.join(rounds.learners, len(rounds.votes)), np.array(rounds.votes)
+    ensemble = Ensemble(
+        trees, votes, "vote" if problem.n_classes else "median", problem.X.shape[1], problem.n_classes
+    )
+    return ensemble, np.array(rounds.errors)
+
+
+def fit_adaboost(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_estimators: int = 50,
+    learning_rate: float = 1.0,
+    loss: str = "linear",
+    max_depth: int | None = 1,
+    classify: bool | None = None,
+    sample_weight: ArrayLike | None = None,
+    stopping: EarlyStopping | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Ensemble:
+    """Boost trees by AdaBoost. The tree weights are SAMME's votes, twice the classical alphas."""
+    problem = Problem.of(as_matrix(X), y, classify, sample_weight)
+    learner = TreeLearner(problem, TreeSettings(max_depth=max_depth, **settings), seeded=seed is not None)
+    return boost_trees(
+        learner, Reweighting(problem, learning_rate, loss), new_seeds(seed, n_estimators), stopping
+    )[0]

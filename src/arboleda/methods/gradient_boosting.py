@@ -1,0 +1,222 @@
+"""Gradient boosting (Friedman, 2001): each round fits a tree to the loss's slope in each column."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from arboleda.engine.arrays import Floats, Ints, Longs
+from arboleda.engine.leaves import add_by_leaf, sum_by_leaf
+from arboleda.engine.threads import map_in_order, spans
+from arboleda.engine.trees import Trees
+from arboleda.methods.ensemble import Ensemble, as_matrix
+from arboleda.methods.losses import Loss, Slopes, make_loss
+from arboleda.methods.problem import Problem, new_seeds
+from arboleda.methods.stopping import EarlyStopping
+from arboleda.methods.tree import TreeLearner, TreeSettings
+
+_LEAST_CURVATURE = 1e-3
+"""The floor on a leaf's hessian, in rows of mean weight, which stops a Newton step from exploding."""
+
+_LONGEST_STEP = 1e150
+_CELLS_FOR_THREADS = 1 << 17
+
+
+@dataclass(eq=False)
+class History:
+    """The loss after each round on the rows that it drew, and on those it left out if there were any."""
+
+    training: list[float] = field(default_factory=list)
+    out_of_bag: list[float] = field(default_factory=list)
+    out_of_bag_before: float = np.nan
+    """The loss on the first round's left-out rows before that round."""
+
+
+class Booster:
+    """Holds the training scores from round to round.
+
+    Boosting starts from `earlier`, a fitted ensemble, or else from `baseline`, a score for each column that
+    defaults to the loss's best constant. `offset(X)` adds another model's scores, as (rows, columns).
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        loss: Loss,
+        settings: TreeSettings,
+        learning_rate: float = 0.1,
+        subsample: float = 1.0,
+        *,
+        baseline: Floats | None = None,
+        earlier: Ensemble | None = None,
+        offset: Callable[[Any], Floats] | None = None,
+        n_threads: int = 1,
+    ) -> None:
+        problem = problem if problem.weights.all() else problem.take(np.flatnonzero(problem.weights))
+        self._problem, self._y, self._loss, self._n_threads = problem, problem.targets[0], loss, n_threads
+        self._learning_rate, self._subsample, self._earlier, self._offset = (
+            learning_rate,
+            subsample,
+            earlier,
+            offset,
+        )
+        if earlier is not None:
+            baseline = earlier.baseline
+        self._baseline = loss.start(self._y, problem.weights) if baseline is None else baseline
+        self._learner = TreeLearner(replace(problem, class_counts=()), settings, n_threads=n_threads)
+        self._scores = self._starting_scores(problem.X)
+        self._leaves = np.zeros(self._scores.shape, np.int32)
+        self._least_curvature = _LEAST_CURVATURE * problem.weights.mean()
+        self._rounds: list[Trees] = []
+        self.history = History()
+
+    def run(
+        self,
+        seeds: Longs,
+        stopping: EarlyStopping | None = None,
+        after_round: Callable[[int], object] | None = None,
+    ) -> Ensemble:
+        """Run a round for each seed. after_round(index) may return True to stop."""
+        loss, y, all_weights, history = self._loss, self._y, self._problem.weights, self.history
+        validation_scores = np.zeros(0) if stopping is None else self._starting_scores(stopping.validation.X)
+        slopes = loss.slopes(y, self._scores)
+        for index, seed in enumerate(seeds):
+            if loss.adapt(y, self._scores, all_weights):
+                slopes = loss.slopes(y, self._scores)
+            weights = self._draw_weights(seed)
+            if index == 0 and weights is not all_weights:
+                history.out_of_bag_before = _mean(slopes.losses, all_weights - weights)
+            self._rounds.append(self._grow_round(slopes, weights, seed))
+            slopes = loss.slopes(y, self._scores)
+            history.training.append(_mean(slopes.losses, weights))
+            if weights is not all_weights:
+                history.out_of_bag.append(_mean(slopes.losses, all_weights - weights))
+            should_stop = after_round is not None and bool(after_round(index))
+            if stopping is not None:
+                rows = stopping.validation
+                validation_scores += self._sum_of(self._rounds[-1]).scores(rows.X).T
+                should_stop |= stopping.should_stop(
+                    _mean(loss.slopes(rows.targets[0], validation_scores).losses, rows.weights)
+                )
+            if should_stop:
+                break
+        if stopping is not None:
+            for by_round in (self._rounds, history.training, history.out_of_bag):
+                del by_round[stopping.rounds_to_keep :]
+        return self.ensemble()
+
+    def ensemble(self) -> Ensemble:
+        """All the rounds so far, after any earlier ones."""
+        earlier = [] if self._earlier is None else [self._earlier]
+        n_new = len(self._rounds) * len(self._baseline)
+        weights = np.concatenate(
+            [*(model.tree_weights for model in earlier), np.full(n_new, self._learning_rate)]
+        )
+        trees = Trees.join([*(model.trees for model in earlier), *self._rounds], len(weights))
+        return replace(self._sum_of(trees), tree_weights=weights, baseline=self._baseline)
+
+    def _sum_of(self, trees: Trees) -> Ensemble:
+        weights, problem = np.full(len(trees), float(self._learning_rate)), self._problem
+        zeros = np.zeros_like(self._baseline)
+        return Ensemble(
+            trees, weights, "sum", problem.X.shape[1], problem.n_classes, zeros, self._loss.link_scale
+        )
+
+    def _starting_scores(self, X: Any) -> Floats:
+        scores = (
+            np.tile(self._baseline, (X.shape[0], 1))
+            if self._earlier is None
+            else self._earlier.scores(X, self._n_threads)
+        )
+        return np.ascontiguousarray(
+            (scores if self._offset is None else scores + self._offset(X)).T, np.float64
+        )
+
+    def _draw_weights(self, seed: int) -> Floats:
+        weights = self._problem.weights
+        if self._subsample == 1:
+            return weights
+        n_drawn, chance = (
+            max(1, int(self._subsample * len(weights))),
+            np.random.default_rng(seed).random(len(weights)),
+        )
+        return weights * (chance <= np.partition(chance, n_drawn - 1)[n_drawn - 1])
+
+    def _grow_round(self, slopes: Slopes, weights: Floats, seed: int) -> Trees:
+        n_columns, learner = len(self._baseline), self._learner
+        seeds = np.arange(n_columns, dtype=np.int64) * 2**31 + seed
+
+        def grow(span: range) -> Trees:
+            columns = slice(span.start, span.stop)
+            leaves = self._leaves[columns]
+            trees = learner.fit_interruptibly(
+                weights, seeds[columns], None, slopes.descent[columns, None], leaves
+            )
+            if weights is not self._problem.weights:
+                leaves[:] = learner.average(trees).leaves(self._problem.X).T
+            for tree, column in enumerate(span):
+                self._take_step(trees, slice(*trees.node_starts[tree : tree + 2]), column, slopes, weights)
+            return trees
+
+        n_threads = self._n_threads if self._scores.size * learner.table.n_columns > _CELLS_FOR_THREADS else 1
+        batches = list(map_in_order(grow, spans(n_columns, n_columns, n_threads), n_threads))
+        return batches[0] if len(batches) == 1 else Trees.join(batches, n_columns)
+
+    def _take_step(self, trees: Trees, nodes: slice, column: int, slopes: Slopes, weights: Floats) -> None:
+        """Turn one tree's leaves from mean slopes into steps, and add them to the scores."""
+        values, is_leaf = trees.nodes["threshold"][nodes], trees.nodes["jump"][nodes] == 0
+        leaves, scores, steps = self._leaves[column], self._scores[column], np.where(is_leaf, values, 0.0)
+        if slopes.curvature is not None:
+            curvatures = sum_by_leaf(leaves, weights, slopes.curvature[column], len(steps))
+            steps *= (
+                self._loss.step_scale * trees.weight[nodes] / np.maximum(curvatures, self._least_curvature)
+            )
+        elif self._loss.searches_leaves:
+            residuals = self._y - scores
+            for leaf, rows in _rows_by_leaf(leaves, weights):
+                steps[leaf] = self._loss.best_step(residuals[rows], weights[rows])
+        # Only a learning rate that diverges gets near this limit.
+        limit = _LONGEST_STEP / max(self._learning_rate, 1.0)
+        np.copyto(values, np.minimum(np.maximum(steps, -limit), limit, out=steps), where=is_leaf)
+        add_by_leaf(leaves, steps * self._learning_rate, scores)
+
+
+def _rows_by_leaf(leaves: Ints, weights: Floats) -> list[tuple[int, Longs]]:
+    rows = np.flatnonzero(weights)
+    # NumPy sorts small integers by counting.
+    rows = rows[np.argsort(leaves[rows].astype(np.min_scalar_type(leaves.max())), kind="stable")]
+    return [(leaves[run[0]], run) for run in np.split(rows, np.flatnonzero(np.diff(leaves[rows])) + 1)]
+
+
+def _mean(values: Floats, weights: Floats) -> float:
+    weight = weights.sum()
+    return float(np.einsum("i,i", values, weights) / weight) if weight > 0 else np.nan
+
+
+def fit_gradient_boosting(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_estimators: int = 100,
+    learning_rate: float = 0.1,
+    loss: str | None = None,
+    alpha: float = 0.9,
+    subsample: float = 1.0,
+    max_depth: int | None = 3,
+    classify: bool | None = None,
+    sample_weight: ArrayLike | None = None,
+    stopping: EarlyStopping | None = None,
+    seed: int | None = None,
+    n_threads: int = 1,
+    **settings: Any,
+) -> Ensemble:
+    """Boost trees along the gradient of a loss, by default the log loss or squared error."""
+    problem = Problem.of(as_matrix(X), y, classify, sample_weight)
+    tree_settings, objective = (
+        TreeSettings(max_depth=max_depth, **settings),
+        make_loss(loss, problem.n_classes, alpha),
+    )
+    booster = Booster(problem, objective, tree_settings, learning_rate, subsample, n_threads=n_threads)
+    return booster.run(new_seeds(seed, n_estimators), stopping)

@@ -1,0 +1,47 @@
+"""Early stopping: watch a validation loss, and keep the best round."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from arboleda.methods.problem import Problem
+
+
+@dataclass(eq=False)
+class EarlyStopping:
+    """Stops once `patience` rounds in a row have failed to beat the best loss by more than `tol`.
+
+    With no patience it only records the curve.
+    """
+
+    validation: Problem
+    patience: int | None = None
+    tol: float = 1e-4
+    curve: list[float] = field(default_factory=list)
+    """The validation loss after each round, including those after the best."""
+    _to_beat: float = np.inf
+    _rounds_waited: int = 0
+
+    def should_stop(self, loss: float) -> bool:
+        self.curve.append(loss)
+        self._rounds_waited += 1
+        if loss < self._to_beat - self.tol:
+            self._to_beat, self._rounds_waited = loss, 0
+        return self.patience is not None and self._rounds_waited >= self.patience
+
+    @property
+    def rounds_to_keep(self) -> int:
+        return len(self.curve) if self.patience is None else int(np.argmin(self.curve)) + 1
+
+
+def hold_out(problem: Problem, fraction: float, seed: int | None) -> tuple[Problem, Problem]:
+    """Training and validation rows, drawn at random within each class. Every class stays in training."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(problem.weights))
+    classes = problem.targets[0, rows] if problem.n_classes else np.zeros(len(rows))
+    order = np.argsort(classes, kind="stable")
+    rows, is_first_of_class = rows[order], np.diff(classes[order], prepend=-1) > 0
+    # Taking rows at even steps through the sorted classes gives each class its share.
+    is_held = (np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0) & ~is_first_of_class
+    if not is_held.any():
+        raise ValueError(f"validation_fraction={fraction} of {len(rows)} rows leaves none for validation.")
+    return problem.take(np.sort(rows[~is_held])), problem.take(np.sort(rows[is_held]))
