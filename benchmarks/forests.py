@@ -1,0 +1,126 @@
+"""Trees, bagging and forests."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import sklearn.ensemble
+import sklearn.tree
+
+import arboleda
+from benchmarks.harness import Race, Suite, fit_race
+from benchmarks.tables import Table
+
+_CALLS_FOR_ONE_ROW = 1000
+
+
+def _intelex(table: Table, **settings: Any) -> Any:
+    import sklearnex.ensemble
+
+    return table.model(sklearnex.ensemble, "RandomForest", **settings)
+
+
+def _onnx_runtime(model: Any, n_threads: int) -> Callable[[np.ndarray], Any]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = n_threads
+    session = onnxruntime.InferenceSession(arboleda.to_onnx(model).SerializeToString(), options)
+    [source] = session.get_inputs()
+    dtype = np.float64 if source.type == "tensor(double)" else np.float32
+    return lambda X: session.run(None, {source.name: X.astype(dtype, copy=False)})
+
+
+def forest_fit(table: Table, work: str = "forest fit", **changes: Any) -> Iterator[Race]:
+    settings = table.forest_settings | changes
+    yield fit_race(
+        work,
+        table,
+        table.model(arboleda, "RandomForest", **settings),
+        {"intelex": _intelex(table, **settings)},
+    )
+
+
+def forest_accuracy(table: Table) -> Iterator[Race]:
+    yield _against_sklearn("forest fit, sklearn", table, "RandomForest", table.forest_settings)
+
+
+def forest_predict(table: Table) -> Iterator[Race]:
+    X, settings = table.test[0], table.forest_settings
+    ours = table.model(arboleda, "RandomForest", **settings).fit(*table.train)
+    intelex, onnx = _intelex(table, **settings).fit(*table.train), _onnx_runtime(ours, 2)
+    yield Race(
+        "forest predict",
+        lambda: ours.predict(X),
+        {"intelex": lambda: intelex.predict(X), "onnx": lambda: onnx(X)},
+    )
+
+
+def one_row(table: Table) -> Iterator[Race]:
+    ours = table.model(arboleda, "RandomForest", **table.forest_settings | {"n_estimators": 100}).fit(
+        *table.train
+    )
+    rows = np.resize(table.test[0], (_CALLS_FOR_ONE_ROW, 1, table.X.shape[1]))
+
+    def each_row(predict: Callable[[np.ndarray], Any]) -> Callable[[], Any]:
+        return lambda: [predict(row) for row in rows]
+
+    peers = {f"onnx/{n_threads}": each_row(_onnx_runtime(ours, n_threads)) for n_threads in (1, 2)}
+    yield Race(f"one row x {_CALLS_FOR_ONE_ROW}", each_row(ours.predict), peers)
+
+
+def other_families(table: Table) -> Iterator[Race]:
+    trees = (table.model(library, "DecisionTree", random_state=0) for library in (arboleda, sklearn.tree))
+    yield fit_race("single tree", table, next(trees), {"sklearn": next(trees)})
+    yield _against_sklearn(
+        "bagged trees", table, "Bagging", {"n_estimators": 10, "n_jobs": 2, "random_state": 0}
+    )
+    yield _against_sklearn("extra trees", table, "ExtraTrees", table.forest_settings | {"n_estimators": 20})
+
+
+def options(table: Table) -> Iterator[Race]:
+    """What scikit-learn-intelex hands back to scikit-learn."""
+    rng, X, y, settings = (
+        np.random.default_rng(0),
+        table.X,
+        table.y,
+        table.forest_settings | {"n_estimators": 20},
+    )
+
+    def race(work: str, changes: dict[str, Any], **data: Any) -> Race:
+        return _against_sklearn(work, table, "RandomForest", settings | changes, **data)
+
+    if table.is_classification:
+        yield race("entropy", {"criterion": "entropy"})
+        yield race("several outputs", {}, y=np.c_[y, X[:, 0] > np.median(X[:, 0])])
+    else:
+        yield race("poisson", {"criterion": "poisson"}, y=y - y.min())
+        yield race("absolute error", {"criterion": "absolute_error"})
+        yield race("several outputs", {}, y=np.c_[y / y.std(), X[:, 0] / X[:, 0].std()])
+    yield race("missing values", {}, X=np.where(rng.random(X.shape) < 0.1, np.nan, X))
+    yield race("weights", {}, sample_weight=rng.exponential(size=table.n_train))
+    yield race("sparse", {}, X=scipy.sparse.csr_array(X * (rng.random(X.shape) < 0.1)))
+    yield race("max_leaf_nodes", {"max_leaf_nodes": 64})
+    if not table.is_classification or y.max() == 1:
+        yield race("monotonic", {"monotonic_cst": np.arange(X.shape[1]) == 0})
+        if table.is_categorical.any():
+            yield race("categories", {"categorical_features": table.is_categorical})
+
+
+def _against_sklearn(work: str, table: Table, family: str, settings: dict[str, Any], **data: Any) -> Race:
+    ours, theirs = (table.model(library, family, **settings) for library in (arboleda, sklearn.ensemble))
+    return fit_race(work, table, ours, {"sklearn": theirs}, **data)
+
+
+SUITES: dict[str, Suite] = {
+    "forest": forest_fit,
+    "all-features": lambda table: forest_fit(
+        table, "forest, all features", max_features=1.0, n_estimators=20
+    ),
+    "accuracy": forest_accuracy,
+    "predict": forest_predict,
+    "one-row": one_row,
+    "families": other_families,
+    "options": options,
+}
