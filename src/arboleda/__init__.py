@@ -7,6 +7,14 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
 _HOMES: dict[str, str] = {
+    "DecisionTreeClassifier": "estimators.tree",
+    "DecisionTreeRegressor": "estimators.tree",
+    "ExtraTreeClassifier": "estimators.tree",
+    "ExtraTreeRegressor": "estimators.tree",
+    "RandomForestClassifier": "estimators.forest",
+    "RandomForestRegressor": "estimators.forest",
+    "ExtraTreesClassifier": "estimators.forest",
+    "ExtraTreesRegressor": "estimators.forest",
     "read_table": "table.reading",
 }
 

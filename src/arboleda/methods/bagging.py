@@ -36,6 +36,9 @@ class Bag:
     def batches(self, n_threads: int = 1) -> list[range]:
         return spans(len(self.seeds), _ROWS_IN_A_BATCH // self.rows.n_rows, n_threads)
 
+    def draws_like(self, other: "Bag") -> bool:
+        return self.columns == other.columns and self.rows.draws_like(other.rows)
+
     def in_bag(self, members: range | None = None, n_threads: int = 1) -> Flags:
         """Whether each member drew each row, as (members, rows)."""
         seeds = self.seeds if members is None else self.seeds[members]

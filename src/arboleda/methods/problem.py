@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arboleda.engine.arrays import Flags, Floats, Longs
+from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,13 @@ class Problem:
     def n_classes(self) -> int:
         """As the engine counts them: 0 unless the one target is a class code."""
         return self.class_counts[0] if self.n_class_outputs == 1 else 0
+
+    def class_codes(self) -> Ints:
+        """Each row's class, as (outputs, rows)."""
+        if self.n_class_outputs == 1:
+            return self.targets.astype(np.int32)
+        outputs = np.split(self.targets, np.cumsum(self.class_counts)[:-1])
+        return np.array([indicators.argmax(axis=0) for indicators in outputs], np.int32)
 
     def take(self, rows: NDArray[Any]) -> Self:
         X = self.X.tocsr() if hasattr(self.X, "tocsr") else self.X

@@ -33,6 +33,8 @@ class Sampling:
     """What one draw of each row weighs; None if 1."""
     keep: Floats
     alias: Longs
+    balanced_classes: Ints | None = None
+    """Class codes as (outputs, rows), if each bag gives its classes equal weight."""
 
     @classmethod
     def of(
@@ -87,7 +89,15 @@ class Sampling:
     def weights(self, seeds: Longs) -> Floats:
         """Each row's weight for each seed's learner, as (seeds, rows)."""
         counts = self.counts(seeds)
-        return counts if self.draw_weights is None else counts * self.draw_weights
+        weights = counts if self.draw_weights is None else counts * self.draw_weights
+        if self.balanced_classes is not None:
+            for bag in weights:
+                bag *= np.prod([balancing_weights(codes, bag) for codes in self.balanced_classes], axis=0)
+        return weights
+
+    def draws_like(self, other: Self) -> bool:
+        """Whether a seed draws the same rows, at the same weights, from both."""
+        return all(np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items())
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,12 @@ class ColumnSampling:
             generator.choice(self.n_columns, self.n_draws, self.with_replacement) for generator in generators
         ]
         return np.sort(drawn).astype(np.int32)
+
+
+def balancing_weights(codes: NDArray[Any], weights: Floats | None = None) -> Floats:
+    """For each row, the factor that gives every class present the same total weight."""
+    totals = np.bincount(codes, weights)
+    return (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[codes]
 
 
 def _units(exists: NDArray[np.bool_], groups: NDArray[Any] | None) -> tuple[NDArray[Any] | None, int]:

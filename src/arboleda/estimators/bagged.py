@@ -1,0 +1,213 @@
+"""What forests and bagging share: draw a bag, grow its members, score them out of bag."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from inspect import signature
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.arrays import Floats
+from arboleda.engine.trees import Trees
+from arboleda.estimators.base import Classifier, Estimator
+from arboleda.estimators.parameters import with_parameters
+from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.training import fingerprint
+from arboleda.methods.bagging import Bag, grow_forest, out_of_bag_scores
+from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.problem import Problem, new_seeds
+from arboleda.methods.sampling import ColumnSampling, Sampling
+from arboleda.methods.tree import TreeLearner, TreeSettings
+from arboleda.table.frames import is_missing
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """All that growing needs, with nothing of scikit-learn's in it."""
+
+    problem: Problem
+    settings: TreeSettings
+    bag: Bag
+    """The members to grow now: after a warm start, only the new ones."""
+    score_weights: Any = None
+    """The user's `sample_weight`, for the out-of-bag score."""
+
+    def learner(self, n_threads: int = 1) -> TreeLearner:
+        n_features = None if self.bag.columns is None else self.bag.columns.n_draws
+        return TreeLearner(self.problem, self.settings, n_threads=n_threads, n_features=n_features)
+
+
+@with_parameters
+class Bagged(Estimator):
+    """`bag_` repeats each member's draw, and `fingerprint_` knows the table that they were drawn from.
+
+    Both are None once a warm start has mixed tables or ways of drawing.
+    """
+
+    n_estimators: int = field(default=100, kw_only=False)
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: Any = False
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit the members. X may hold NaN and infinity, and in a data frame text, categories and dates.
+
+        Rows with the same value in `groups` are drawn together, so that the out-of-bag score does not leak.
+        """
+        with self._draft() as draft:
+            job = draft._prepare(X, y, sample_weight, groups)
+            if len(job.bag.seeds):
+                draft._keep(draft._grow(job))
+            draft._finish(job)
+        return self
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each member drew, with a row repeated as often as it was drawn."""
+        bag = self._bag
+        rows = np.arange(bag.rows.n_rows, dtype=np.int32)
+        return [rows.repeat(bag.rows.counts(seed)[0].astype(np.intp)) for seed in bag.seeds[:, None]]
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def _bag(self) -> Bag:
+        self.bag_: Bag | None
+        if not self._schema or self.bag_ is None:
+            raise AttributeError("The draws are not known: the members come from several tables or models.")
+        return self.bag_
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Job:
+        """Check everything, and set all that is known before growing."""
+        n_kept = self._n_members() if self.__sklearn_is_fitted__() else 0
+        if n_kept > self.n_estimators:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to len(estimators_)={n_kept} "
+                "when warm_start==True."
+            )
+        if n_kept == self.n_estimators:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3
+            )
+        problem = self._read_training(X, y, sample_weight)
+        rows = self._row_sampling(problem, _group_codes(groups, problem.n_rows))
+        if self.oob_score and not rows.leaves_rows_out:
+            raise ValueError(
+                "Out of bag estimation only available if bootstrap=True, or if max_samples leaves rows out."
+            )
+        bag = Bag(rows, new_seeds(self._seed(), self.n_estimators)[n_kept:], self._column_sampling())
+        self._record_draws(bag, fingerprint(problem), is_warm=n_kept > 0)
+        return Job(problem, self._tree_settings(), bag, sample_weight)
+
+    def _grow(self, job: Job) -> Any:
+        n_threads = self._n_threads()
+        with progress_bar(self.verbose, "Growing trees", len(job.bag.seeds)) as progress:
+            return grow_forest(job.learner(n_threads), job.bag, n_threads, progress)
+
+    def _keep(self, grown: Any) -> None:
+        """Add what `_grow` gave to any members from before."""
+        self.ensemble_ = join_forests([self.ensemble_, grown]) if "ensemble_" in vars(self) else grown
+
+    def _finish(self, job: Job) -> None:
+        for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+            self.__dict__.pop(name, None)
+        if self.oob_score:
+            self._score_out_of_bag(job, self._out_of_bag_scores(job.problem.X))
+
+    def _out_of_bag_scores(self, X: Any) -> Floats:
+        return out_of_bag_scores(self.ensemble_, X, self._bag, self._n_threads())
+
+    def _n_members(self) -> int:
+        return len(self.ensemble_)
+
+    def _tree_settings(self) -> TreeSettings:
+        raise NotImplementedError
+
+    def _row_sampling(self, problem: Problem, groups: NDArray[Any] | None) -> Sampling:
+        return Sampling.of(problem.weights, self.max_samples, bool(self.bootstrap), groups)
+
+    def _column_sampling(self) -> ColumnSampling | None:
+        return None
+
+    def _record_draws(self, new: Bag, table: int, is_warm: bool) -> None:
+        old = self.bag_ if is_warm else replace(new, seeds=new.seeds[:0])
+        self.fingerprint_: int | None = self.fingerprint_ if is_warm else table
+        if old and table == self.fingerprint_ and (not is_warm or new.draws_like(old)):
+            self.bag_ = replace(new, seeds=np.concatenate([old.seeds, new.seeds]))
+        elif self.oob_score:
+            raise ValueError(
+                "With warm_start, oob_score needs the rows, order, weights and sampling of the earlier fit, "
+                "and these differ: earlier members may have seen the rows that they would now be scored on."
+            )
+        elif len(new.seeds):
+            self.bag_ = self.fingerprint_ = None
+
+    def _score_out_of_bag(self, job: Job, scores: Floats) -> None:
+        problem = job.problem
+        weights = np.broadcast_to(1.0 if job.score_weights is None else job.score_weights, problem.n_rows)
+        is_scored = ~np.isnan(scores[:, 0]) & (weights > 0)
+        if n_unscored := int(np.isnan(scores[:, 0]).sum()):
+            warnings.warn(
+                f"Some inputs do not have OOB scores: every member drew {n_unscored} of the rows. "
+                "They hold NaN and are not scored; more members would cover them.",
+                stacklevel=4,
+            )
+        if isinstance(self, Classifier):
+            self.oob_decision_function_ = _stacked(self._probabilities(scores))
+            outputs = zip(self._classes_by_output, problem.class_codes(), strict=True)
+            truth = np.stack([classes[codes[is_scored]] for classes, codes in outputs], axis=1)
+        else:
+            self.oob_prediction_ = self._predictions(scores)
+            truth = problem.targets.T[is_scored]
+        truth = truth[:, 0] if self.n_outputs_ == 1 else truth
+        self.oob_score_ = float("nan")
+        if is_scored.any():
+            given = None if job.score_weights is None else np.asarray(weights[is_scored], np.float64)
+            self.oob_score_ = self._metric(truth, self._predictions(scores[is_scored]), given)
+
+    def _metric(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Floats | None) -> float:
+        if callable(self.oob_score):
+            takes_weights = weights is not None and "sample_weight" in signature(self.oob_score).parameters
+            return self.oob_score(truth, predicted, **({"sample_weight": weights} if takes_weights else {}))
+        if isinstance(self, Classifier):
+            return float(
+                np.average((truth == predicted).reshape(len(truth), -1).all(axis=1), weights=weights)
+            )
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(truth, predicted, sample_weight=weights))
+
+
+def join_forests(forests: list[Ensemble]) -> Ensemble:
+    trees = Trees.join((forest.trees for forest in forests), sum(map(len, forests)))
+    return replace(forests[0], trees=trees, tree_weights=np.ones(len(trees)))
+
+
+def _stacked(probabilities: Any) -> Floats:
+    """Those of several outputs as (rows, classes, outputs), with 0 for classes that an output lacks."""
+    if not isinstance(probabilities, list):
+        return probabilities
+    most = max(shares.shape[1] for shares in probabilities)
+    return np.stack([np.pad(shares, ((0, 0), (0, most - shares.shape[1]))) for shares in probabilities], -1)
+
+
+def _group_codes(groups: Any, n_rows: int) -> NDArray[Any] | None:
+    if groups is None:
+        return None
+    groups = np.asarray(groups)
+    if groups.shape != (n_rows,):
+        raise ValueError(f"groups has shape {groups.shape}, but there are {n_rows} rows.")
+    if groups.dtype.kind in "fO" and any(map(is_missing, set(groups.tolist()))):
+        raise ValueError("groups has missing values: every row needs a group.")
+    return groups.astype(str) if groups.dtype.kind == "O" else groups

@@ -1,0 +1,264 @@
+"""What all estimators share: an all-or-nothing fit, the columns, and the two kinds of target."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self, TypeVar
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import validate_parameter_constraints
+
+from arboleda.engine.arrays import Floats
+from arboleda.estimators.parameters import CLASS_CRITERION, NUMBER_CRITERION, Parameter, with_parameters
+from arboleda.estimators.targets import as_numbers, as_targets, class_codes, class_weights, find_classes
+from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.problem import Problem, checked_weights
+from arboleda.table.frames import as_table, is_plain_matrix
+from arboleda.table.schema import Schema
+
+View = TypeVar("View")
+
+_ROWS_FOR_THREADS = 16
+
+
+@with_parameters
+class Estimator(BaseEstimator):
+    """Fitted state is a few plain attributes. Whatever follows from them is a property."""
+
+    random_state: Any = None
+    categorical_features: Any = None
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]]
+    _own_parameters: ClassVar[dict[str, Parameter]] = {}
+    _takes_several_outputs: ClassVar[bool] = False
+    _takes_column_of_targets: ClassVar[bool] = False
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._schema.n_features
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if self._schema.names is None:
+            raise AttributeError(f"This {type(self).__name__} was fitted without feature names.")
+        return np.array(self._schema.names, object)
+
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """Which features are categories; None if none is."""
+        return self._schema.categorical.copy() if self._schema.has_categories else None
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the impurity that splits remove. It favours features with many values."""
+        return self._view("importances", lambda: self._ensemble.importances()).copy()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "schema_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._takes_several_outputs
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_views"}
+
+    @contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """A copy to fit, whose state this estimator takes only if the fit ends well.
+
+        The copy starts unfitted, unless this is a warm start.
+        """
+        self._validate_params()
+        keeps = getattr(self, "warm_start", False)
+        draft = object.__new__(type(self))
+        draft.__dict__.update((k, v) for k, v in vars(self).items() if keeps or not k.endswith("_"))
+        draft.__dict__.pop("_views", None)
+        yield draft
+        draft.__dict__.pop("_views", None)
+        self.__dict__ = draft.__dict__
+
+    def _validate_params(self) -> None:
+        """As scikit-learn does, but for the defaults, which need no check."""
+        defaults = self.__dataclass_fields__
+        changed = {
+            name: value
+            for name, value in vars(self).items()
+            if name in self._parameter_constraints
+            and value is not getattr(defaults.get(name), "default", self)
+        }
+        validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, categorical_features: Any = None) -> Problem:
+        """Learn the columns and classes, which a warm start keeps instead, and check the table."""
+        is_known = self.__sklearn_is_fitted__()
+        if is_known:
+            X = self._matrix(X)
+        else:
+            picked = self.categorical_features if categorical_features is None else categorical_features
+            self.schema_: Schema
+            self.schema_, X = Schema.learn(X, picked)
+        return self._problem(X, y, sample_weight, learns=not is_known)
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any = None, learns: bool = False) -> Problem:
+        """An encoded X with its targets. Unless it `learns` them, they must be like those of the fit."""
+        owner = type(self).__name__
+        y = as_targets(y, X.shape[0], owner, self._takes_several_outputs, not self._takes_column_of_targets)
+        if learns:
+            self.n_outputs_: int = y.shape[1]
+        elif y.shape[1] != self.n_outputs_:
+            raise ValueError(f"y has {y.shape[1]} outputs, but {owner} was fitted on {self.n_outputs_}.")
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        targets, weights, class_counts = self._read_targets(y, weights, learns)
+        categorical = self.schema_.categorical if self.schema_.has_categories else None
+        return Problem.of(X, targets, bool(class_counts), weights, categorical, class_counts)
+
+    def _read_targets(
+        self, y: NDArray[Any], weights: Floats | None, learns: bool
+    ) -> tuple[NDArray[Any], Floats | None, tuple[int, ...]]:
+        raise NotImplementedError
+
+    def _matrix(self, X: Any, check_names: bool = True) -> Any:
+        """X as the engine takes it."""
+        schema = self._schema
+        if is_plain_matrix(X) and X.shape[1] == schema.n_features and not schema.has_categories:
+            matrix, has_names = X, False
+        else:
+            table = as_table(X)
+            matrix, has_names = schema.encode(table, type(self).__name__), table.names is not None
+        if has_names == (schema.names is None) and check_names and "is_member_" not in vars(self):
+            has, fitted = ("has", "without") if has_names else ("does not have valid", "with")
+            message = f"X {has} feature names, but {type(self).__name__} was fitted {fitted} feature names"
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return matrix
+
+    def _scores(self, X: Any, check_names: bool = True) -> Floats:
+        X = self._matrix(X, check_names)
+        self.ensemble_: Ensemble
+        return self.ensemble_.scores(X, self._threads_for(X))
+
+    def _predictions(self, scores: Floats) -> NDArray[Any]:
+        raise NotImplementedError
+
+    @property
+    def _schema(self) -> Schema:
+        try:
+            return self.schema_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' before using it."
+            ) from None
+
+    @property
+    def _ensemble(self) -> Ensemble:
+        if self._schema and "ensemble_" not in vars(self):
+            raise AttributeError(f"This {type(self).__name__} is not made of Arboleda's trees.")
+        return self.ensemble_
+
+    def _view(self, name: str, build: Callable[[], View]) -> View:
+        """Something that follows from the fitted state: built on first use, and never saved."""
+        if name not in vars(self).get("_views", ()):
+            view = build()
+            self.__dict__.setdefault("_views", {})[name] = view
+        return vars(self)["_views"][name]
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _n_threads(self) -> int:
+        n_jobs = getattr(self, "n_jobs", 1)
+        if n_jobs is None:
+            return joblib.effective_n_jobs(None)
+        return int(n_jobs) if n_jobs > 0 else max(joblib.cpu_count() + 1 + int(n_jobs), 1)
+
+    def _threads_for(self, X: Any) -> int:
+        return 1 if X.shape[0] <= _ROWS_FOR_THREADS else self._n_threads()
+
+
+class Classifier(ClassifierMixin, Estimator):
+    _own_parameters: ClassVar[dict[str, Parameter]] = {"criterion": CLASS_CRITERION}
+
+    classes_: Any
+    """The sorted labels; a list of such arrays if there are several outputs."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row."""
+        return self._predictions(self._scores(X))
+
+    def predict_proba(self, X: Any) -> Any:
+        """Probabilities as (rows, classes), ordered as `classes_`; a list of them for several outputs."""
+        return self._probabilities(self._scores(X))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of `predict_proba`."""
+        probabilities = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities) if self.n_outputs_ == 1 else list(map(np.log, probabilities))
+
+    @property
+    def n_classes_(self) -> Any:
+        counts = [len(classes) for classes in self._classes_by_output]
+        return counts[0] if len(counts) == 1 else counts
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._takes_several_outputs
+        return tags
+
+    @property
+    def _classes_by_output(self) -> list[NDArray[Any]]:
+        return self.classes_ if self._schema and self.n_outputs_ > 1 else [self.classes_]
+
+    def _read_targets(
+        self, y: NDArray[Any], weights: Floats | None, learns: bool
+    ) -> tuple[NDArray[Any], Floats | None, tuple[int, ...]]:
+        if learns:
+            classes, columns = zip(*map(find_classes, y.T), strict=True)
+            self.classes_ = classes[0] if len(classes) == 1 else list(classes)
+        else:
+            columns = tuple(map(class_codes, y.T, self._classes_by_output))
+        codes = np.array(columns).T
+        factors = self._class_weights(y, codes, weights)
+        if factors is not None:
+            weights = factors if weights is None else weights * factors
+        return codes, weights, tuple(map(len, self._classes_by_output))
+
+    def _class_weights(self, y: NDArray[Any], codes: NDArray[Any], weights: Floats | None) -> Floats | None:
+        choice = getattr(self, "class_weight", None)
+        return None if choice is None else class_weights(choice, y, codes, weights)
+
+    def _probabilities(self, scores: Floats) -> Any:
+        if self.n_outputs_ == 1:
+            return self.ensemble_.probabilities(scores)
+        return np.split(scores, np.cumsum(self.n_classes_)[:-1], axis=1)
+
+    def _predictions(self, scores: Floats) -> NDArray[Any]:
+        if self.n_outputs_ == 1:
+            return self.classes_[self.ensemble_.decide(scores)]
+        outputs = zip(self.classes_, self._probabilities(scores), strict=True)
+        return np.stack([classes[shares.argmax(axis=1)] for classes, shares in outputs], axis=1)
+
+
+class Regressor(RegressorMixin, Estimator):
+    _own_parameters: ClassVar[dict[str, Parameter]] = {"criterion": NUMBER_CRITERION}
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A number for each row; (rows, outputs) if there are several outputs."""
+        return self._predictions(self._scores(X))
+
+    def _read_targets(
+        self, y: NDArray[Any], weights: Floats | None, learns: bool
+    ) -> tuple[NDArray[Any], Floats | None, tuple[int, ...]]:
+        return as_numbers(y, type(self).__name__), weights, ()
+
+    def _predictions(self, scores: Floats) -> NDArray[Any]:
+        return scores[:, 0] if self.n_outputs_ == 1 else scores

@@ -1,0 +1,90 @@
+"""Targets and their weights: labels become codes, and numbers become floats."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from arboleda.engine.arrays import Floats
+from arboleda.methods.sampling import balancing_weights
+from arboleda.table.frames import is_missing
+
+_FEW_CLASSES = 1 << 10
+
+
+def as_targets(y: Any, n_rows: int, owner: str, several: bool, warn_of_column: bool) -> NDArray[Any]:
+    """`y` as (rows, outputs). `several` is whether `owner` takes more than one output."""
+    if y is None:
+        raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
+    if hasattr(y, "tocsr"):
+        raise ValueError("A sparse y is not supported; pass y.toarray().")
+    given, y = y, np.asarray(y)
+    if y.ndim not in (1, 2) or y.size == 0:
+        raise ValueError(f"y should be a 1d array of targets, one for each row, but has shape {y.shape}.")
+    if len(y) != n_rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: X has {n_rows} rows and y {len(y)}.")
+    if y.ndim == 2 and y.shape[1] > 1 and not several:
+        raise ValueError(f"y should be a 1d array, as {owner} has one output, but has shape {y.shape}.")
+    if y.ndim == 2 and y.shape[1] == 1 and warn_of_column:
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+    if y.dtype.kind == "c":
+        raise ValueError("Complex data not supported in y.")
+    # In a list of text, NumPy has by now turned NaN into "nan".
+    cells = np.array(given, object) if y.dtype.kind == "U" and given is not y else y
+    if np.ma.is_masked(given) or (cells.dtype.kind == "O" and any(map(is_missing, set(cells.flat)))):
+        raise ValueError("Input y contains NaN: every row needs a target.")
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        found = "NaN" if np.isnan(y).any() else "infinity"
+        raise ValueError(f"Input y contains {found}: every row needs a finite target.")
+    return y.reshape(n_rows, -1)
+
+
+def as_numbers(y: NDArray[Any], owner: str) -> Floats:
+    try:
+        return np.asarray(y, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{owner} predicts numbers, but y is not numeric: {error}.") from None
+
+
+def find_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The sorted classes of one output, and each row's code."""
+    if labels.dtype.kind in "iub" and labels.min() >= 0 and labels.max() < _FEW_CLASSES:
+        numbers = labels.astype(np.intp, copy=False)
+        is_class = np.bincount(numbers) > 0
+        return np.flatnonzero(is_class).astype(labels.dtype), (is_class.cumsum() - 1)[numbers]
+    if labels.dtype.kind == "O":
+        distinct = set(labels.tolist())
+        if not all(isinstance(label, str) for label in distinct):
+            if any(isinstance(label, str) for label in distinct):
+                raise ValueError("Unknown label type: y mixes text with other values.")
+            check_classification_targets(labels)
+        classes = np.array(sorted(distinct), object)
+        return classes, class_codes(labels, classes)
+    classes, codes = np.unique(labels, return_inverse=True)
+    if labels.dtype.kind == "f" and (classes != np.floor(classes)).any():
+        raise ValueError("Unknown label type: continuous. A classifier needs classes; use a regressor.")
+    return classes, codes
+
+
+def class_codes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
+    """Each row's code among known classes."""
+    code = {label: index for index, label in enumerate(classes.tolist())}
+    try:
+        return np.fromiter(map(code.__getitem__, labels.tolist()), np.intp, len(labels))
+    except KeyError as error:
+        raise ValueError(f"y has the class {error}, which the model was not fitted on.") from None
+
+
+def class_weights(choice: Any, labels: NDArray[Any], codes: NDArray[Any], weights: Floats | None) -> Floats:
+    """Each row's factor under `class_weight`. `labels` and `codes` are (rows, outputs)."""
+    if isinstance(choice, str):
+        return np.prod([balancing_weights(output, weights) for output in codes.T], axis=0)
+    factors = compute_sample_weight(choice, labels)
+    if not np.isfinite(factors).all() or factors.min() < 0:
+        raise ValueError(f"class_weight must be finite and not negative, but is {choice}.")
+    return factors

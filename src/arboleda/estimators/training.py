@@ -1,0 +1,40 @@
+"""Knowing a training table again. An out-of-bag answer about any other rows would be wrong, or leak."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+
+from arboleda.methods.problem import Problem
+
+_CELLS_SAMPLED = 1 << 13
+_FEWEST_ROWS = 16
+
+
+def fingerprint(problem: Problem) -> int:
+    """A checksum of the shape, every target, and rows spread evenly over X. X's storage does not count."""
+    n_rows, n_columns = problem.X.shape
+    rows = problem.X[:: max(1, n_rows // max(_FEWEST_ROWS, _CELLS_SAMPLED // n_columns))]
+    cells = np.add(rows.toarray() if hasattr(rows, "toarray") else rows, 0.0, dtype=np.float64, order="C")
+    cells[np.isnan(cells)] = np.nan
+    return zlib.crc32(cells.data, zlib.crc32(problem.targets.data, n_rows))
+
+
+def check_training_table(model: Any, X: Any, y: Any) -> Problem:
+    """X and y as `model` encoded them, if they are the rows that it was fitted on, in the same order.
+
+    The problem's weights are those of `class_weight` alone.
+    """
+    matrix = model._matrix(X)
+    if getattr(model, "bag_", None) is None:
+        raise ValueError(
+            f"This {type(model).__name__} has no out-of-bag rows: only a forest or a bagged model does, "
+            "and only if all of its members were drawn from one table in one way."
+        )
+    problem = model._problem(matrix, y)
+    if problem.n_rows != model.bag_.rows.n_rows or fingerprint(problem) != model.fingerprint_:
+        raise ValueError(
+            f"Out-of-bag answers need the {model.bag_.rows.n_rows} rows that the model was fitted on, "
+            "in the same order, and X and y differ from those."
+        )
+    return problem

@@ -1,0 +1,129 @@
+"""Single trees, which are also what an ensemble shows as its `estimators_`."""
+
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import UNUSED
+
+from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.prune import pruning_path
+from arboleda.estimators.base import Classifier, Estimator, Regressor
+from arboleda.estimators.parameters import TreeLimits, tree_settings, with_parameters
+from arboleda.estimators.structure import TreeStructure
+from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.tree import grow_tree
+from arboleda.table.schema import Schema
+
+_NOT_METADATA = {"check_input": UNUSED}
+
+
+@with_parameters
+class Tree(TreeLimits, Estimator):
+    """The engine checks no bounds, so `check_input=False` skips only the warning about feature names."""
+
+    splitter: str = "best"
+    monotonic_cst: Any = None
+
+    _takes_several_outputs: ClassVar[bool] = True
+    _takes_column_of_targets: ClassVar[bool] = True
+    __metadata_request__fit = __metadata_request__predict = __metadata_request__predict_proba = _NOT_METADATA
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. X may hold NaN and infinity, and in a data frame text, categories and dates."""
+        with self._draft() as draft:
+            problem, settings = draft._read_training(X, y, sample_weight), tree_settings(self)
+            draws = self.splitter == "random" or draft.max_features_ < draft.n_features_in_
+            seed = self._seed() if draws or self.random_state is not None else None
+            draft.ensemble_ = grow_tree(problem, settings, seed)
+        return self
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """The class or number of each row's leaf."""
+        return self._predictions(self._scores(X, check_input))
+
+    def apply(self, X: Any, check_input: bool = True) -> Longs:
+        """The number of each row's leaf in `tree_`."""
+        return self.tree_.apply(self._matrix(X, check_input))
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A sparse (rows, nodes) with 1 for each node that the row passes."""
+        return self.tree_.decision_path(self._matrix(X, check_input))
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The `ccp_alphas` at which the full tree loses a branch, and its leaves' `impurities` at each."""
+        full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        ccp_alphas, impurities = pruning_path(full.ensemble_.trees)
+        return Bunch(ccp_alphas=ccp_alphas, impurities=impurities)
+
+    def get_depth(self) -> int:
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves
+
+    @property
+    def tree_(self) -> TreeStructure:
+        def build() -> TreeStructure:
+            return TreeStructure(
+                self._ensemble, tuple(np.atleast_1d(getattr(self, "n_classes_", ())).tolist())
+            )
+
+        return self._view("tree", build)
+
+    @property
+    def max_features_(self) -> int:
+        return tree_settings(self).features_to_try(self.n_features_in_)
+
+    def _as_member(self, owner: Estimator, tree: Ensemble, schema: Schema, seed: int | None = None) -> Self:
+        """A copy of this unfitted tree that holds one of `owner`'s."""
+        member = copy(self)
+        member.random_state, member.schema_, member.is_member_ = seed, schema, True
+        member.n_outputs_ = owner.n_outputs_
+        n_classes = tree.n_classes if isinstance(self, Classifier) else 0
+        member.ensemble_ = Ensemble(tree.trees, np.ones(1), "mean", schema.n_features, n_classes)
+        if isinstance(member, Classifier):
+            member.classes_ = owner.classes_
+        return member
+
+
+@with_parameters
+class DecisionTreeClassifier(Tree, Classifier):
+    """A classification tree (CART) with exact splits."""
+
+    criterion: str = "gini"
+    class_weight: Any = None
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Each class's share of the weight in each row's leaf; a list of such for several outputs."""
+        return self._probabilities(self._scores(X, check_input))
+
+    def _class_weights(self, y: NDArray[Any], codes: NDArray[Any], weights: Floats | None) -> Floats | None:
+        # In scikit-learn a tree balances the classes' rows, and a forest their weights.
+        return super()._class_weights(y, codes, None if weights is None else np.sign(weights))
+
+
+@with_parameters
+class DecisionTreeRegressor(Tree, Regressor):
+    """A regression tree (CART) with exact splits."""
+
+    criterion: str = "squared_error"
+
+
+@with_parameters
+class ExtraTreeClassifier(DecisionTreeClassifier):
+    """A classification tree that draws its cuts at random, for use in ensembles."""
+
+    splitter: str = "random"
+    max_features: int | float | str | None = "sqrt"
+
+
+@with_parameters
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """A regression tree that draws its cuts at random, for use in ensembles."""
+
+    splitter: str = "random"
+    max_features: int | float | str | None = 1.0

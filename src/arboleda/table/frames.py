@@ -1,0 +1,226 @@
+"""Whatever a user passes as X, taken apart into columns of numbers or of labels."""
+
+import datetime
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+Level = str | int | float | bool
+
+FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A column as its distinct values, and for each row the place of its value, or -1 if it has none."""
+
+    values: Sequence[Any]
+    places: NDArray[Any]
+
+    def spread(self, by_value: Iterable[Any], dtype: Any = np.float64) -> NDArray[Any]:
+        """An item for each value becomes one for each row, and NaN where the row has no value."""
+        return np.array([*by_value, np.nan], dtype)[self.places]
+
+
+Column = NDArray[Any] | Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Either a `matrix` of floats, dense or SciPy sparse, or `columns` of any kind."""
+
+    names: tuple[str, ...] | None
+    matrix: Any = None
+    columns: Sequence[Column] = ()
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.columns) if self.matrix is None else self.matrix.shape[1]
+
+    def column(self, index: int) -> Column:
+        return self.columns[index] if self.matrix is None else self.matrix[:, index]
+
+
+def is_plain_matrix(X: Any) -> bool:
+    """Whether the engine can take X as it is."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOAT_TYPES and X.size > 0
+
+
+def as_table(X: Any) -> Table:
+    """Dates become seconds since 1970 in UTC, and durations seconds. Floats are not copied."""
+    if is_plain_matrix(X):
+        return Table(None, X)
+    frame = nw.from_native(X, pass_through=True) if not _is_pandas(X) else None
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame; collect it first.")
+    if frame is not None and not isinstance(frame, nw.DataFrame):
+        return _from_array(X)
+    n_rows, n_columns = shape = X.shape if frame is None else frame.shape
+    if not n_rows or not n_columns:
+        raise ValueError(f"X is empty: its shape is {shape}.")
+    if frame is None:
+        return _from_pandas(X)
+    return Table(_names(frame.columns), columns=[_from_series(series) for series in frame.iter_columns()])
+
+
+def as_labels(column: Column) -> Labels:
+    if isinstance(column, Labels):
+        return column
+    is_present, places = column == column, np.full(len(column), -1)
+    values, places[is_present] = np.unique(column[is_present], return_inverse=True)
+    return Labels(values.tolist(), places)
+
+
+def as_level(value: Any) -> Level:
+    """A value as it is matched and saved: text, a number or a boolean. Anything else counts by its text."""
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    return value if type(value) in (str, int, float, bool) else str(value)
+
+
+def as_number(value: Any) -> float | None:
+    """None if the value is neither a number, a date, a time of day nor a duration."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return float(_seconds(np.array(value)))
+    if isinstance(value, Real | Decimal | np.bool_):
+        return float(value)
+    if isinstance(value, datetime.datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
+    if isinstance(value, datetime.date):
+        return as_number(datetime.datetime.combine(value, datetime.time()))
+    if isinstance(value, datetime.time):
+        return as_number(datetime.datetime.combine(datetime.date(1970, 1, 1), value))
+    return value.total_seconds() if isinstance(value, datetime.timedelta) else None
+
+
+def _names(labels: Sequence[Any]) -> tuple[str, ...] | None:
+    n_texts = sum(isinstance(label, str) for label in labels)
+    if n_texts == 0:
+        return None
+    if n_texts < len(labels):
+        raise TypeError(
+            "Feature names are only supported if all input features have string names. "
+            "Convert them with X.columns = X.columns.astype(str)."
+        )
+    if len(set(labels)) < len(labels):
+        repeated = [name for name, count in Counter(labels).items() if count > 1]
+        raise ValueError(f"Columns are matched by name, so names must be unique; X repeats {repeated}.")
+    return tuple(map(str, labels))
+
+
+def _from_array(X: Any) -> Table:
+    if hasattr(X, "tocsr"):
+        X = check_array(X, accept_sparse=("csr", "csc"), dtype=FLOAT_TYPES, ensure_all_finite=False)
+        X.check_format()
+        return Table(None, X)
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(X.mask, np.nan, X.data if X.dtype.kind in "biuf" else X.data.astype(object))
+    cells = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    if cells.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        cells = np.array(X, object)  # NumPy made text of the numbers beside the text
+    if cells.dtype.kind in "OUS":
+        return Table(None, columns=[_from_cells(column) for column in cells.T])
+    if cells.dtype.kind in "mM":
+        return Table(None, _seconds(cells))
+    return Table(
+        None, cells.astype(np.float32 if np.can_cast(cells.dtype, np.float32) else float, copy=False)
+    )
+
+
+def _from_cells(cells: NDArray[Any]) -> Column:
+    """An array has no type for each column, so text that spells numbers counts as numbers."""
+    try:
+        return cells.astype(np.float64)
+    except (TypeError, ValueError):
+        return _from_objects(_factorize(cells.tolist()))
+
+
+def _factorize(cells: list[Any]) -> Labels:
+    try:
+        values = [value for value in dict.fromkeys(cells) if not is_missing(value)]
+    except TypeError as error:
+        raise TypeError(f"A cell of the X argument must be a string or a number: {error}.") from None
+    place = {value: index for index, value in enumerate(values)}
+    return Labels(values, np.array([place.get(cell, -1) for cell in cells]))
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value
+
+
+def _from_objects(labels: Labels) -> Column:
+    if any(isinstance(value, str) for value in labels.values):
+        return labels
+    numbers = [as_number(value) for value in labels.values]
+    return labels if None in numbers else labels.spread(numbers)
+
+
+def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
+    """Whole seconds and their fraction are taken apart, so that an instant is one number in any unit."""
+    kind = times.dtype.kind
+    whole = times.astype(f"{kind}8[s]")
+    fraction = (times - whole).astype("m8[ns]").astype(np.int64) / 1e9
+    return np.where(np.isnat(times), np.nan, whole.astype(np.int64) + fraction)
+
+
+def _is_pandas(X: Any) -> bool:
+    return nw.dependencies.is_pandas_dataframe(X)
+
+
+def _from_pandas(frame: Any) -> Table:
+    """pandas has object, sparse and masked columns, which narwhals does not describe."""
+    names, dtypes = _names(frame.columns.tolist()), set(frame.dtypes.tolist())
+    if len(dtypes) == 1 and any(dtype in dtypes for dtype in FLOAT_TYPES):
+        return Table(names, frame.to_numpy())
+    if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
+        return Table(names, _from_array(frame.sparse.to_coo()).matrix)
+    return Table(names, columns=[_from_pandas_series(series) for _, series in frame.items()])
+
+
+def _from_pandas_series(series: Any) -> Column:
+    dtype = series.dtype
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, as in column {series.name!r}.")
+    if dtype.kind in "biuf":
+        return series.to_numpy() if isinstance(dtype, np.dtype) else series.to_numpy(float, na_value=np.nan)
+    if dtype.kind in "mM" and hasattr(series.array, "asi8"):
+        return _seconds(series.array.asi8.view(f"{dtype.kind}8[{series.array.unit}]"))
+    if dtype.name.startswith("period"):
+        return _from_pandas_series(series.dt.start_time)
+    try:
+        places, values = series.factorize()
+    except TypeError as error:
+        raise TypeError(f"Column {series.name!r} must hold text or numbers: {error}.") from None
+    labels = Labels(values.tolist(), places)
+    return labels if dtype.name.startswith(("category", "dictionary")) else _from_objects(labels)
+
+
+def _from_series(series: nw.Series[Any]) -> Column:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise TypeError(f"Column {series.name!r} must hold text or numbers, not {dtype}.")
+    if dtype in (nw.Date, nw.Datetime, nw.Duration):
+        return _seconds(series.to_numpy())
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        numbers = series.to_numpy() if dtype.is_float() or not series.null_count() else None
+        is_native = numbers is not None and numbers.dtype.kind in "biuf"
+        return numbers if numbers is not None and is_native else series.cast(nw.Float64).to_numpy()
+    if series.implementation.is_pyarrow() and dtype in (nw.String, nw.Categorical):
+        coded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
+        used, places = np.unique(coded.indices.cast("int64").fill_null(-1).to_numpy(), return_inverse=True)
+        values = _factorize([coded.dictionary[index].as_py() if index >= 0 else None for index in used])
+        return Labels(values.values, values.places[places])
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        texts = series.cast(nw.String)
+        distinct = texts.drop_nulls().unique().to_list()
+        found = texts.replace_strict(distinct, range(len(distinct)), default=-1, return_dtype=nw.Int64)
+        return Labels(distinct, found.to_numpy())
+    return _from_objects(_factorize(series.to_list()))
