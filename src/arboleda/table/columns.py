@@ -22,7 +22,8 @@ from arboleda.table.text import (
     without,
 )
 
-Kind = Literal["number", "category", "date", "other"]
+# A model fitted in Python knows only that a column was a "quantity": numbers or dates.
+Kind = Literal["number", "category", "date", "quantity", "other"]
 
 CLOCK = "hours since midnight"
 _MAX_CLOCK_LEVELS = 96
@@ -77,20 +78,27 @@ class ColumnReader:
 
     def _may_be_plain(self, cells: pl.Series) -> bool:
         known = self.formats.get(cells.name, Format("number"))
-        is_number = known.kind == "number" and not known.unit and cells.name not in self.categorical
+        is_number = (
+            known.kind in ("number", "quantity") and not known.unit and cells.name not in self.categorical
+        )
         return is_number and cells.dtype == pl.String and not DATE_NAME.search(cells.name)
 
     def _examine(self, cells: pl.Series) -> _Column:
         """Settle a column's kind, and its spelling as far as the column itself shows it."""
         known = self.formats.get(cells.name, Format("category") if cells.name in self.categorical else None)
         stored = _stored_kind(cells.dtype)
+        if known == Format("quantity"):
+            known = Format(
+                "date" if stored == "date" or (stored is None and _spells_dates(cells)) else "number"
+            )
         if known is None and stored is not None:
             known = Format(stored)
         if known is not None and known.kind == stored != "category":
             return _Column(cells, replace(known, spelling=None), parsed=True)
         if stored == "other":
             raise InputError(f"Column {quoted(cells.name)} holds {cells.dtype} values, which cannot be used.")
-        text = without(stripped(_as_text(cells)), MISSING_MARKS.union(self.options.missing))
+        marks = MISSING_MARKS.union(self.options.missing).difference((known and known.levels) or ())
+        text = without(stripped(_as_text(cells)), marks)
         form = known or self._guess(text)
         if form.kind == "category" or form.unit == CLOCK:
             return _Column(text, form)
@@ -112,9 +120,7 @@ class ColumnReader:
             if unit:
                 self.notes.append(Note("unit", text.name, unit))
             return Format("number", unit=unit)
-        if _mostly(
-            parse_dates(sample, "dmy").is_not_null() | parse_dates(sample, "mdy").is_not_null(), sample
-        ):
+        if _mostly(_is_date(sample), sample):
             return Format("date")
         if sample.n_unique() > _MAX_CLOCK_LEVELS and _mostly(parse_clock(sample).is_not_null(), sample):
             return Format("number", unit=CLOCK)
@@ -199,6 +205,16 @@ class ColumnReader:
             self.notes[place] = replace(self.notes[place], count=self.notes[place].count + len(rows))
         else:
             self.notes.append(note)
+
+
+def _is_date(text: pl.Series) -> pl.Series:
+    return parse_dates(text, "dmy").is_not_null() | parse_dates(text, "mdy").is_not_null()
+
+
+def _spells_dates(cells: pl.Series) -> bool:
+    sample = spread_sample(stripped(_as_text(cells)))
+    words = sample.filter(parse_numbers(sample, ".").is_null())
+    return _is_date(words).sum() > len(sample) - len(words)
 
 
 def _mostly(parsed: pl.Series, sample: pl.Series) -> bool:

@@ -85,7 +85,7 @@ class _Profile:
 
     def continues_header(self, row: Row, above: Row) -> bool:
         """Whether the row holds units or finer names, and is not data with words in place of its numbers."""
-        if self.width == 1 or not self.is_only_names(row):
+        if self.width == 1 or not self.is_only_names(row) or not MISSING_MARKS.isdisjoint(_filled(row)):
             return False
         if _distinct(row) > _distinct(above):
             return True
@@ -121,7 +121,9 @@ def _start(rows: Sequence[Row], profile: _Profile) -> int:
         if profile.usual_filled != 2 or len(_filled(rows[index - 1])) > 2:
             break
         # In a table of two columns only the blank line tells `key, value` lines from data.
-        if row.line > rows[index - 1].line + 1 and profile.is_full(row) and profile.is_only_names(row):
+        above = rows[index - 1]
+        after_blank = row.line > above.line + "".join(above.cells).count("\n") + 1
+        if after_blank and profile.is_full(row) and profile.is_only_names(row):
             return index
     return next(index for index, row in enumerate(rows) if profile.is_full(row))
 

@@ -26,6 +26,8 @@ def _bare(text: pl.Series, unit: str) -> pl.Series:
         .str.strip_chars()
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
         .str.replace(r"\s*%$", "e-2")
+        .str.replace(r"^(?i:true)$", "1")
+        .str.replace(r"^(?i:false)$", "0")
     )
     spaced = cell.str.contains(r"^[-+]?[1-9]\d{0,2}(?:[ '\u2019]\d{3})+(?:[.,]\d+)?$")
     cell = pl.when(spaced).then(cell.str.replace_all(r"[ '\u2019]", "")).otherwise(cell)

@@ -39,7 +39,7 @@ def spread_sample(column: pl.Series, size: int = 1000) -> pl.Series:
 
 def _spelling_key(levels: pl.Series) -> pl.Series:
     """What stays the same when a value is typed differently. In short codes such as `Aa`, case counts."""
-    text = pl.col("level").str.normalize("NFKC").str.replace_all(r"\s+", " ")
+    text = pl.col("level").str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
     text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
     loose = text.str.to_lowercase().str.replace(r"(\w)\.$", "$1")
     is_word = (loose.str.len_chars() > 2) | loose.is_in(["no", "si", "sí", "ok"])

@@ -1,0 +1,3 @@
+from arboleda.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,45 @@
+"""`arboleda predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import arboleda
+from arboleda.cli.options import Data
+from arboleda.table.options import ReadOptions
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A saved model.")],
+    data: Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv or .parquet file.")],
+    reading: ReadOptions,
+    keep: Annotated[
+        list[str] | None,
+        Option(
+            "--keep",
+            "--id",
+            metavar="COLUMN",
+            help="Copy it to the output, in place of the row ids. Repeatable.",
+        ),
+    ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", "--proba", help="Add the probability of each class.")
+    ] = False,
+    interval: Annotated[
+        float | None,
+        Option(metavar="COVERAGE", help="Add bounds that hold this share of values, such as 0.9."),
+    ] = None,
+) -> None:
+    """Predict each row of a table with a saved model."""
+    from arboleda.cli.terminal import counted, say, show_notes
+    from arboleda.study.predicting import predict_file
+    from arboleda.table.writing import check_output
+
+    check_output(output, model)
+    result = predict_file(
+        arboleda.load(model), data, output, reading, keep=keep, probabilities=probabilities, interval=interval
+    )
+    show_notes(result.notes)
+    say(f"Wrote {counted(result.rows, 'prediction')} to {output}.")

@@ -1,0 +1,86 @@
+"""Printing. Whatever comes from a user's file is shown as text, never as markup or control codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from arboleda.table.problems import Note
+
+if TYPE_CHECKING:
+    from arboleda.table.dataset import Dataset
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LISTED = 10
+
+
+def printable(value: object) -> str:
+    """The text with control codes, and what the terminal's encoding lacks, spelled out."""
+    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(message: object = "", style: str = "", *, stderr: bool = False) -> None:
+    Console(stderr=stderr, soft_wrap=True).print(Text(printable(message), style))
+
+
+def show_rows(rows: Iterable[Iterable[object]], styles: Iterable[str] = ()) -> None:
+    """Aligned columns, indented under the line before."""
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    for style in styles:
+        table.add_column(style=style, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console().print(table)
+
+
+def show_notes(notes: list[Note], *, stderr: bool = False) -> None:
+    for note in notes:
+        say(f"Note: {note.text()}", "yellow", stderr=stderr)
+
+
+def show_json(fields: Mapping[str, Any]) -> None:
+    print(json.dumps(fields, indent=2, allow_nan=False))
+
+
+def show_progress() -> bool:
+    return sys.stderr.isatty()
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def show_dataset(data: "Dataset") -> None:
+    """What was read, what will be predicted, and what was set aside."""
+    kinds = list(data.features.values())
+    plurals = {"number": "numbers", "category": "categories", "date": "dates"}
+    used = ", ".join(counted(kinds.count(kind), kind, plurals[kind]) for kind in plurals if kind in kinds)
+    classes = f", {len(set(data.y.tolist()))} classes" if data.task == "classification" else ""
+    say(f"Predicting {data.roles.target} ({data.task}{classes})", "bold")
+    rows = [("Rows", f"{len(data):,}"), ("Columns", used)]
+    for reason in dict.fromkeys(data.ignored.values()):
+        names = [name for name, why in data.ignored.items() if why == reason]
+        more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+        rows.append(("Set aside", f"{', '.join(names[:_LISTED])}{more} ({reason})"))
+    show_rows(rows, ["dim", ""])
+    show_notes(data.notes)
+
+
+def dataset_fields(data: "Dataset") -> dict[str, Any]:
+    """What `show_dataset` tells, for JSON."""
+    return {
+        "task": data.task,
+        "target": data.roles.target,
+        "rows": len(data),
+        "rows_left_out": data.rows_left_out,
+        "features": data.features,
+        "ignored": data.ignored,
+        "notes": [note.text() for note in data.notes],
+    }

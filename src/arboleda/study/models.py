@@ -1,0 +1,70 @@
+"""The estimator that a name such as "forest" stands for, and how it is fitted to a dataset."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import arboleda
+from arboleda.study.splits import split_once
+from arboleda.table.dataset import Dataset
+from arboleda.table.names import suggestion
+from arboleda.table.options import Task
+from arboleda.table.problems import InputError, quoted
+
+FAMILIES = {
+    "tree": "DecisionTree",
+    "bagging": "Bagging",
+    "forest": "RandomForest",
+    "adaboost": "AdaBoost",
+    "gradient": "GradientBoosting",
+    "quantile": "RandomForestQuantile",
+}
+
+
+def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None, seed: int = 0) -> Any:
+    """An unfitted estimator at its defaults, but with 100 trees, every core and any out-of-bag score."""
+    if name not in FAMILIES:
+        raise InputError(
+            f"--model: there is no model {quoted(name)}. {suggestion(name, [*FAMILIES], 'model')}"
+        )
+    if name == "quantile" and task == "classification":
+        raise InputError("--model quantile predicts numbers. If the target is one, add --task regression.")
+    settings = dict(settings or {})
+    suffix = "Classifier" if task == "classification" else "Regressor"
+    model = getattr(arboleda, FAMILIES[name] + suffix)()
+    usual = {
+        "n_estimators": 100,
+        "n_jobs": -1,
+        "random_state": seed,
+        "default_quantiles": "mean",  # What a quantile forest's out-of-bag score is the score of.
+        "oob_score": settings.get("bootstrap", True),
+    }
+    model.set_params(**{key: value for key, value in usual.items() if key in model.get_params()})
+    if name in ("bagging", "adaboost") and any(key not in model.get_params() for key in settings):
+        # What the ensemble itself does not take is meant for its trees, as max_depth is.
+        depth = None if name == "bagging" else 1 if task == "classification" else 3
+        model.set_params(estimator=getattr(arboleda, "DecisionTree" + suffix)(max_depth=depth))
+    known = model.get_params()
+    for key, value in settings.items():
+        if key not in known and f"estimator__{key}" not in known:
+            names = sorted({other.removeprefix("estimator__") for other in known})
+            raise InputError(
+                f"--set: {name} has no setting {quoted(key)}. {suggestion(key, names, 'setting')}"
+            )
+        model.set_params(**{key if key in known else f"estimator__{key}": value})
+    return model
+
+
+def has_out_of_bag(model: Any) -> bool:
+    return bool(model.get_params().get("oob_score"))
+
+
+def train(model: Any, data: Dataset, seed: int = 0) -> Any:
+    """Fit the model so that its own scoring, out of bag or to stop early, respects groups and time."""
+    params = model.get_params()
+    extras: dict[str, Any] = {}
+    if has_out_of_bag(model) and data.groups is not None:
+        extras = {"groups": data.groups}
+    elif params.get("n_iter_no_change") and (data.groups is not None or data.times is not None):
+        data, check = split_once(data, seed, params["validation_fraction"])
+        extras = {"X_val": check.X, "y_val": check.y}
+    return model.fit(data.X, data.y, sample_weight=data.weights, **extras)

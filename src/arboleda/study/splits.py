@@ -1,0 +1,45 @@
+"""Holding rows out: the latest ones, whole groups, or a share of each class."""
+
+import numpy as np
+
+from arboleda.table.dataset import Dataset
+from arboleda.table.problems import InputError, quoted
+
+
+def split_once(data: Dataset, seed: int = 0, share: float = 0.25) -> tuple[Dataset, Dataset]:
+    """Rows to train on, and about `share` of the rows to score on."""
+    held = held_out_rows(data, seed, share)
+    train = np.flatnonzero(~held)
+    if data.times is not None and data.groups is not None:
+        held &= ~np.isin(data.groups, data.groups[train])
+        if not held.any():
+            raise InputError("No group appears only in the later rows. Give either --time or --group.")
+    return data.take(train), data.take(np.flatnonzero(held))
+
+
+def held_out_rows(data: Dataset, seed: int, share: float) -> np.ndarray:
+    random = np.random.default_rng(seed)
+    if data.times is not None:
+        if data.times.min() == data.times.max():
+            raise InputError(f"--time: {quoted(data.roles.time)} has one value, so no rows come later.")
+        return _highest(data.times, share)
+    if data.groups is not None:
+        return _highest(random.permutation(data.groups.max() + 1)[data.groups], share)
+    order = random.permutation(len(data))
+    if data.task == "regression":
+        return _highest(order, share)
+    # Every so many rows in order of class, so that a class keeps its share, and its first row for training.
+    order = order[np.argsort(data.y[order], kind="stable")]
+    labels = data.y[order]
+    spare = order[1:][labels[1:] == labels[:-1]]
+    count = min(max(round(share * len(data)), 1), len(spare))
+    held = np.zeros(len(data), bool)
+    held[spare[((np.arange(count) + 0.5) * len(spare) / count).astype(int)]] = True
+    return held
+
+
+def _highest(keys: np.ndarray, share: float) -> np.ndarray:
+    """The rows with the highest keys, as near to `share` as can be without parting equal keys."""
+    values, counts = np.unique(keys, return_counts=True)
+    below = np.cumsum(counts)[:-1]
+    return keys > values[np.abs(below - (1 - share) * len(keys)).argmin()]
