@@ -15,6 +15,12 @@ _HOMES: dict[str, str] = {
     "RandomForestRegressor": "estimators.forest",
     "ExtraTreesClassifier": "estimators.forest",
     "ExtraTreesRegressor": "estimators.forest",
+    "save": "formats.model_file",
+    "load": "formats.model_file",
+    "to_sklearn": "formats.scikit_learn",
+    "to_onnx": "formats.onnx_model",
+    "export_text": "formats.text",
+    "plot_tree": "formats.plot",
     "read_table": "table.reading",
 }
 

@@ -1,0 +1,166 @@
+"""A fitted model as an ONNX graph: read the columns, walk the trees, combine them, name the class."""
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.nodes import leaf_values, tree_of_nodes
+from arboleda.engine.trees import Trees
+from arboleda.formats.fitted import Fitted, refuse_quantiles
+from arboleda.formats.onnx_graph import Graph
+from arboleda.formats.onnx_trees import Terms, tree_ensemble, tree_ensemble_regressor
+from arboleda.methods.ensemble import Ensemble
+
+
+def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
+    """The model as an `onnx.ModelProto`, which takes numbers of `dtype`, float64 or float32.
+
+    Its input is the matrix "X" or, if a column holds text, one (rows, 1) input for each column, by name.
+    Its outputs are "label" and "probabilities", or "prediction".
+    """
+    fitted = Fitted.of(model, "to_onnx")
+    refuse_quantiles(model, "to_onnx")
+    if np.dtype(dtype) not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
+    graph, ensemble = Graph(), fitted.ensemble
+    numbers, codes = _read_columns(graph, fitted, dtype)
+    X, features = _add_positions(graph, fitted, numbers, codes)
+    scores = _scores(graph, fitted, X, features)
+    if fitted.classes:
+        _output_classes(graph, fitted, scores)
+    elif ensemble.trees.width == 1:
+        graph.output("prediction", graph.apply("Reshape", scores, [-1]), np.float64, [])
+    else:
+        graph.output("prediction", scores, np.float64, [ensemble.trees.width])
+    metadata = {"feature_names": fitted.names, "classes": [_labels(c).tolist() for c in fitted.classes]}
+    return graph.finish(type(model).__name__, {k: json.dumps(v) for k, v in metadata.items() if v})
+
+
+def _read_columns(graph: Graph, fitted: Fitted, dtype: DTypeLike) -> tuple[str, dict[int, str]]:
+    """All columns as doubles, and the codes of those categorical ones that a tree cuts."""
+    n_features = fitted.ensemble.n_features
+    texts = {column for column, levels in fitted.levels.items() if any(isinstance(v, str) for v in levels)}
+    is_cut = set(fitted.ensemble.trees.order_feature.tolist())
+
+    def as_doubles(value: str) -> str:
+        return value if np.dtype(dtype) == np.float64 else graph.cast(value, np.float64)
+
+    if not texts:
+        X = as_doubles(graph.input("X", dtype, n_features))
+        cells = {column: graph.apply("Gather", X, [column], axis=1) for column in sorted(is_cut)}
+        return X, {column: _codes(graph, fitted, column, cell, False) for column, cell in cells.items()}
+    names = fitted.names or [f"x{column}" for column in range(n_features)]
+    if "" in names:
+        raise ValueError("to_onnx cannot represent a column whose name is empty.")
+    inputs = [graph.input(name, object if column in texts else dtype, 1) for column, name in enumerate(names)]
+    inputs = [value if column in texts else as_doubles(value) for column, value in enumerate(inputs)]
+    codes = {c: _codes(graph, fitted, c, inputs[c], c in texts) for c in sorted(is_cut | texts)}
+    columns = [graph.cast(codes[c], np.float64) if c in texts else value for c, value in enumerate(inputs)]
+    return graph.apply("Concat", *columns, axis=1), codes
+
+
+def _codes(graph: Graph, fitted: Fitted, column: int, cells: str, is_text: bool) -> str:
+    """Each cell's code; -1 if it is not a level."""
+    levels = fitted.levels[column]
+    keys = [str(level) if is_text else float(level) for level in levels]
+    if len(set(keys)) < len(keys):
+        name = repr(fitted.names[column]) if fitted.names else column
+        kind = "text" if is_text else "doubles"
+        raise ValueError(f"to_onnx cannot represent column {name}: two of its levels are the same as {kind}.")
+    return graph.apply(
+        "LabelEncoder",
+        cells,
+        keys_tensor=np.array(keys, object if is_text else np.float64),
+        values_tensor=np.arange(len(keys), dtype=np.int64),
+        default_tensor=np.array([-1], np.int64),
+    )
+
+
+def _add_positions(graph: Graph, fitted: Fitted, numbers: str, codes: dict[int, str]) -> tuple[str, Longs]:
+    """Append a column for each order that the trees give to levels, and say which column each node reads.
+
+    Every split is then a comparison, and the graph grows with the levels, not with the splits on them.
+    """
+    trees = fitted.ensemble.trees
+    features, blocks, width = np.maximum(trees.nodes["feature"], 0).astype(np.int64), [numbers], 0
+    orders, tree_of_node = [trees.orders(tree) for tree in range(len(trees))], tree_of_nodes(trees)
+    for column in np.unique(trees.order_feature).tolist():
+        positions = np.zeros((len(trees), len(fitted.levels[column]) + 1))
+        for row, by_column in zip(positions, orders, strict=True):
+            order = by_column.get(column, ())
+            row[: len(order)] = order
+        distinct, which = np.unique(positions, axis=0, return_inverse=True)
+        cuts = trees.nodes["feature"] == column
+        features[cuts] = fitted.ensemble.n_features + width + which.ravel()[tree_of_node[cuts]]
+        table = np.where(distinct > 0, distinct, np.nan).T
+        blocks.append(graph.apply("Gather", table, graph.apply("Reshape", codes[column], [-1])))
+        width += len(distinct)
+    return graph.apply("Concat", *blocks, axis=1) if width else numbers, features
+
+
+def _scores(graph: Graph, fitted: Fitted, X: str, features: Longs) -> str:
+    """As `Ensemble.scores`."""
+    ensemble = fitted.ensemble
+    trees, weights = ensemble.scoring_trees, ensemble.tree_weights
+    leaves, values = np.flatnonzero(trees.is_leaf), leaf_values(trees)
+    tree = tree_of_nodes(trees)[leaves]
+
+    def walk(terms: Terms) -> str:
+        if np.array_equal(terms.leaves, leaves):
+            return graph.apply("TreeEnsemble", X, **tree_ensemble(trees, features, terms))
+        attributes = tree_ensemble_regressor(trees, features, terms)
+        return graph.cast(graph.apply("TreeEnsembleRegressor", X, **attributes), np.float64)
+
+    if ensemble.rule == "median":
+        return _weighted_median(graph, walk(Terms(leaves, tree, values[:, 0], len(trees))), weights)
+    amounts = values * weights[tree, None]
+    if trees.width > 1 and not fitted.classes:
+        # Several numbers for a leaf would be rounded to float32, so the trees only say which leaf it is.
+        reached = walk(Terms(leaves, tree, np.arange(len(leaves), dtype=np.float64), len(trees)))
+        looked_up = graph.apply("Gather", amounts, graph.cast(reached, np.int64))
+        sums = graph.apply("ReduceSum", looked_up, [1], keepdims=0)
+    else:
+        sums = walk(_terms(ensemble, trees, leaves, tree, amounts))
+    if ensemble.rule == "mean":
+        return graph.apply("Div", sums, weights.sum())
+    return graph.apply("Add", sums, ensemble.baseline) if ensemble.rule == "sum" else sums
+
+
+def _terms(ensemble: Ensemble, trees: Trees, leaves: Longs, tree: Longs, amounts: Floats) -> Terms:
+    leaf, column = np.nonzero((amounts != 0) | (trees.width == 1))
+    n_columns = trees.width * len(ensemble.baseline)
+    return Terms(leaves[leaf], column + ensemble.tree_columns[tree[leaf]], amounts[leaf, column], n_columns)
+
+
+def _weighted_median(graph: Graph, predictions: str, weights: Floats) -> str:
+    ordered, order = graph.sort_rows(predictions, len(weights))
+    reached = graph.apply("CumSum", graph.apply("Gather", weights, order), np.int64(1))
+    half = graph.apply("Div", graph.apply("Gather", reached, [-1], axis=1), 2.0)
+    n_below = graph.apply("ReduceSum", graph.cast(graph.apply("Less", reached, half), np.int64), [1])
+    return graph.apply("GatherElements", ordered, n_below, axis=1)
+
+
+def _output_classes(graph: Graph, fitted: Fitted, scores: str) -> None:
+    """As `Ensemble.probabilities` and `Ensemble.decide`. Several outputs are numbered from 0."""
+    ensemble, is_mean = fitted.ensemble, fitted.ensemble.rule == "mean"
+    if ensemble.n_classes == 2:
+        first = graph.apply("Sub", 1.0, scores) if is_mean else graph.apply("Mul", scores, 0.0)
+        scores = graph.apply("Concat", first, scores, axis=1)
+    for output, (classes, span) in enumerate(zip(fitted.classes, fitted.class_spans(), strict=True)):
+        suffix, own, labels = "", scores, _labels(classes)
+        if len(fitted.classes) > 1:
+            suffix, own = f"_{output}", graph.apply("Slice", scores, [span.start], [span.stop], [1])
+        likeliest = graph.apply("ArgMax", own, axis=1, keepdims=0)
+        graph.output(f"label{suffix}", graph.apply("Gather", labels, likeliest), labels.dtype, [])
+        shares = own if is_mean else graph.apply("Softmax", graph.apply("Mul", own, ensemble.link_scale))
+        graph.output(f"probabilities{suffix}", shares, np.float64, [len(classes)])
+
+
+def _labels(classes: NDArray[Any]) -> NDArray[Any]:
+    if classes.dtype.kind not in "biufUO":
+        raise ValueError(f"to_onnx cannot represent classes of type {classes.dtype}.")
+    labels = np.array(classes.tolist())
+    return np.array(classes.tolist(), object) if labels.dtype.kind == "U" else labels

@@ -1,0 +1,167 @@
+"""A fitted model as the scikit-learn estimator of the same name, for tools that demand one."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import sklearn.ensemble
+import sklearn.tree
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.tree import _tree
+
+from arboleda.formats.fitted import SHARED_NAMES, Fitted, is_own, refuse_quantiles
+
+_MOST_LEVELS = 255
+
+_COPIED = (
+    *("n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_", "max_features_"),
+    *("oob_score_", "oob_prediction_", "oob_decision_function_", "oob_scores_", "oob_improvement_"),
+    *("estimator_errors_", "n_estimators_", "n_trees_per_iteration_", "train_score_"),
+)
+
+
+def to_sklearn(model: Any) -> Any:
+    """A fitted scikit-learn estimator that predicts as `model` does, on values that float32 can hold."""
+    fitted = Fitted.of(model, "to_sklearn")
+    refuse_quantiles(model, "to_sklearn")
+    twin = _twin(model)
+    _set_categories(twin, fitted)
+    if hasattr(model, "tree_"):
+        twin.tree_ = _structure(model.tree_, twin)
+        return twin
+    members = [_member(member, twin) for member in np.asarray(model.estimators_, object).ravel()]
+    if fitted.ensemble.rule == "sum":
+        _set_stages(twin, members, fitted)
+        return twin
+    twin.estimators_, twin.estimator_ = members, clone(members[0]).set_params(random_state=None)
+    if fitted.ensemble.rule != "mean":
+        twin.estimator_weights_ = _votes(fitted)
+    elif hasattr(model, "estimators_features_"):
+        twin.estimators_features_ = list(model.estimators_features_)
+    if fitted.classes and fitted.ensemble.rule == "mean":
+        for member in members:
+            member.classes_ = _class_codes(fitted)
+    return twin
+
+
+def _twin(model: Any) -> Any:
+    """The scikit-learn estimator with the same parameters and plain fitted attributes, but no trees."""
+    twin = _unfitted_twin(model)
+    for name in _COPIED:
+        if hasattr(model, name):
+            setattr(twin, name, deepcopy(getattr(model, name)))
+    return twin
+
+
+def _unfitted_twin(model: Any) -> Any:
+    name = next(kind.__name__ for kind in type(model).__mro__ if kind.__name__ in SHARED_NAMES)
+    twin = (getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name))()
+    ours = model.get_params(deep=False)
+    shared = {key: ours[key] for key in twin.get_params(deep=False) if key in ours}
+    if is_own(type(shared.get("estimator"))):
+        shared["estimator"] = _unfitted_twin(shared["estimator"])
+    return clone(twin.set_params(**shared))
+
+
+def _member(tree: Any, owner: Any) -> Any:
+    member = _twin(tree)
+    # An ensemble checks the names of the columns and encodes them, then hands its trees a bare matrix.
+    vars(member).pop("feature_names_in_", None)
+    _clear_categories(member)
+    if getattr(owner, "is_categorical_", None) is not None:
+        member.is_categorical_, member._categorical_counts = owner.is_categorical_, owner._categorical_counts
+    member.tree_ = _structure(tree.tree_, member)
+    return member
+
+
+def _class_codes(fitted: Fitted) -> Any:
+    """The trees of scikit-learn's forests and bags predict codes, not labels."""
+    codes = [np.arange(len(classes)) for classes in fitted.classes]
+    return codes[0] if len(codes) == 1 else codes
+
+
+def _clear_categories(twin: Any) -> None:
+    if "categorical_features" in twin.get_params(deep=False):
+        twin.is_categorical_ = twin._categorical_encoder = twin._preprocessor = twin._categorical_counts = (
+            None
+        )
+
+
+def _set_categories(twin: Any, fitted: Fitted) -> None:
+    """Have scikit-learn's own encoder learn the levels, which it sorts as the schema does."""
+    _clear_categories(twin)
+    if not fitted.levels:
+        return
+    names = {column: repr(fitted.names[column]) if fitted.names else str(column) for column in fitted.levels}
+    if not hasattr(twin, "is_categorical_"):
+        raise ValueError(
+            f"to_sklearn cannot represent the categorical columns {', '.join(names.values())}: "
+            f"scikit-learn {sklearn.__version__}'s {type(twin).__name__} has none. "
+            "Its trees and forests have them from 1.10; to_onnx takes them in every model."
+        )
+    cells = np.zeros((max(1, *map(len, fitted.levels.values())), fitted.ensemble.n_features), object)
+    for column, levels in fitted.levels.items():
+        if len(levels) > _MOST_LEVELS or len({isinstance(level, str) for level in levels}) > 1:
+            raise ValueError(
+                f"to_sklearn cannot represent column {names[column]}, with its {len(levels)} levels: "
+                f"scikit-learn takes at most {_MOST_LEVELS}, all of them text or all numbers."
+            )
+        cells[:, column] = np.resize(np.array(levels or [np.nan], object), len(cells))
+    twin.is_categorical_ = np.isin(np.arange(cells.shape[1]), list(fitted.levels))
+    twin.categorical_features = twin.is_categorical_.copy()
+    twin._preprocess_X(cells, reset=True)
+    if fitted.names:
+        twin._preprocessor.feature_names_in_ = twin.feature_names_in_
+
+
+def _structure(ours: Any, owner: Any) -> Any:
+    nodes = np.zeros(ours.node_count, _tree.NODE_DTYPE)
+    nodes["left_child"], nodes["right_child"] = ours.children_left, ours.children_right
+    for name in nodes.dtype.names or ():
+        if hasattr(ours, name):
+            nodes[name] = getattr(ours, name)
+    for node in np.flatnonzero(ours.split_kind == 1):
+        is_left = np.zeros(_MOST_LEVELS + 1, np.bool_) | bool(ours.missing_go_to_left[node])
+        levels = ours.left_levels(node)
+        is_left[: len(levels)] = levels
+        nodes["left_cat_bitset"][node] = np.packbits(is_left, bitorder="little").view("<u4")
+    arguments = [ours.n_features, ours.n_classes.astype(np.intp), ours.n_outputs]
+    if hasattr(owner, "is_categorical_"):
+        counts = owner._categorical_counts
+        arguments.append(np.full(ours.n_features, -1, np.intp) if counts is None else counts)
+    tree = _tree.Tree(*arguments)
+    values = np.ascontiguousarray(ours.value)
+    tree.__setstate__(
+        {"max_depth": ours.max_depth, "node_count": len(nodes), "nodes": nodes, "values": values}
+    )
+    return tree
+
+
+def _votes(fitted: Fitted) -> Any:
+    """scikit-learn divides the votes by their total before its softmax, which flattens the probabilities.
+
+    One more weight, which has no tree, brings that total to the divisor that gives ours.
+    """
+    votes, n_classes = fitted.ensemble.tree_weights, fitted.ensemble.n_classes
+    if n_classes < 2:
+        return votes.copy()
+    return np.append(votes, n_classes / (n_classes - 1) ** 2 - votes.sum())
+
+
+def _set_stages(twin: Any, members: list[Any], fitted: Fitted) -> None:
+    ensemble, baseline = fitted.ensemble, fitted.ensemble.baseline
+    # A warm start can give rounds different rates, where scikit-learn has one.
+    twin.learning_rate = float(ensemble.tree_weights.max())
+    for member, rate in zip(members, ensemble.tree_weights, strict=True):
+        if rate != twin.learning_rate:
+            member.tree_.value[:] *= rate / twin.learning_rate
+    twin.estimators_ = np.array(members, object).reshape(-1, len(baseline))
+    twin._loss = twin._get_loss(sample_weight=None)
+    if twin.init == "zero":
+        twin.init_ = "zero"
+    elif is_classifier(twin):
+        prior, codes = ensemble.probabilities(baseline[None])[0], np.arange(ensemble.n_classes)
+        twin.init_ = DummyClassifier().fit(codes[:, None], codes, sample_weight=prior)
+    else:
+        twin.init_ = DummyRegressor().fit([[0.0]], baseline)
