@@ -10,11 +10,12 @@ import typer
 import arboleda
 from arboleda.cli.demo import demo
 from arboleda.cli.fit import fit
+from arboleda.cli.lab import lab
 from arboleda.cli.options import with_option_groups
 from arboleda.cli.predict import predict
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, fit, predict):
+for command in (demo, fit, predict, lab):
     app.command()(with_option_groups(command))
 
 

@@ -1,0 +1,56 @@
+"""A scene is a function and the bounds of its settings. The page builds its controls from those bounds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Frame = dict[str, Any]
+
+
+class SettingError(ValueError):
+    """A setting is unknown or out of bounds."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[str, ...]
+    default: str
+
+    def parse(self, name: str, text: str) -> str:
+        if text not in self.options:
+            raise SettingError(f"{name} must be one of {', '.join(self.options)}.")
+        return text
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    default: float
+    step: float = 1
+
+    def parse(self, name: str, text: str) -> float:
+        n_steps = round((self.high - self.low) / self.step)
+        allowed = {f"{value:g}": value for value in (self.low + i * self.step for i in range(n_steps + 1))}
+        if text not in allowed:
+            raise SettingError(f"{name} must be from {self.low} to {self.high}, in steps of {self.step}.")
+        return allowed[text]
+
+
+@dataclass(frozen=True)
+class Scene:
+    function: Callable[..., Frame]
+    settings: dict[str, Choice | Range]
+
+    def frame(self, given: Mapping[str, str]) -> Frame:
+        if not given.keys() <= self.settings.keys():
+            raise SettingError(f"This scene's settings are {', '.join(self.settings)}.")
+        values = {
+            name: setting.parse(name, given[name]) if name in given else setting.default
+            for name, setting in self.settings.items()
+        }
+        return self.function(**values)
+
+
+def scene(**settings: Choice | Range) -> Callable[[Callable[..., Frame]], Scene]:
+    return lambda function: Scene(function, settings)

@@ -1,0 +1,41 @@
+"""What a learner does on the page, in either language."""
+
+from arboleda.lab.site import texts
+
+PATIENCE = 60_000
+"""Milliseconds to wait for Pyodide on a busy machine."""
+
+
+class Learner:
+    def __init__(self, page, language="en"):
+        self.page, self.words = page, texts()[language]
+        page.set_default_timeout(PATIENCE)
+
+    def visit(self, lab):
+        self.page.get_by_role("navigation").get_by_role("link", name=self.words[lab]["name"]).click()
+        self.page.get_by_role("heading", name=self.words[lab]["title"], exact=True).wait_for()
+        self.wait()
+
+    def wait(self):
+        self.page.wait_for_selector("main:not(:has([aria-busy=true]))")
+
+    def slide(self, name, value):
+        self.page.locator(f"input[name={name}]").fill(str(value))
+
+    def choose(self, name, value):
+        self.page.locator(f"input[name={name}][value='{value}']").check()
+
+    def button(self, word):
+        return self.page.get_by_role("button", name=self.words["page"][word], exact=True)
+
+    def press(self, word):
+        self.button(word).click()
+
+    def all_read(self, selector):
+        """Texts as shown once the figures are up to date, but with one way to write minus and percent."""
+        self.wait()
+        shown = self.page.locator(selector).all_text_contents()
+        return [text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}%", "%") for text in shown]
+
+    def read(self, *readouts):
+        return [text for name in readouts for text in self.all_read(f"[data-readout={name}]")]
