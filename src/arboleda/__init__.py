@@ -21,6 +21,12 @@ _HOMES: dict[str, str] = {
     "to_onnx": "formats.onnx_model",
     "export_text": "formats.text",
     "plot_tree": "formats.plot",
+    "RandomForestQuantileRegressor": "estimators.quantile",
+    "permutation_importance": "insight.permutation",
+    "unbiased_importance": "insight.importance",
+    "shap_values": "insight.contributions",
+    "oob_curve": "insight.curve",
+    "suspect_labels": "insight.suspects",
     "read_table": "table.reading",
 }
 

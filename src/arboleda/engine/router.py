@@ -1,0 +1,62 @@
+"""One step down a tree, for kernels that follow paths of their own rather than `walk`'s."""
+
+from typing import Any
+
+import numpy as np
+
+from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.compiler import inlined, struct
+from arboleda.engine.trees import PackedTrees, Trees
+
+
+@struct
+class Router:
+    """The current tree's orders of levels. Item 1 + f is about feature f, and item 0 about a leaf."""
+
+    trees: PackedTrees
+    n_levels: Longs
+    """0 for a column of numbers."""
+    first_position: Longs
+
+
+def new_router(trees: Trees, n_features: int) -> Router:
+    return Router(trees.packed, np.zeros(1 + n_features, np.int64), np.zeros(1 + n_features, np.int64))
+
+
+def dense(X: Any) -> Floats:
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+@inlined
+def enter_tree(router: Router, tree: int) -> None:
+    trees = router.trees
+    first = trees.position_starts[tree]
+    for order in range(trees.order_starts[tree], trees.order_starts[tree + 1]):
+        item = 1 + trees.order_feature[order]
+        router.n_levels[item], router.first_position[item] = trees.order_size[order], first
+        first += trees.order_size[order]
+
+
+@inlined
+def goes_right(router: Router, node: int, value: float, has_levels: bool) -> bool:
+    """`has_levels` says whether any tree cuts a categorical column."""
+    trees = router.trees
+    if has_levels:
+        item = 1 + trees.feature[node]
+        n_levels = router.n_levels[item]
+        is_level = (value >= 0) & (value < n_levels)
+        position = trees.positions[router.first_position[item] + int(value if is_level else 0.0)]
+        placed = float(position) if is_level & (position > 0) else np.nan
+        value = placed if n_levels > 0 else value
+    return (value > trees.threshold[node]) | ((value != value) & ~trees.missing_left[node])
+
+
+@inlined
+def add_vector(trees: PackedTrees, tree: int, vector: int, weight: float, at: int, out: Floats) -> None:
+    """Add a leaf's prediction to `out` from `at` on, given what its `threshold` holds. For widths above 1."""
+    if vector < 0:
+        out[np.uint64(at - 1 - vector)] += weight
+    else:
+        values = trees.vectors[(trees.vector_starts[tree] + vector) * trees.width :]
+        for column in range(trees.width):
+            out[np.uint64(at + column)] += weight * values[column]

@@ -1,0 +1,163 @@
+"""Permutation importance: how far the score falls when a column, or a group of them, is shuffled."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state, check_scalar
+
+from arboleda.engine.arrays import Flags, Ints, Longs
+from arboleda.engine.detours import Borrower
+from arboleda.engine.threads import spans
+from arboleda.estimators.base import Estimator
+from arboleda.estimators.quantile import RandomForestQuantileRegressor
+from arboleda.insight.importance import Importances
+from arboleda.insight.models import column_names, forest_and_table, scores_are_a_sum
+from arboleda.insight.scoring import Judge, Verdicts, stack
+from arboleda.methods.problem import checked_weights
+
+ColumnGroups = Mapping[str, Sequence[str | int]] | Sequence[Sequence[str | int]]
+
+_CELLS_AT_ONCE = 1 << 23
+
+
+def permutation_importance(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    oob: bool = False,
+    scoring: Any = None,
+    n_repeats: int = 5,
+    column_groups: ColumnGroups | None = None,
+    sample_weight: Any = None,
+    max_samples: int | float = 1.0,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+) -> Any:
+    """The fall in the model's score when each column is shuffled, `n_repeats` times over.
+
+    With `oob`, X and y are a forest's training table, and the trees that left a row out predict it.
+    `column_groups` lists columns to shuffle together, by name or position: {"place": ["lat", "lon"]}, or a
+    list of lists. Other arguments are scikit-learn's, and `n_jobs` defaults to the model's.
+    Gives `Importances`, or a dict of them if `scoring` has several metrics.
+    """
+    check_scalar(n_repeats, "n_repeats", Integral, min_val=1)
+    if not isinstance(model, Estimator):
+        raise TypeError(
+            f"permutation_importance takes one of Arboleda's estimators, not a {type(model).__name__}. "
+            "For a pipeline or any other model, use sklearn.inspection.permutation_importance."
+        )
+    n_threads = model._n_threads() if n_jobs is None else effective_n_jobs(n_jobs)
+    names, group_of = _groups(column_groups, column_names(model))
+    in_bag, weights = None, None
+    if oob:
+        _, bag, problem = forest_and_table(model, X, y, sample_weight, "oob=True")
+        matrix, weights, in_bag = problem.X, problem.weights, bag.in_bag(n_threads=n_threads)
+        rows = np.flatnonzero((weights > 0) & ~in_bag.all(axis=0))
+    else:
+        matrix = model._matrix(X)
+        rows = np.arange(matrix.shape[0])
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(rows))
+    chance = np.random.RandomState(check_random_state(random_state).randint(2**31))
+    rows, judge = _at_most(rows, max_samples, chance), Judge.of(model, scoring, X, y, weights)
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
+    if len(rows) < matrix.shape[0]:
+        matrix, judge, in_bag = matrix[rows], judge.on(rows), None if in_bag is None else in_bag[:, rows]
+
+    donors = _shuffles(len(rows), n_repeats, chance)
+    if oob or (scores_are_a_sum(model) and not isinstance(model, RandomForestQuantileRegressor)):
+        baseline, *shuffled = _judge_by_detours(judge, matrix, group_of, donors, in_bag, n_threads)
+    else:
+        baseline, *shuffled = _judge_by_predicting(judge, matrix, group_of, donors)
+    title = "Out-of-bag permutation importance" if oob else "Permutation importance"
+    results = {
+        metric: Importances.of(
+            names, baseline[metric] - after.reshape(-1, n_repeats), title, f"fall in {metric}"
+        )
+        for metric, after in stack(shuffled).items()
+    }
+    return results if judge.has_several_metrics or len(results) > 1 else results.popitem()[1]
+
+
+def _judge_by_detours(
+    judge: Judge, X: Any, group_of: Ints, donors: Longs, in_bag: Flags | None, n_threads: int
+) -> Iterator[Verdicts]:
+    """The score as it is, then for each group with each shuffle."""
+    ensemble, (n_rows, n_repeats) = judge.model.ensemble_, donors.shape
+    sums = np.tile(ensemble.baseline, (n_rows, ensemble.trees.width))
+    sums = ensemble.add_scores(X, sums, n_threads, None if in_bag is None else np.ascontiguousarray(in_bag))
+    totals = np.full(n_rows, ensemble.tree_weights.sum() if ensemble.rule == "mean" else 1.0)
+    totals -= 0 if in_bag is None else in_bag.sum(axis=0)
+    yield judge.of_scores((sums / totals[:, None])[:, None])
+
+    borrower = Borrower(ensemble.scoring_trees, ensemble.tree_weights, ensemble.tree_columns, X, in_bag)
+    n_variants = _CELLS_AT_ONCE // sums.size
+    for groups in spans(int(group_of.max()) + 1, n_variants // n_repeats):
+        chosen = np.where((group_of >= groups.start) & (group_of < groups.stop), group_of - groups.start, -1)
+        for repeats in spans(n_repeats, n_variants):
+            scores = borrower.changes(chosen, donors[:, repeats], n_threads).reshape(
+                n_rows, -1, sums.shape[1]
+            )
+            scores += sums[:, None]
+            scores /= totals[:, None, None]
+            yield judge.of_scores(scores)
+
+
+def _judge_by_predicting(judge: Judge, X: Any, group_of: Ints, donors: Longs) -> Iterator[Verdicts]:
+    yield judge.of_matrix(X)
+    for group in range(group_of.max() + 1):
+        for rows in donors.T:
+            if isinstance(X, np.ndarray):
+                yield judge.of_matrix(np.where(group_of == group, X[rows], X))
+            else:
+                kept, borrowed = X.copy(), X[rows]
+                kept.data[group_of[kept.indices] == group] = 0
+                borrowed.data[group_of[borrowed.indices] != group] = 0
+                yield judge.of_matrix(kept + borrowed)
+
+
+def _shuffles(n_rows: int, n_repeats: int, chance: np.random.RandomState) -> Longs:
+    """As (rows, repeats). They are the ones that scikit-learn makes from the same seed."""
+    step, donors = np.arange(n_rows), [np.arange(n_rows)]
+    for _ in range(n_repeats):
+        chance.shuffle(step)
+        donors.append(donors[-1][step])
+    return np.column_stack(donors[1:])
+
+
+def _at_most(rows: Longs, max_samples: int | float, chance: np.random.RandomState) -> Longs:
+    if not len(rows):
+        raise ValueError("Every tree drew every row, so none is out of bag. Grow more trees.")
+    if isinstance(max_samples, Integral):
+        wanted = check_scalar(max_samples, "max_samples", Integral, min_val=1)
+    else:
+        check_scalar(max_samples, "max_samples", Real, min_val=0, max_val=1, include_boundaries="right")
+        wanted = max(1, int(max_samples * len(rows)))
+    return rows if wanted >= len(rows) else np.sort(chance.choice(rows, wanted, replace=False))
+
+
+def _groups(column_groups: ColumnGroups | None, names: list[str]) -> tuple[list[str], Ints]:
+    """Each group's name and each column's group. A group takes the place of its first column."""
+    given = [] if column_groups is None else column_groups
+    labelled = list(given.items()) if isinstance(given, Mapping) else [(None, group) for group in given]
+    place: dict[Any, int] = {key: index for index, name in enumerate(names) for key in (index, name)}
+    labels, leader, seen = list(names), np.arange(len(names)), set()
+    for label, group in labelled:
+        if isinstance(group, str) or not np.iterable(group) or not len(group):
+            raise ValueError(f"Each of column_groups must be a list of columns, but one is {group!r}.")
+        for column in group:
+            if column not in place:
+                raise ValueError(f"column_groups names {column!r}, but the model has no such column.")
+            if place[column] in seen:
+                raise ValueError(f"column_groups has the column {column!r} more than once.")
+            seen.add(place[column])
+        members = [place[column] for column in group]
+        leader[members] = min(members)
+        labels[min(members)] = (
+            " + ".join(names[member] for member in members) if label is None else str(label)
+        )
+    leaders, group_of = np.unique(leader, return_inverse=True)
+    return [labels[index] for index in leaders], group_of.astype(np.int32)

@@ -1,0 +1,125 @@
+"""Score predictions that are already worked out, by any of scikit-learn's scorings."""
+
+import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MethodType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import check_scoring
+from sklearn.utils import _safe_indexing
+
+from arboleda.engine.arrays import Floats
+from arboleda.estimators.base import Classifier, Regressor
+from arboleda.estimators.targets import as_numbers, as_targets
+
+Verdicts = dict[str, Floats]
+"""For each metric, a score for each variant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Scores a model on some rows. Accuracy and squared error skip scikit-learn's checks of every call."""
+
+    model: Any
+    scoring: Any
+    scorer: Any
+    X: Any
+    y: NDArray[Any]
+    weights: Floats | None
+    truth: NDArray[Any]
+    """Class codes, with -1 for an unknown class, or numbers as (rows, outputs)."""
+
+    @classmethod
+    def of(cls, model: Any, scoring: Any, X: Any, y: Any, weights: Floats | None) -> Self:
+        owner, weights = type(model).__name__, None if weights is None or (weights == 1).all() else weights
+        truth = y = as_targets(y, np.shape(X)[0], owner, True, False)
+        if y.shape[1] != model.n_outputs_:
+            raise ValueError(f"y has {y.shape[1]} outputs, but {owner} was fitted on {model.n_outputs_}.")
+        if not isinstance(model, Classifier):
+            truth = y = as_numbers(y, owner)
+        elif model.n_outputs_ == 1:
+            code = {label: index for index, label in enumerate(model.classes_.tolist())}
+            truth = np.array([code.get(label, -1) for label in y[:, 0].tolist()])
+            if truth.max() < 0:
+                raise ValueError(f"y has none of the classes that {owner} was fitted on.")
+        y = y[:, 0] if y.shape[1] == 1 else y
+        return cls(model, scoring, check_scoring(model, scoring), X, y, weights, truth)
+
+    @property
+    def has_several_metrics(self) -> bool:
+        return isinstance(self.scoring, list | tuple | set | dict)
+
+    @property
+    def metric(self) -> str:
+        if self.scoring is None:
+            return "accuracy" if isinstance(self.model, Classifier) else "r2"
+        return self.scoring if isinstance(self.scoring, str) else "score"
+
+    def on(self, rows: NDArray[Any]) -> Self:
+        X = _safe_indexing(self.X.tocsr() if hasattr(self.X, "tocsr") else self.X, rows)
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=X, y=self.y[rows], weights=weights, truth=self.truth[rows])
+
+    def of_scores(self, scores: Floats) -> Verdicts:
+        """Judge variants of the ensemble's scores, given as (rows, variants, columns)."""
+        losses = self._quick_losses(scores)
+        if losses is None:
+            return stack([self._of_one(np.array(variant)) for variant in scores.transpose(1, 0, 2)])
+        best = 0.0 if self.metric == "neg_mean_squared_error" else 1.0
+        return {self.metric: best - np.average(losses, axis=0, weights=self.weights)}
+
+    def of_matrix(self, matrix: Any) -> Verdicts:
+        """Judge the model's own predictions for other encoded rows."""
+        return self._call(self._stand_in("_matrix", matrix))
+
+    def _quick_losses(self, scores: Floats) -> NDArray[Any] | None:
+        if isinstance(self.model, Classifier):
+            if self.metric != "accuracy" or self.model.n_outputs_ > 1:
+                return None
+            codes = self.model.ensemble_.decide(scores.reshape(-1, scores.shape[2]))
+            return codes.reshape(len(scores), -1) != self.truth[:, None]
+        if self.metric == "neg_mean_squared_error":
+            return np.square(scores - self.truth[:, None]).mean(axis=2)
+        if self.metric == "r2" and self._variances.all():
+            return (np.square(scores - self.truth[:, None]) / self._variances).mean(axis=2)
+        return None
+
+    @cached_property
+    def _variances(self) -> Floats:
+        deviations = self.truth - np.average(self.truth, axis=0, weights=self.weights)
+        return np.average(np.square(deviations), axis=0, weights=self.weights)
+
+    def _of_one(self, scores: Floats) -> Verdicts:
+        if isinstance(self.model, Classifier) and self.model.ensemble_.rule == "mean":
+            # Sums that were patched can round to just outside what a probability may be.
+            scores = scores.clip(0, 1)
+        stand_in = self._stand_in("_scores", scores)
+        if not isinstance(self.model, Classifier):
+            # A quantile forest is judged by its mean here, as its oob_score is.
+            stand_in.predict = MethodType(Regressor.predict, stand_in)
+        return self._call(stand_in)
+
+    def _stand_in(self, method: str, answer: Any) -> Any:
+        """The model, with one step of its prediction replaced by a ready answer."""
+
+        def give_answer(X: Any, *_: Any, **__: Any) -> Any:
+            if X is not self.X:
+                raise ValueError("The scoring function must ask the model about the very X that it is given.")
+            return answer
+
+        stand_in = copy.copy(self.model)
+        setattr(stand_in, method, give_answer)
+        return stand_in
+
+    def _call(self, model: Any) -> Verdicts:
+        options = {} if self.weights is None else {"sample_weight": self.weights}
+        verdict = self.scorer(model, self.X, self.y, **options)
+        by_metric = verdict if isinstance(verdict, dict) else {self.metric: verdict}
+        return {name: np.array([score], np.float64) for name, score in by_metric.items()}
+
+
+def stack(verdicts: list[Verdicts]) -> Verdicts:
+    return {name: np.concatenate([verdict[name] for verdict in verdicts]) for name in verdicts[0]}

@@ -1,0 +1,88 @@
+"""The rows whose labels are most likely wrong."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.arrays import Floats, Longs
+from arboleda.estimators.base import Classifier
+from arboleda.insight.display import MOST_LINES, Result, Summary, bar_chart
+from arboleda.insight.models import forest_and_table
+from arboleda.insight.task import forest_for
+from arboleda.methods.bagging import out_of_bag_scores
+from arboleda.methods.out_of_bag import margins
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_N_TREES = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suspects(Result):
+    """Every row, the most suspect first. It also acts as the array `rows`, so `suspects[:10]` works."""
+
+    rows: Longs
+    """Positions in X, from 0."""
+    labels: NDArray[Any]
+    predicted: NDArray[Any]
+    """What the trees that left the row out say instead; its own label if they agree."""
+    margins: Floats
+    """The label's probability less the likeliest other's. For numbers, -|error| / RMSE."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.rows.tolist())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.rows[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.rows, dtype, copy=copy)
+
+    def plot(self, top: int = MOST_LINES) -> "Figure":
+        labels = [f"row {row} ({label})" for row, label in zip(self.rows[:top], self.labels, strict=False)]
+        return bar_chart("Most suspect labels", "out-of-bag margin", labels, self.margins[:top])
+
+    def _summary(self) -> Summary:
+        rows = zip(self.rows[:MOST_LINES], self.labels, self.predicted, self.margins, strict=False)
+        return Summary("Most suspect labels", ("row", "label", "predicted", "margin"), rows)
+
+
+def suspect_labels(
+    X: Any,
+    y: Any,
+    *,
+    task: str | None = None,
+    forest: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Suspects:
+    """Rank the rows by how firmly the trees that never saw them disagree with their labels.
+
+    It grows a forest, unless it is given one that was fitted on X and y. `task` is "classification" or
+    "regression"; by default y decides.
+    """
+    if forest is None:
+        forest = forest_for(y, task, n_estimators=_N_TREES, n_jobs=n_jobs, random_state=random_state)
+        # A few rows to a leaf keep one wild number from making its neighbours look wrong.
+        forest.set_params(**{} if isinstance(forest, Classifier) else {"min_samples_leaf": 3}).fit(X, y)
+    trees, bag, problem = forest_and_table(forest, X, y, None, "suspect_labels")
+    if forest.n_outputs_ > 1:
+        raise ValueError(f"suspect_labels takes one column of labels, but y has {forest.n_outputs_}.")
+    scores = out_of_bag_scores(trees, problem.X, bag, forest._n_threads())
+    rows = np.flatnonzero(~np.isnan(scores[:, 0]))
+    scores, labels = scores[rows], problem.targets[0, rows]
+    if isinstance(forest, Classifier):
+        codes = labels.astype(np.intp)
+        margin, labels = margins(trees.probabilities(scores), codes)[0], forest.classes_[codes]
+    else:
+        errors = np.abs(scores[:, 0] - labels)
+        margin = -errors / (np.sqrt(np.mean(errors**2)) or 1.0)
+    order = np.argsort(margin, kind="stable")
+    return Suspects(rows[order], labels[order], forest._predictions(scores)[order], margin[order])
