@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from arboleda.engine.arrays import Floats
 from arboleda.engine.trees import Trees
-from arboleda.estimators.base import Classifier, Estimator
+from arboleda.estimators.base import Classifier
+from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
 from arboleda.estimators.progress import progress_bar
 from arboleda.estimators.training import fingerprint
 from arboleda.methods.bagging import Bag, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem, new_seeds
-from arboleda.methods.sampling import ColumnSampling, Sampling
+from arboleda.methods.sampling import ColumnSampling, Sampling, drawn_rows
 from arboleda.methods.tree import TreeLearner, TreeSettings
 from arboleda.table.frames import is_missing
 
@@ -39,7 +40,7 @@ class Job:
 
 
 @with_parameters
-class Bagged(Estimator):
+class Bagged(Composite):
     """`bag_` repeats each member's draw, and `fingerprint_` knows the table that they were drawn from.
 
     Both are None once a warm start has mixed tables or ways of drawing.
@@ -58,28 +59,24 @@ class Bagged(Estimator):
 
         Rows with the same value in `groups` are drawn together, so that the out-of-bag score does not leak.
         """
-        with self._draft() as draft:
-            job = draft._prepare(X, y, sample_weight, groups)
-            if len(job.bag.seeds):
-                draft._keep(draft._grow(job))
-            draft._finish(job)
+        self._fit_members(X, y, sample_weight, groups)
         return self
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each member drew, with a row repeated as often as it was drawn."""
         bag = self._bag
-        rows = np.arange(bag.rows.n_rows, dtype=np.int32)
-        return [rows.repeat(bag.rows.counts(seed)[0].astype(np.intp)) for seed in bag.seeds[:, None]]
+        return [drawn_rows(bag.rows.counts(seed)[0]) for seed in bag.seeds[:, None]]
 
-    def __len__(self) -> int:
-        return len(self.estimators_)
+    def _fit_members(self, X: Any, y: Any, sample_weight: Any, groups: Any, **options: Any) -> None:
+        with self._draft() as draft:
+            job = draft._prepare(X, y, sample_weight, groups)
+            if len(job.bag.seeds):
+                draft._keep(draft._grow(job, **options))
+            draft._finish(job)
 
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __bool__(self) -> bool:
-        return True
+    def _member_seeds(self) -> list[Any]:
+        return [None] * self._n_members() if self.bag_ is None else self.bag_.seeds.tolist()
 
     @property
     def _bag(self) -> Bag:
@@ -91,11 +88,7 @@ class Bagged(Estimator):
     def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Job:
         """Check everything, and set all that is known before growing."""
         n_kept = self._n_members() if self.__sklearn_is_fitted__() else 0
-        if n_kept > self.n_estimators:
-            raise ValueError(
-                f"n_estimators={self.n_estimators} must be larger or equal to len(estimators_)={n_kept} "
-                "when warm_start==True."
-            )
+        self._check_room_to_grow(n_kept, self.n_estimators)
         if n_kept == self.n_estimators:
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3

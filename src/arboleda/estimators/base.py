@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self, TypeVar
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import joblib
 import numpy as np
@@ -32,6 +33,10 @@ class Estimator(BaseEstimator):
 
     random_state: Any = None
     categorical_features: Any = None
+
+    if TYPE_CHECKING:
+        classes_: Any = field(init=False)
+        """A classifier's sorted labels; a list of such arrays if there are several outputs."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
     _own_parameters: ClassVar[dict[str, Parameter]] = {}
@@ -162,6 +167,11 @@ class Estimator(BaseEstimator):
             raise AttributeError(f"This {type(self).__name__} is not made of Arboleda's trees.")
         return self.ensemble_
 
+    @property
+    def _rule(self) -> Ensemble:
+        """What turns scores into probabilities and classes."""
+        return self.ensemble_
+
     def _view(self, name: str, build: Callable[[], View]) -> View:
         """Something that follows from the fitted state: built on first use, and never saved."""
         if name not in vars(self).get("_views", ()):
@@ -186,9 +196,6 @@ class Estimator(BaseEstimator):
 
 class Classifier(ClassifierMixin, Estimator):
     _own_parameters: ClassVar[dict[str, Parameter]] = {"criterion": CLASS_CRITERION}
-
-    classes_: Any
-    """The sorted labels; a list of such arrays if there are several outputs."""
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
@@ -238,12 +245,12 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _probabilities(self, scores: Floats) -> Any:
         if self.n_outputs_ == 1:
-            return self.ensemble_.probabilities(scores)
+            return self._rule.probabilities(scores)
         return np.split(scores, np.cumsum(self.n_classes_)[:-1], axis=1)
 
     def _predictions(self, scores: Floats) -> NDArray[Any]:
         if self.n_outputs_ == 1:
-            return self.classes_[self.ensemble_.decide(scores)]
+            return self.classes_[self._rule.decide(scores)]
         outputs = zip(self.classes_, self._probabilities(scores), strict=True)
         return np.stack([classes[shares.argmax(axis=1)] for classes, shares in outputs], axis=1)
 

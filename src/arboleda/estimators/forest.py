@@ -56,8 +56,8 @@ class Forest(TreeLimits, Bagged):
 
         def build() -> tuple[Tree, ...]:
             tree, forest = self.estimator_, self._ensemble
-            seeds = [None] * len(forest) if self.bag_ is None else self.bag_.seeds.tolist()
-            return tuple(tree._as_member(self, forest[i], self.schema_, seed) for i, seed in enumerate(seeds))
+            seeds = enumerate(self._member_seeds())
+            return tuple(tree._as_member(self, forest[i], seed, codes=np.float64) for i, seed in seeds)
 
         return self._view("estimators", build)
 
@@ -83,8 +83,10 @@ class Forest(TreeLimits, Bagged):
             return False
         if tree._schema != self._schema or tree.n_outputs_ != self.n_outputs_:
             return False
-        classes = (getattr(model, "_classes_by_output", ()) for model in (tree, self))
-        return all(map(np.array_equal, *classes))
+        if not isinstance(self, Classifier):
+            return True
+        labels = getattr(tree, "labels_", tree.classes_)
+        return all(map(np.array_equal, labels if self.n_outputs_ > 1 else [labels], self._classes_by_output))
 
     @property
     def _numbering(self) -> Numbering:

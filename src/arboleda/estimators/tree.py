@@ -14,16 +14,15 @@ from arboleda.engine.prune import pruning_path
 from arboleda.estimators.base import Classifier, Estimator, Regressor
 from arboleda.estimators.parameters import TreeLimits, tree_settings, with_parameters
 from arboleda.estimators.structure import TreeStructure
-from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.tree import grow_tree
-from arboleda.table.schema import Schema
 
 _NOT_METADATA = {"check_input": UNUSED}
 
 
 @with_parameters
 class Tree(TreeLimits, Estimator):
-    """The engine checks no bounds, so `check_input=False` skips only the warning about feature names."""
+    """With `check_input=False`, feature names are neither learned nor warned about. Other checks remain."""
 
     splitter: str = "best"
     monotonic_cst: Any = None
@@ -35,6 +34,7 @@ class Tree(TreeLimits, Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. X may hold NaN and infinity, and in a data frame text, categories and dates."""
         with self._draft() as draft:
+            X = X if check_input else as_matrix(X)
             problem, settings = draft._read_training(X, y, sample_weight), tree_settings(self)
             draws = self.splitter == "random" or draft.max_features_ < draft.n_features_in_
             seed = self._seed() if draws or self.random_state is not None else None
@@ -78,15 +78,29 @@ class Tree(TreeLimits, Estimator):
     def max_features_(self) -> int:
         return tree_settings(self).features_to_try(self.n_features_in_)
 
-    def _as_member(self, owner: Estimator, tree: Ensemble, schema: Schema, seed: int | None = None) -> Self:
-        """A copy of this unfitted tree that holds one of `owner`'s."""
-        member = copy(self)
-        member.random_state, member.schema_, member.is_member_ = seed, schema, True
-        member.n_outputs_ = owner.n_outputs_
-        n_classes = tree.n_classes if isinstance(self, Classifier) else 0
-        member.ensemble_ = Ensemble(tree.trees, np.ones(1), "mean", schema.n_features, n_classes)
-        if isinstance(member, Classifier):
-            member.classes_ = owner.classes_
+    def _as_member(
+        self,
+        owner: Estimator,
+        tree: Ensemble,
+        seed: int | None = None,
+        columns: Any = None,
+        codes: Any = None,
+    ) -> Self:
+        """A copy of this unfitted tree that holds one of `owner`'s, which was grown on `columns`.
+
+        In scikit-learn the members of a bag predict class codes, of the type `codes`. `labels_` names them.
+        """
+        member, is_classifier = copy(self), isinstance(self, Classifier)
+        member.random_state, member.is_member_, member.n_outputs_ = seed, True, owner.n_outputs_
+        member.schema_ = owner.schema_ if columns is None else owner.schema_.select(columns)
+        member.ensemble_ = Ensemble(
+            tree.trees, np.ones(1), "mean", tree.n_features, tree.n_classes * is_classifier
+        )
+        if is_classifier:
+            member.classes_ = member.labels_ = owner.classes_
+        if is_classifier and codes is not None:
+            numbered = [np.arange(count, dtype=codes) for count in np.atleast_1d(owner.n_classes_)]
+            member.classes_ = numbered[0] if len(numbered) == 1 else numbered
         return member
 
 

@@ -43,15 +43,19 @@ class Sampling:
         max_samples: int | float | None = None,
         with_replacement: bool = True,
         groups: NDArray[Any] | None = None,
+        by_draws_alone: bool = False,
     ) -> Self:
-        """`max_samples` is a number of units, or a fraction of the usual number."""
+        """`max_samples` is a number of units, or a fraction of the usual number.
+
+        `by_draws_alone` is for a learner that takes no weights: c is then r, unclipped.
+        """
         exists = weights > 0
         ratios = weights / weights.max()
         ratios /= ratios[exists].mean()
         unit_of_row, n_units = _units(exists, groups)
         chances = np.ones(n_units)
         if with_replacement and groups is None:
-            chances = ratios[exists].clip(_FEWEST_DRAWS, _MOST_DRAWS)
+            chances = ratios[exists] if by_draws_alone else ratios[exists].clip(_FEWEST_DRAWS, _MOST_DRAWS)
             ratios[exists] /= chances
         n_draws = _n_draws(max_samples, float(chances.sum()))
         if n_draws > n_units and not with_replacement:
@@ -63,7 +67,7 @@ class Sampling:
         if chances.min() < chances.max():
             keep, alias = chances / chances.mean(), np.arange(n_units, dtype=np.int64)
             fill_alias_table(keep, alias)
-        draw_weights = None if (ratios == 1).all() else ratios
+        draw_weights = None if (ratios[exists] == 1).all() else ratios
         return cls(len(weights), n_units, n_draws, with_replacement, unit_of_row, draw_weights, keep, alias)
 
     @property
@@ -115,6 +119,11 @@ class ColumnSampling:
             generator.choice(self.n_columns, self.n_draws, self.with_replacement) for generator in generators
         ]
         return np.sort(drawn).astype(np.int32)
+
+
+def drawn_rows(counts: Floats) -> Ints:
+    """Each row's number, as often as it was drawn."""
+    return np.arange(len(counts), dtype=np.int32).repeat(counts.astype(np.intp))
 
 
 def balancing_weights(codes: NDArray[Any], weights: Floats | None = None) -> Floats:

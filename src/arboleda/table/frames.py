@@ -41,6 +41,8 @@ class Table:
     names: tuple[str, ...] | None
     matrix: Any = None
     columns: Sequence[Column] = ()
+    has_types: bool = True
+    """False for an array of text or objects, where a column of text that spells numbers is numeric."""
 
     @property
     def n_columns(self) -> int:
@@ -87,7 +89,12 @@ def as_level(value: Any) -> Level:
 
 
 def as_number(value: Any) -> float | None:
-    """None if the value is neither a number, a date, a time of day nor a duration."""
+    """None if the value is neither a number, its spelling, a date, a time of day nor a duration."""
+    if isinstance(value, str | bytes):
+        try:
+            return float(value)
+        except ValueError:
+            return None
     if isinstance(value, np.datetime64 | np.timedelta64):
         return float(_seconds(np.array(value)))
     if isinstance(value, Real | Decimal | np.bool_):
@@ -99,6 +106,14 @@ def as_number(value: Any) -> float | None:
     if isinstance(value, datetime.time):
         return as_number(datetime.datetime.combine(datetime.date(1970, 1, 1), value))
     return value.total_seconds() if isinstance(value, datetime.timedelta) else None
+
+
+def numbers_if_all(column: Column) -> Column:
+    """The column as numbers if every value is one, and otherwise as it is."""
+    if not isinstance(column, Labels):
+        return column
+    numbers = [as_number(value) for value in column.values]
+    return column if None in numbers else column.spread(numbers)
 
 
 def _names(labels: Sequence[Any]) -> tuple[str, ...] | None:
@@ -127,7 +142,7 @@ def _from_array(X: Any) -> Table:
     if cells.dtype.kind in "US" and not isinstance(X, np.ndarray):
         cells = np.array(X, object)  # NumPy made text of the numbers beside the text
     if cells.dtype.kind in "OUS":
-        return Table(None, columns=[_from_cells(column) for column in cells.T])
+        return Table(None, columns=[_from_cells(column.tolist()) for column in cells.T], has_types=False)
     if cells.dtype.kind in "mM":
         return Table(None, _seconds(cells))
     return Table(
@@ -135,12 +150,10 @@ def _from_array(X: Any) -> Table:
     )
 
 
-def _from_cells(cells: NDArray[Any]) -> Column:
-    """An array has no type for each column, so text that spells numbers counts as numbers."""
-    try:
-        return cells.astype(np.float64)
-    except (TypeError, ValueError):
-        return _from_objects(_factorize(cells.tolist()))
+def _from_cells(cells: list[Any]) -> Column:
+    if set(map(type, cells)) <= {float, int, bool, type(None)}:
+        return np.array(cells, np.float64)
+    return _from_objects(_factorize(cells))
 
 
 def _factorize(cells: list[Any]) -> Labels:
@@ -157,10 +170,7 @@ def is_missing(value: Any) -> bool:
 
 
 def _from_objects(labels: Labels) -> Column:
-    if any(isinstance(value, str) for value in labels.values):
-        return labels
-    numbers = [as_number(value) for value in labels.values]
-    return labels if None in numbers else labels.spread(numbers)
+    return labels if any(isinstance(value, str) for value in labels.values) else numbers_if_all(labels)
 
 
 def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:

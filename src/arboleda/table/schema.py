@@ -9,7 +9,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.table.frames import Labels, Level, Table, as_labels, as_level, as_number, as_table
+from arboleda.table.frames import (
+    Labels,
+    Level,
+    Table,
+    as_labels,
+    as_level,
+    as_number,
+    as_table,
+    numbers_if_all,
+)
 
 _WHOLE_IN_FLOAT32 = 1 << 24
 
@@ -32,6 +41,7 @@ class Schema:
             return cls(table.names, (None,) * table.n_columns), table.matrix
         _refuse_sparse(table)
         columns = [table.column(index) for index in range(table.n_columns)]
+        columns = columns if table.has_types else list(map(numbers_if_all, columns))
         columns = [as_labels(column) if index in picked else column for index, column in enumerate(columns)]
         schema = cls(table.names, tuple(_levels(c) if isinstance(c, Labels) else None for c in columns))
         return schema, schema._encode(Table(table.names, columns=columns))

@@ -1,0 +1,85 @@
+"""What AdaBoost and gradient boosting share: validation rows, and answers round by round."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.arrays import Flags, Floats
+from arboleda.estimators.base import Classifier
+from arboleda.estimators.members import Composite
+from arboleda.estimators.parameters import with_parameters
+from arboleda.methods.problem import Problem
+from arboleda.methods.stopping import EarlyStopping, hold_out
+
+
+@with_parameters
+class Boosted(Composite):
+    """With validation rows, `validation_loss_` has their loss after every round that ran, kept or not.
+
+    `is_held_out_` marks them if they came from the training table.
+    """
+
+    n_iter_no_change: int | None = None
+    validation_fraction: float = 0.1
+    tol: float = 1e-4
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """`predict` after each round."""
+        return map(self._predictions, self._staged_scores(X))
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """`score` after each round."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        metric = accuracy_score if isinstance(self, Classifier) else r2_score
+        return (metric(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        X = self._matrix(X)
+        return self._rule.staged_scores(X, self._threads_for(X))
+
+    def _set_aside(
+        self, problem: Problem, seed: int, X_val: Any, y_val: Any, sample_weight_val: Any
+    ) -> tuple[Problem, EarlyStopping | None]:
+        """The rows to train on, and the watch over the validation rows if there are any."""
+        was_held_out = self.__dict__.pop("is_held_out_", None)
+        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+            raise ValueError("Give both X_val and y_val, or neither.")
+        if X_val is not None:
+            try:
+                validation = self._problem(self._matrix(X_val), y_val, sample_weight_val)
+            except ValueError as error:
+                raise ValueError(f"In X_val and y_val: {error}") from error
+        elif self.n_iter_no_change is None:
+            return problem, None
+        else:
+            # A warm start must not validate on rows that its earlier rounds have seen.
+            is_same = was_held_out is not None and len(was_held_out) == problem.n_rows
+            self.is_held_out_: Flags = was_held_out if is_same else self._draw_held_out(problem, seed)
+            validation = problem.take(np.flatnonzero(self.is_held_out_))
+            problem = problem.take(np.flatnonzero(~self.is_held_out_))
+        return problem, EarlyStopping(validation, self.n_iter_no_change, self.tol)
+
+    def _draw_held_out(self, problem: Problem, seed: int) -> Flags:
+        numbered = replace(problem, X=np.arange(problem.n_rows))
+        is_held_out = np.zeros(problem.n_rows, np.bool_)
+        is_held_out[hold_out(numbered, self.validation_fraction, seed)[1].X] = True
+        return is_held_out
+
+    def _record_validation(self, stopping: EarlyStopping | None, n_earlier: int = 0) -> None:
+        """Earlier rounds that had no validation rows get NaN."""
+        earlier = self.__dict__.pop("validation_loss_", np.zeros(0))[:n_earlier]
+        if stopping is not None:
+            unknown = np.full(n_earlier - len(earlier), np.nan)
+            self.validation_loss_ = np.concatenate([earlier, unknown, stopping.curve])
+
+
+class BoostedClassifier(Boosted, Classifier):
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """`predict_proba` after each round."""
+        return map(self._probabilities, self._staged_scores(X))

@@ -1,0 +1,271 @@
+"""Gradient boosting."""
+
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from arboleda.engine.arrays import Floats, Longs
+from arboleda.estimators.base import Regressor
+from arboleda.estimators.boosted import Boosted, BoostedClassifier
+from arboleda.estimators.parameters import (
+    NOT_NEGATIVE,
+    OPEN_FRACTION,
+    PARAMETERS,
+    Parameter,
+    TreeLimits,
+    choice,
+    tree_settings,
+    with_parameters,
+)
+from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.structure import Numbering
+from arboleda.estimators.tree import DecisionTreeRegressor
+from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.gradient_boosting import Booster, History
+from arboleda.methods.losses import Loss, make_loss
+from arboleda.methods.problem import Problem, new_seeds
+from arboleda.methods.stopping import EarlyStopping
+
+Monitor = Callable[[int, Any, dict[str, Any]], Any]
+
+_CURVES = ("train_score_", "oob_scores_", "oob_improvement_")
+
+
+@with_parameters
+class GradientBoosting(TreeLimits, Boosted):
+    """With an estimator for `init`, the trees are not the whole model.
+
+    They are then in `corrections_` rather than `ensemble_`, and the fitted estimator is in `start_`.
+    """
+
+    loss: str = "squared_error"
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    subsample: float = 1.0
+    max_depth: int | None = 3
+    init: Any = None
+    warm_start: bool = False
+
+    _own_parameters: ClassVar[dict[str, Parameter]] = {
+        "learning_rate": PARAMETERS["learning_rate"]._replace(allowed=[NOT_NEGATIVE]),
+        "subsample": Parameter(
+            [Interval(Real, 0, 1, closed="right")],
+            "The share of rows that each round draws, without replacement.",
+        ),
+    }
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        monitor: Monitor | None = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost. `X_val` and `y_val` give `validation_loss_`, and with `n_iter_no_change` stop it early.
+
+        monitor(round, model so far, {"X", "y", "sample_weight"}) runs after each round, and True stops.
+        """
+        with self._draft() as draft:
+            n_earlier = getattr(draft, "n_estimators_", 0)
+            self._check_room_to_grow(n_earlier, self.n_estimators)
+            problem, seed = draft._read_training(X, y, sample_weight), self._seed()
+            problem, stopping = draft._set_aside(problem, seed, X_val, y_val, sample_weight_val)
+            if len(seeds := new_seeds(seed, self.n_estimators)[n_earlier:]):
+                draft._boost(problem, seeds, stopping, monitor)
+                draft._record_validation(stopping, n_earlier)
+        return self
+
+    def apply(self, X: Any) -> Longs:
+        """Each row's leaf in each tree, as (rows, rounds), or a classifier's (rows, rounds, columns)."""
+        X = self._matrix(X)
+        leaves = self._view("numbering", lambda: Numbering(self._rule)).leaves(X, self._threads_for(X))
+        return leaves if isinstance(self, Regressor) else leaves.reshape(len(leaves), self.n_estimators_, -1)
+
+    @property
+    def estimators_(self) -> NDArray[np.object_]:
+        """Regression trees, as (rounds, trees in a round). Leaves are steps, before the learning rate."""
+
+        def build() -> NDArray[np.object_]:
+            check_is_fitted(self)
+            limits = {name: getattr(self, name) for name in TreeLimits.__dataclass_fields__}
+            ensemble, tree = self._rule, DecisionTreeRegressor(**limits)
+            members = (tree._as_member(self, ensemble[index]) for index in range(len(ensemble)))
+            trees = np.fromiter(members, object).reshape(self.n_estimators_, -1)
+            trees.setflags(write=False)
+            return trees
+
+        return self._view("estimators", build)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the impurity that splits remove, over all trees."""
+        check_is_fitted(self)
+        return self._view("importances", self._rule.importances).copy()
+
+    @property
+    def n_trees_per_iteration_(self) -> int:
+        check_is_fitted(self)
+        return len(self._rule.baseline)
+
+    @property
+    def max_features_(self) -> int:
+        return tree_settings(self).features_to_try(self.n_features_in_)
+
+    @property
+    def oob_score_(self) -> float:
+        """The last of `oob_scores_`, a loss. It exists only with `subsample` below 1."""
+        return float(self.oob_scores_[-1])
+
+    @property
+    def init_(self) -> Any:
+        """What gives the first predictions."""
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+
+        check_is_fitted(self)
+        if self.init is not None:
+            return getattr(self, "start_", self.init)
+        baseline = self._rule.baseline
+        if isinstance(self, Regressor):
+            return DummyRegressor().fit([[0]], baseline)
+        prior = self._probabilities(baseline[None])[0]
+        return DummyClassifier().fit(np.zeros((len(prior), 1)), np.arange(len(prior)), prior)
+
+    @property
+    def _rule(self) -> Ensemble:
+        state = self.__dict__
+        if "_booster" in state:
+            return self._view("so far", state["_booster"].ensemble)
+        return state["corrections_" if "start_" in state else "ensemble_"]
+
+    def _make_loss(self) -> Loss:
+        return make_loss(self.loss, getattr(self, "n_classes_", 0), getattr(self, "alpha", 0.9))
+
+    def _boost(
+        self, problem: Problem, seeds: Longs, stopping: EarlyStopping | None, monitor: Monitor | None
+    ) -> None:
+        n_earlier, loss = getattr(self, "n_estimators_", 0), self._make_loss()
+        earlier_curves = [self.__dict__.get(name) for name in _CURVES]
+        if problem.n_classes and np.count_nonzero(np.bincount(problem.class_codes()[0], problem.weights)) < 2:
+            raise ValueError("y contains 1 class with any weight, and gradient boosting needs at least 2.")
+        if not n_earlier and hasattr(self.init, "fit"):
+            self.start_ = self._fit_start(problem)
+        booster = Booster(
+            problem,
+            loss,
+            tree_settings(self),
+            float(self.learning_rate),
+            float(self.subsample),
+            baseline=None
+            if self.init is None
+            else np.zeros(problem.n_classes if problem.n_classes > 2 else 1),
+            earlier=self._rule if n_earlier else None,
+            offset=self._starting_scores if hasattr(self, "start_") else None,
+            n_threads=self._n_threads(),
+        )
+
+        def after_round(index: int) -> bool:
+            if progress is not None:
+                progress(1)
+            if monitor is None:
+                return False
+            self.__dict__.update(_booster=booster, _views={})
+            self._record_history(booster.history, earlier_curves, n_earlier)
+            table = {"X": problem.X, "y": problem.targets[0], "sample_weight": problem.weights}
+            return bool(monitor(n_earlier + index, self, table))
+
+        with progress_bar(self.verbose, "Boosting", len(seeds)) as progress:
+            trees = booster.run(seeds, stopping, after_round)
+        self.__dict__.pop("_booster", None)
+        setattr(self, "corrections_" if hasattr(self, "start_") else "ensemble_", trees)
+        self._record_history(booster.history, earlier_curves, n_earlier)
+
+    def _record_history(self, history: History, earlier_curves: list[Any], n_earlier: int) -> None:
+        """Rounds that left no rows out get 0 in the out-of-bag curves, if any other round did."""
+        self.n_estimators_: int = n_earlier + len(history.training)
+        self.oob_scores_: Floats
+        gains = -np.diff([history.out_of_bag_before, *history.out_of_bag])
+        curves = (history.training, history.out_of_bag, gains.tolist())
+        for name, earlier, new in zip(_CURVES, earlier_curves, curves, strict=True):
+            if new or earlier is not None:
+                before = np.zeros(n_earlier) if earlier is None else earlier
+                setattr(self, name, np.append(before, new or np.zeros(len(history.training))))
+
+    def _fit_start(self, problem: Problem) -> Any:
+        start, weights = (
+            clone(self.init),
+            {} if (problem.weights == 1).all() else {"sample_weight": problem.weights},
+        )
+        if weights and not has_fit_parameter(start, "sample_weight"):
+            raise ValueError(f"The initial estimator {type(start).__name__} does not support sample weights.")
+        y = problem.class_codes()[0] if problem.n_classes else problem.targets[0]
+        start.fit(self.schema_.decode(problem.X), y, **weights)
+        return start
+
+    def _starting_scores(self, matrix: Any) -> Floats:
+        predict = self.start_.predict if isinstance(self, Regressor) else self.start_.predict_proba
+        return self._make_loss().link(predict(self.schema_.decode(matrix)))
+
+    def _scores(self, X: Any, check_names: bool = True) -> Floats:
+        X = self._matrix(X)
+        scores = self._rule.scores(X, self._threads_for(X))
+        return scores + self._starting_scores(X) if "start_" in self.__dict__ else scores
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        start = self._starting_scores(self._matrix(X)) if hasattr(self, "start_") else 0.0
+        return (scores + start for scores in super()._staged_scores(X))
+
+
+def _init(method: str) -> Parameter:
+    return Parameter(
+        [HasMethods(["fit", method]), choice("zero"), None],
+        'What boosting starts from: an estimator, "zero", or None for the best constant.',
+    )
+
+
+@with_parameters
+class GradientBoostingClassifier(GradientBoosting, BoostedClassifier):
+    """Gradient boosting (Friedman, 2001) for classes, on exact splits."""
+
+    loss: str = "log_loss"
+
+    _own_parameters: ClassVar[dict[str, Parameter]] = {
+        "loss": Parameter(
+            [choice("log_loss", "exponential")], '"log_loss", or for two classes "exponential".'
+        ),
+        "init": _init("predict_proba"),
+    }
+
+    def decision_function(self, X: Any) -> Floats:
+        """The scores before they become probabilities: a vector for two classes, else (rows, classes)."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """The scores after each round, as (rows, trees in a round)."""
+        return self._staged_scores(X)
+
+
+@with_parameters
+class GradientBoostingRegressor(GradientBoosting, Regressor):
+    """Gradient boosting (Friedman, 2001) for numbers, on exact splits."""
+
+    alpha: float = 0.9
+
+    _own_parameters: ClassVar[dict[str, Parameter]] = {
+        "loss": Parameter(
+            [choice("squared_error", "absolute_error", "huber", "quantile")],
+            '"squared_error", "absolute_error", "huber" or "quantile".',
+        ),
+        "alpha": Parameter([OPEN_FRACTION], 'The level of the "quantile" and "huber" losses.'),
+        "init": _init("predict"),
+    }
