@@ -26,6 +26,7 @@ _LIGHTEST = 2.0**-200
 class Batch:
     """Tree t reads each array from t times its step; a step of 0 shares the array among the trees."""
 
+    n_trees: int
     seeds: Longs
     weights: Floats
     weight_step: int
@@ -46,7 +47,7 @@ class Batch:
 def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
     """Returns False if it was cancelled or ran out of room for vectors."""
     tree, frontier, node, rules = work.tree, work.frontier, work.node, work.rules
-    for index in range(out.n_trees):
+    for index in range(batch.n_trees):
         _start_tree(work, batch, index)
         tree.first_node, tree.first_vector = out.node_starts[index], out.vector_starts[index]
         while frontier.n_new + frontier.n_waiting > 0:

@@ -13,8 +13,9 @@ from arboleda.engine.rules import SQUARES
 from arboleda.engine.samples import condense
 from arboleda.engine.scan import scan_slots
 from arboleda.engine.slots import FEW_KEYS, bit_length, exact_slots, slots_by_shift
-from arboleda.engine.workspace import MAX_BUCKETS, Sample, Workspace
+from arboleda.engine.workspace import Sample, Workspace
 
+_MAX_BUCKETS = 2048
 _MAX_RANGES = 12
 """Each range costs a pass over the rows. Past this many, sorting the sample is cheaper."""
 
@@ -30,8 +31,8 @@ def search_sample(work: Workspace, sample: Sample) -> None:
 @inlined
 def _suits_pairs(work: Workspace, sample: Sample) -> bool:
     node = work.node
-    has_one_channel = node.n_channels == (2 if work.rules.n_classes > 0 else 1)
-    return (sample.n <= SMALL_SAMPLE) & has_one_channel & node.is_tame & _is_plain_squares(work)
+    has_one_target = work.rules.n_outputs == 1
+    return (sample.n <= SMALL_SAMPLE) & has_one_target & node.is_tame & _is_plain_squares(work)
 
 
 @inlined
@@ -68,7 +69,7 @@ def _assign_slots(work: Workspace, sample: Sample, may_bound: bool) -> None:
         exact_slots(work.slots, sample.keys, n, sample.low - sample.margin, sample.high + sample.margin)
         return
     # A sum of n residuals wanders by about sqrt(n), so the bound bites once buckets hold fewer rows.
-    n_buckets = min(max(int(6 * math.sqrt(n)), 16), MAX_BUCKETS)
+    n_buckets = min(max(int(6 * math.sqrt(n)), 16), _MAX_BUCKETS)
     fits_exactly = span < min(n, 2 * n_buckets)
     slots_by_shift(work.slots, sample, 0 if fits_exactly else bit_length(span // n_buckets))
 

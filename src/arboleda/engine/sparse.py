@@ -3,8 +3,8 @@
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import each
 from arboleda.engine.ranks import rank_of
-from arboleda.engine.rules import DISTANCES, UNLIMITED
-from arboleda.engine.samples import add_stand_ins, copy_rows
+from arboleda.engine.rules import DISTANCES
+from arboleda.engine.samples import copy_rows, stand_in_for_the_rest
 from arboleda.engine.workspace import Sample, Workspace
 
 _STEPS_PER_LOOKUP = 24
@@ -38,7 +38,7 @@ def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample
             whole.keys[picked[i]] = keys[i]
         return whole
     copy_rows(work, whole, picked, n_found, entries)
-    add_stand_ins(work, entries, -1, UNLIMITED, entries, zero, True)
+    stand_in_for_the_rest(work, entries, zero)
     return entries
 
 

@@ -8,7 +8,9 @@ from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
     Lanes,
+    add_at,
     as_ints,
+    count,
     gather,
     largest,
     load,
@@ -38,16 +40,24 @@ def summarise(work: Workspace) -> None:
     node.rows, node.targets, whole.weights = tree.rows[first:], tree.targets[first:], tree.weights[first:]
     node.criterion, whole.n = work.rules.criterion, n
 
-    weights, weight, lightest = whole.weights, splat(0.0), splat(np.inf)
+    if n == 1 and work.rules.n_outputs == 1:
+        # Half of a full tree's nodes.
+        node.weight, node.loss, node.n_channels = whole.weights[0], 0.0, 1
+        node.values[0], node.classes[0] = node.targets[0], int(node.targets[0])
+        return
+
+    weights, targets = whole.weights, node.targets
+    weight, lightest, lows, highs = splat(0.0), splat(np.inf), splat(np.inf), splat(-np.inf)
     for i in range(0, n, WIDTH):
-        inside, row_weight = numbered(i) < n, load(weights, i)
+        inside, row_weight, target = numbered(i) < n, load(weights, i), load(targets, i)
         weight = where(inside, weight + row_weight, weight)
         lightest = where(inside, minimum(lightest, row_weight), lightest)
+        lows, highs = where(inside, minimum(lows, target), lows), where(inside, maximum(highs, target), highs)
     node.weight, node.lightest = total(weight), smallest(lightest)
     node.is_tame = node.lightest >= _TAME_SHARE * node.weight
 
     if work.rules.n_classes > 0:
-        _summarise_classes(work)
+        _summarise_classes(work, int(smallest(lows)), int(largest(highs)))
     else:
         node.n_channels, node.loss = work.rules.n_outputs, 0.0
         for output in range(node.n_channels):
@@ -116,29 +126,49 @@ def _add_deviance(work: Workspace, output: int, is_constant: bool) -> None:
 
 
 @inlined
-def _summarise_classes(work: Workspace) -> None:
-    node, weights, targets, n = work.node, work.whole.weights, work.node.targets, work.node.n
-    classes, totals = node.classes, node.totals
-    # One pass for each class that is present, which deep in a tree is seldom more than two.
-    n_present, heaviest, lowest = 0, 0, splat(np.inf)
-    for i in range(0, n, WIDTH):
-        lowest = where(numbered(i) < n, minimum(lowest, load(targets, i)), lowest)
-    current = smallest(lowest)
-    while current < np.inf:
-        weight, following = splat(0.0), splat(np.inf)
-        for i in range(0, n, WIDTH):
-            target = where(numbered(i) < n, load(targets, i), np.inf)
-            weight = where(target == current, weight + load(weights, i), weight)
-            following = where(target > current, minimum(following, target), following)
-        classes[n_present], totals[n_present] = int(current), total(weight)
-        heaviest = n_present if totals[n_present] > totals[heaviest] else heaviest
-        n_present, current = n_present + 1, smallest(following)
+def _summarise_classes(work: Workspace, lowest: int, highest: int) -> None:
+    node, classes, totals = work.node, work.node.classes, work.node.totals
+    node.n_channels, node.loss, classes[0] = 1, 0.0, lowest
+    if lowest == highest:
+        return
+    node.n_channels = 2 if _weigh_two_classes(work, lowest, highest) else _weigh_classes(work, lowest, highest)
+    heaviest = 0
+    for channel in range(1, node.n_channels):
+        heaviest = channel if totals[channel] > totals[heaviest] else heaviest
     classes[0], classes[heaviest] = classes[heaviest], classes[0]
     totals[0], totals[heaviest] = totals[heaviest], totals[0]
-    node.n_channels, node.loss, node.values[0] = n_present, 0.0, 1.0
-    if n_present > 1:
-        _set_class_loss(work)
-        _label_rows(work)
+    _set_class_loss(work)
+    _label_rows(work)
+
+
+@inlined
+def _weigh_two_classes(work: Workspace, lowest: int, highest: int) -> bool:
+    """Returns whether the node has no others, as is usual deep in a tree."""
+    node, weights, targets, n = work.node, work.whole.weights, work.node.targets, work.node.n
+    low_weight, high_weight = splat(0.0), splat(0.0)
+    for i in range(0, n, WIDTH):
+        inside, target, weight = numbered(i) < n, load(targets, i), load(weights, i)
+        is_low, is_high = inside & (target == lowest), inside & (target == highest)
+        if count(inside ^ is_low ^ is_high) > 0:
+            return False
+        low_weight = where(is_low, low_weight + weight, low_weight)
+        high_weight = where(is_high, high_weight + weight, high_weight)
+    node.classes[1], node.totals[0], node.totals[1] = highest, total(low_weight), total(high_weight)
+    return True
+
+
+@inlined
+def _weigh_classes(work: Workspace, lowest: int, highest: int) -> int:
+    node, cells, sums, n, n_present = work.node, work.histogram.cell_of_row, work.node.class_sums, work.node.n, 0
+    for i in range(0, n, WIDTH):
+        store(cells, i, as_ints(load(node.targets, i)) * WIDTH + numbered(0))
+    add_at(sums, cells, work.whole.weights, n)
+    for code in range(lowest, highest + 1):
+        weight = total(load(sums, code * WIDTH))
+        store(sums, code * WIDTH, splat(0.0))
+        node.classes[n_present], node.totals[n_present] = code, weight
+        n_present += int(weight > 0)
+    return n_present
 
 
 @inlined

@@ -87,7 +87,7 @@ class Trees:
                 expected = needed * n_trees // (done + len(batch))
                 for name in names if needed > used else ():
                     array = _with_room(getattr(joined, name), used, needed, expected)
-                    array[used:needed] = getattr(batch, name)[: needed - used]
+                    _plain(array)[used:needed] = _plain(getattr(batch, name))
                     setattr(joined, name, array)
             done += len(batch)
         assert joined is not None
@@ -105,6 +105,15 @@ class Trees:
             bounds = getattr(self, starts)[first : last + 1]
             parts[starts] = bounds - bounds[0]
             parts |= {name: getattr(self, name)[bounds[0] : bounds[-1]] for name in names}
+        return type(self)(**parts)
+
+    def copy_first(self, n_trees: int) -> Self:
+        parts = {}
+        for starts, names in PARTS.items():
+            parts[starts] = bounds = getattr(self, starts)[: n_trees + 1].copy()
+            used = bounds.item(-1)
+            for name in names:
+                parts[name] = _copy_of(getattr(self, name)[:used])
         return type(self)(**parts)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -136,12 +145,21 @@ class Trees:
         return PackedTrees(n_trees=len(self), width=self.width, **links, **arrays)
 
 
+def _plain(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy copies records a field at a time, but any other 16-byte items as one block."""
+    return array.view(np.complex128) if array.dtype.names else array
+
+
+def _copy_of(array: NDArray[Any]) -> NDArray[Any]:
+    return _plain(array).copy().view(NODE) if array.dtype.names else array.copy()
+
+
 def _with_room(array: NDArray[Any], used: int, needed: int, expected: int) -> NDArray[Any]:
     if needed <= len(array):
         return array
     # Pages that are never written cost nothing, so err on the large side.
     larger = np.empty((expected + expected // 2, *array.shape[1:]), array.dtype)
-    larger[:used] = array[:used]
+    _plain(larger)[:used] = _plain(array)[:used]
     return larger
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import COMPILED, inlined, kernel, routine, struct
-from arboleda.engine.lanes import WIDTH, append, count, each, load, numbered
+from arboleda.engine.lanes import WIDTH, append, count, each, load, numbered, store
 from arboleda.engine.trees import PackedTrees
 
-WALKS = 512 if COMPILED else 1 << 14
+WALKS = 256 if COMPILED else 1 << 14
 """How many walks advance together."""
 
 _STEPS = 4
@@ -31,6 +31,8 @@ class Walker:
     tree_columns: Longs
     """The first column of the output that each tree adds to."""
     n_columns: int
+    depth: int
+    """At least 1, and less than `_STEPS` only if most trees are that shallow."""
     lists_leaves: bool
     """Whether to write each leaf's number, rather than add its prediction times its tree's weight."""
     n_used: int
@@ -46,9 +48,13 @@ class Walker:
     skipped: Flags
     """If the step is not 0, tree t leaves out row r when item t * mask_step + r is set."""
     rows: Ints
-    nodes: Longs
+    nodes: Ints
+    """By walk: its row of the block, and its root or, in the end, its leaf."""
     active: Ints
+    places: Ints
+    offsets: Ints
     jumps: Ints
+    """For the walks still under way: which walk, its node, where its row starts, and its next jump."""
     ends: Ints
 
 
@@ -103,10 +109,10 @@ def _walk_block(walker: Walker, start: int, n: int, out: Floats) -> None:
         for first_row in range(0, n, WALKS):
             n_walks = _start_walks(walker, first_tree, last_tree, start, first_row, min(WALKS, n - first_row))
             _place_levels(walker, first_tree, n_walks)
-            _descend(walker, n_walks)
+            _descend(walker, trees.node_starts[first_tree], n_walks)
             done = 0
             for tree in range(first_tree, last_tree):
-                _deliver(walker, tree, done, walker.ends[tree - first_tree] - done, start, out)
+                _deliver(walker, tree, first_tree, done, walker.ends[tree - first_tree] - done, start, out)
                 done = walker.ends[tree - first_tree]
 
 
@@ -114,9 +120,9 @@ def _walk_block(walker: Walker, start: int, n: int, out: Floats) -> None:
 def _start_walks(
     walker: Walker, first_tree: int, last_tree: int, start: int, first_row: int, n_rows: int
 ) -> int:
-    rows, nodes, active, n_walks = walker.rows, walker.nodes, walker.active, 0
+    rows, nodes, n_walks = walker.rows, walker.nodes, 0
     for tree in range(first_tree, last_tree):
-        root = walker.trees.node_starts[tree]
+        root = walker.trees.node_starts[tree] - walker.trees.node_starts[first_tree]
         if walker.mask_step == 0:
             for i in each(n_rows):
                 rows[n_walks + i], nodes[n_walks + i] = first_row + i, root
@@ -127,8 +133,6 @@ def _start_walks(
                 rows[n_walks], nodes[n_walks] = row, root
                 n_walks += int(not skipped[row])
         walker.ends[tree - first_tree] = n_walks
-    for walk in each(n_walks):
-        active[walk] = walk
     return n_walks
 
 
@@ -149,49 +153,54 @@ def _place_levels(walker: Walker, tree: int, n_walks: int) -> None:
 
 
 @inlined
-def _descend(walker: Walker, n_active: int) -> None:
-    trees, block, width, has_missing = walker.trees, walker.block, walker.row_width, walker.has_missing
-    threshold, feature, jump, missing_left = trees.threshold, trees.feature, trees.jump, trees.missing_left
-    rows, nodes, active, jumps = walker.rows, walker.nodes, walker.active, walker.jumps
+def _descend(walker: Walker, first_node: int, n_active: int) -> None:
+    """Bring each walk from its root in `nodes` to its leaf. Nodes count from `first_node`."""
+    nodes, active, places, offsets, jumps = walker.nodes, walker.active, walker.places, walker.offsets, walker.jumps
+    jump = walker.trees.jump[first_node:]
+    for i in range(0, n_active, WIDTH):
+        store(active, i, numbered(i))
+        store(places, i, load(nodes, i))
+        store(offsets, i, load(walker.rows, i) * walker.row_width + 1)
     while n_active > 0:
-        for i in each(n_active if has_missing else 0):
-            node, values = nodes[active[i]], rows[active[i]] * width + 1
-            for _ in range(_STEPS):
-                value = block[values + feature[node]]
-                node = (
-                    node + jump[node] + ((value > threshold[node]) | ((value != value) & ~missing_left[node]))
-                )
-            nodes[active[i]], jumps[i] = node, jump[node]
-        for i in each(0 if has_missing else n_active):
-            node, values = nodes[active[i]], rows[active[i]] * width + 1
-            for _ in range(_STEPS):
-                node = node + jump[node] + (block[values + feature[node]] > threshold[node])
-            nodes[active[i]], jumps[i] = node, jump[node]
+        for _ in range(min(_STEPS, walker.depth)):
+            _step(walker, first_node, n_active)
+        for i in each(n_active):
+            nodes[active[i]], jumps[i] = places[i], jump[places[i]]
         n_left = 0
         for i in range(0, n_active, WIDTH):
             is_walking = (load(jumps, i) != 0) & (numbered(i) < n_active)
             append(active, n_left, load(active, i), is_walking)
+            append(places, n_left, load(places, i), is_walking)
+            append(offsets, n_left, load(offsets, i), is_walking)
             n_left += count(is_walking)
         n_active = n_left
 
 
 @inlined
-def _deliver(walker: Walker, tree: int, first_walk: int, n_walks: int, start: int, out: Floats) -> None:
-    trees, rows, nodes, step = (
-        walker.trees,
-        walker.rows[first_walk:],
-        walker.nodes[first_walk:],
-        walker.n_columns,
-    )
-    weight, prediction, width, first = (
-        walker.tree_weights[tree],
-        trees.threshold,
-        trees.width,
-        start * step + walker.tree_columns[tree],
-    )
+def _step(walker: Walker, first_node: int, n_active: int) -> None:
+    trees, block, places, offsets = walker.trees, walker.block, walker.places, walker.offsets
+    threshold, feature, jump = trees.threshold[first_node:], trees.feature[first_node:], trees.jump[first_node:]
+    if walker.has_missing:
+        missing_left = trees.missing_left[first_node:]
+        for i in each(n_active):
+            node = places[i]
+            value = block[offsets[i] + feature[node]]
+            places[i] = node + jump[node] + ((value > threshold[node]) | ((value != value) & ~missing_left[node]))
+    else:
+        for i in each(n_active):
+            node = places[i]
+            places[i] = node + jump[node] + (block[offsets[i] + feature[node]] > threshold[node])
+
+
+@inlined
+def _deliver(walker: Walker, tree: int, first_tree: int, first_walk: int, n_walks: int, start: int, out: Floats) -> None:
+    trees, rows, nodes = walker.trees, walker.rows[first_walk:], walker.nodes[first_walk:]
+    step, weight, width = walker.n_columns, walker.tree_weights[tree], trees.width
+    first_node, first = trees.node_starts[first_tree], start * step + walker.tree_columns[tree]
+    prediction = trees.threshold[first_node:]
     if walker.lists_leaves:
         for i in each(n_walks):
-            out[np.uint64(first + rows[i] * step)] = nodes[i] - trees.node_starts[tree]
+            out[np.uint64(first + rows[i] * step)] = nodes[i] + first_node - trees.node_starts[tree]
     elif width == 1:
         for i in each(n_walks):
             out[np.uint64(first + rows[i] * step)] += weight * prediction[nodes[i]]

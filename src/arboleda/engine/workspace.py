@@ -11,7 +11,6 @@ from arboleda.engine.lanes import WIDTH
 from arboleda.engine.ranks import RankedTable
 from arboleda.engine.rules import DISTANCES, Rules
 
-MAX_BUCKETS = 2048
 PENDING_FIELDS = 8
 
 MISSING_RIGHT, MISSING_LEFT, NONE_MISSING = 0, 1, 2
@@ -78,6 +77,10 @@ class Node:
     """By channel: how far targets lie above and below the mean."""
     classes: Ints
     channel_of_class: Ints
+    class_sums: Floats
+    """Vectors of partial sums by class, which are left at zero after each use."""
+    side_sums: Floats
+    """Below and above a range of keys: a pair for each channel, then one of weights and one of counts."""
 
 
 @struct
@@ -230,25 +233,25 @@ def new_workspace(table: RankedTable, rules: Rules) -> Workspace:
     n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
     most_levels = int(n_ranks.max())
     # Room for the rows, their stand-ins and a last vector, in whole vectors.
-    n = (table.n_rows + 3 * n_channels + 2 * MAX_BUCKETS) // WIDTH * WIDTH + 4 * WIDTH
-    by_output, planes, p = n * rules.n_outputs, max(4 * n, 1 << 16), table.n_columns
-    whole, entries, subset = (_blank(Sample, n, amounts=by_output) for _ in range(3))
+    n = (table.n_rows + 3 * n_channels + 64) // WIDTH * WIDTH + 4 * WIDTH
+    by_output, planes, p = n * rules.n_outputs, max(4 * n, min((n_channels + 1) * n, 1 << 16)), table.n_columns
+    whole, entries, subset = (blank(Sample, n, amounts=by_output) for _ in range(3))
     work = Workspace(
         table=table,
         rules=rules,
-        tree=_blank(Tree, 2 * n, features=p, constant_from=p, constant_to=p, all_targets=0, target_ranks=0),
-        node=_blank(Node, n_channels + WIDTH),
+        tree=blank(Tree, 2 * n, features=p, constant_from=p, constant_to=p, all_targets=0, target_ranks=0),
+        node=blank(Node, 2 * n_channels + WIDTH, class_sums=WIDTH * (2 * rules.n_classes + 1)),
         whole=whole,
         entries=entries,
         subset=subset,
-        candidate=_blank(Split, 0),
-        best=_blank(Split, 0),
-        keys=_blank(Keys, n),
-        slots=_blank(Slots, n, tally=4 * n),
-        histogram=_blank(Histogram, n, planes=planes + 2 * WIDTH),
-        medians=_blank(Medians, by_output if rules.criterion == DISTANCES else 0),
-        levels=_blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
-        frontier=_blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2)),
+        candidate=blank(Split, 0),
+        best=blank(Split, 0),
+        keys=blank(Keys, n),
+        slots=blank(Slots, n, tally=2 * n),
+        histogram=blank(Histogram, n, planes=planes + 2 * WIDTH),
+        medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
+        levels=blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
+        frontier=blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2)),
     )
     whole.counts[:] = 1
     whole.stride = entries.stride = subset.stride = work.tree.capacity = n
@@ -262,7 +265,7 @@ def new_workspace(table: RankedTable, rules: Rules) -> Workspace:
 Struct = TypeVar("Struct")
 
 
-def _blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
+def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
     """A struct of zeros. Pages that are never touched cost nothing."""
     values: dict[str, Any] = {}
     for field in fields(cls):  # type: ignore[arg-type]
