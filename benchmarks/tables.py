@@ -13,7 +13,7 @@ from sklearn.datasets import make_classification, make_friedman1
 
 @dataclass(frozen=True)
 class Table:
-    """Shuffled rows, of which the first three quarters train. X is float32, with codes for strings and no NaN."""
+    """Shuffled rows, of which the first three quarters train. X is float32: strings coded, NaN filled."""
 
     name: str
     X: np.ndarray

@@ -72,6 +72,17 @@ def test_sparse_columns_are_exact(target, weights):
     check_random_case(0, target, weights, n=300, max_depth=4, as_input=scipy.sparse.csr_array)
 
 
+@pytest.mark.parametrize("target", ["squared_error", "two_classes", "five_classes"])
+@pytest.mark.parametrize("weights", ["counts", "wild"])
+def test_screening_mostly_constant_columns_hides_no_cut(target, weights):
+    rng, n = np.random.default_rng(0), 1100
+    X = rng.integers(1, 4, (n, 16)) * (rng.random((n, 16)) < 0.1)
+    X = np.c_[X, COLUMNS["crowded"](rng, n).round(2)]
+    criterion, make_target = TARGETS[target]
+    y, w = make_target(X[:, 0] + rng.normal(size=n)), WEIGHTS[weights](rng, n)
+    check_tree(fit_tree(X, y, sample_weight=w, max_depth=3).trees, X, y, w, criterion, max_depth=3)
+
+
 def best_stump_by_sorting(x, y):
     order = np.argsort(x)
     left_sums, n_left = np.cumsum(y[order] - y.mean())[:-1], np.arange(1, len(x))

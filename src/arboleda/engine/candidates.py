@@ -24,7 +24,8 @@ from arboleda.engine.offers import NO_FEATURE, forget_best, start_candidate
 from arboleda.engine.ranks import MISSING, ranks_of, value_of
 from arboleda.engine.rules import DISTANCES, UNLIMITED
 from arboleda.engine.samples import condense
-from arboleda.engine.search import search_sample
+from arboleda.engine.screen import list_screened_suspects, screened_gain
+from arboleda.engine.search import search_and_refine, search_sample
 from arboleda.engine.sparse import note_places, sparse_sample
 from arboleda.engine.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Sample, Workspace
 
@@ -47,6 +48,9 @@ def find_best_split(work: Workspace, only_feature: int) -> None:
         feature = only_feature if is_given else _draw_feature(work, n_drawn)
         if (tree.constant_from[feature] <= node.start) & (node.start + node.n <= tree.constant_to[feature]):
             continue
+        is_screened = work.screen.is_active and work.screen.column_bounds[feature] < np.inf
+        if is_screened and work.screen.column_bounds[feature] < screened_gain(work):
+            continue
         sample = sparse_sample(work, feature, False) if work.table.is_sparse else dense_sample(work, feature)
         if sample.low == sample.high:
             tree.constant_from[feature], tree.constant_to[feature] = node.start, node.start + node.n
@@ -57,7 +61,10 @@ def find_best_split(work: Workspace, only_feature: int) -> None:
             _try_with_care(work, sample)
         else:
             start_candidate(work, NONE_MISSING, 0)
-            search_sample(work, sample)
+            if is_screened:
+                search_and_refine(work, sample, list_screened_suspects(work, feature))
+            else:
+                search_sample(work, sample)
         keys.kept, keys.current = (
             (keys.current, keys.kept) if best.feature == feature else (keys.kept, keys.current)
         )

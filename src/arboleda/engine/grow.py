@@ -9,11 +9,24 @@ from arboleda.engine.candidates import find_best_split
 from arboleda.engine.categories import order_levels
 from arboleda.engine.compiler import inlined, kernel, routine, struct
 from arboleda.engine.frontier import add_new, make_wait, take_next
-from arboleda.engine.lanes import each
+from arboleda.engine.lanes import (
+    WIDTH,
+    append,
+    count,
+    each,
+    largest,
+    load,
+    magnitude,
+    maximum,
+    numbered,
+    splat,
+    store,
+)
 from arboleda.engine.offers import NO_FEATURE
 from arboleda.engine.partition import partition
 from arboleda.engine.record import record_ends, record_leaf, record_node, record_split
 from arboleda.engine.rules import ERRORS, SQUARES, TIE, UNLIMITED
+from arboleda.engine.screen import screen_children, screen_node
 from arboleda.engine.summary import single_value, summarise
 from arboleda.engine.trees import PackedTrees
 from arboleda.engine.workspace import Workspace
@@ -66,6 +79,8 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
             else:
                 n_left = partition(work)
                 record_split(work, out)
+                if work.grid.n_buckets > 0:
+                    screen_children(work, n_left)
                 _add_children(work, n_left)
         record_ends(work, out, index)
     return True
@@ -93,21 +108,31 @@ def _collect_rows(work: Workspace, row_weights: Floats) -> int:
     """Take the rows that have weight, and bring weights and targets near 1 by exact powers of two."""
     tree, n_rows, all_targets = work.tree, work.table.n_rows, work.tree.all_targets
     rows, weights, targets = tree.rows, tree.weights, tree.targets
-    n, heaviest, furthest = 0, 0.0, 0.0
-    for row in range(n_rows):
-        weight = row_weights[row]
-        rows[n], weights[n], targets[n] = row, weight, all_targets[row]
-        n += int(weight > 0)
-    for i in range(n):
-        heaviest, furthest = max(heaviest, weights[i]), max(furthest, abs(targets[i]))
+    n, n_in_vectors = 0, n_rows & -WIDTH
+    for row in range(0, n_in_vectors, WIDTH):
+        exists = load(row_weights, row) > 0.0
+        append(rows, n, numbered(row), exists)
+        append(weights, n, load(row_weights, row), exists)
+        append(targets, n, load(all_targets, row), exists)
+        n += count(exists)
+    for row in range(n_in_vectors, n_rows):
+        rows[n], weights[n], targets[n] = row, row_weights[row], all_targets[row]
+        n += int(row_weights[row] > 0)
+    store(weights, n, splat(0.0))
+    store(targets, n, splat(0.0))
+    heavy, far = splat(0.0), splat(0.0)
+    for i in range(0, n, WIDTH):
+        heavy, far = maximum(heavy, load(weights, i)), maximum(far, magnitude(load(targets, i)))
+    heaviest, furthest = largest(heavy), largest(far)
     for output in range(1, work.rules.n_outputs):
         for i in range(n):
             furthest = max(furthest, abs(all_targets[output * n_rows + rows[i]]))
     tree.weight_unit = _power_of_two_near(heaviest)
     tree.target_unit = 1.0 if work.rules.n_classes > 0 else _power_of_two_near(furthest)
     per_weight, per_target = 1 / tree.weight_unit, 1 / tree.target_unit
-    for i in range(n):
-        weights[i], targets[i] = max(weights[i] * per_weight, _LIGHTEST), targets[i] * per_target
+    for i in range(0, n, WIDTH):
+        store(weights, i, maximum(load(weights, i) * per_weight, _LIGHTEST))
+        store(targets, i, load(targets, i) * per_target)
     return n
 
 
@@ -132,6 +157,8 @@ def _finds_split(work: Workspace, chosen_feature: int) -> bool:
             if work.table.n_levels[tree.features[i]] > 0:
                 order_levels(work, tree.features[i])
     node.min_side_weight = max(rules.min_leaf_fraction * tree.weight * (1 - TIE), node.lightest / 2)
+    if work.grid.n_buckets > 0:
+        screen_node(work)
     find_best_split(work, chosen_feature)
     if node.criterion == ERRORS and best.gain <= node.tolerance:
         # No cut lowers the error. Gini picks among them, where the first would peel off one row at a time.

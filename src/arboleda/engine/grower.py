@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.arrays import Floats, Ints, Longs
+from arboleda.engine.compiler import COMPILED
+from arboleda.engine.grid import lay_grid, no_grid
 from arboleda.engine.grow import Batch, grow_trees
 from arboleda.engine.ranks import RankedTable
-from arboleda.engine.rules import DISTANCES, Rules
+from arboleda.engine.rules import DISTANCES, SQUARES, Rules
 from arboleda.engine.trees import Trees
 from arboleda.engine.workspace import Workspace, blank, new_workspace
 
 _FIRST_VECTOR_CELLS = 1 << 24
+_GRID_ROWS = 128 if COMPILED else 1024
+_GRID_CELLS = 1 << 27
+"""A grid takes as much memory as the ranks, so the largest tables go without."""
+
 _NO_INTS = np.zeros(0, np.int32)
 
 
@@ -34,7 +40,14 @@ class Grower:
 
     def __init__(self, table: RankedTable, rules: Rules) -> None:
         self.table, self.rules = table, rules
-        self.width = rules.n_outputs if rules.n_classes == 0 else 1 if rules.n_classes == 2 else rules.n_classes
+        self.width = (
+            rules.n_outputs if rules.n_classes == 0 else 1 if rules.n_classes == 2 else rules.n_classes
+        )
+        self._grid = (
+            lay_grid(table, (table.n_levels == 0) & (rules.monotonic == 0))
+            if _suits_grid(table, rules)
+            else no_grid()
+        )
         self._all_features = np.arange(table.n_columns, dtype=np.int32)
         self._cancelled = np.zeros(1, np.bool_)
         self._idle: list[_Bench] = []
@@ -44,7 +57,12 @@ class Grower:
         self._cancelled[0] = True
 
     def grow(
-        self, weights: Floats, targets: Floats, seeds: Longs, features: Ints | None = None, leaves: Ints | None = None
+        self,
+        weights: Floats,
+        targets: Floats,
+        seeds: Longs,
+        features: Ints | None = None,
+        leaves: Ints | None = None,
     ) -> Trees:
         """Grow a tree for each seed.
 
@@ -58,12 +76,15 @@ class Grower:
         try:
             bench = self._idle.pop()
         except IndexError:
-            bench = _Bench(new_workspace(self.table, self.rules), blank(Batch, 0))
+            bench = _Bench(new_workspace(self.table, self._grid, self.rules), blank(Batch, 0))
             bench.batch.cancelled = self._cancelled
         batch, features = bench.batch, self._all_features if features is None else features
         batch.n_trees, batch.seeds = n_trees, seeds
         batch.weights, batch.weight_step = weights.ravel(), n_rows * (weights.ndim == 2)
-        batch.targets, batch.target_step = targets.ravel(), self.rules.n_outputs * n_rows * (targets.ndim == 3)
+        batch.targets, batch.target_step = (
+            targets.ravel(),
+            self.rules.n_outputs * n_rows * (targets.ndim == 3),
+        )
         batch.features, batch.n_features = features.ravel(), features.shape[-1]
         batch.feature_step = batch.n_features * (features.ndim == 2)
         batch.leaves, batch.leaf_step = (_NO_INTS, 0) if leaves is None else (leaves.ravel(), n_rows)
@@ -81,11 +102,18 @@ class Grower:
 
     def _make_room(self, batch: Batch, most_vectors: int) -> Trees:
         table, rules, n_trees = self.table, self.rules, batch.n_trees
-        n_leaves = min(table.n_rows // rules.min_leaf_rows + 1, rules.max_leaves, 2 ** min(rules.max_depth, 31))
+        n_leaves = min(
+            table.n_rows // rules.min_leaf_rows + 1, rules.max_leaves, 2 ** min(rules.max_depth, 31)
+        )
         batch.vector_room = min(2 * n_leaves * n_trees, most_vectors) + 4
         n_orders, n_positions = int(np.count_nonzero(table.n_levels)), int(table.n_levels.sum())
         return Trees.with_room(
-            n_trees, self.width, 2 * n_leaves * n_trees, batch.vector_room, n_orders * n_trees, n_positions * n_trees
+            n_trees,
+            self.width,
+            2 * n_leaves * n_trees,
+            batch.vector_room,
+            n_orders * n_trees,
+            n_positions * n_trees,
         )
 
     def _rank_targets(self, targets: Floats) -> Ints:
@@ -93,3 +121,10 @@ class Grower:
             ranks = [np.unique(output, return_inverse=True)[1] for output in targets]
             self._ranked_targets = targets, np.array(ranks, np.int32).ravel()
         return self._ranked_targets[1]
+
+
+def _suits_grid(table: RankedTable, rules: Rules) -> bool:
+    tries_every_cut = rules.max_features == table.n_columns > 1 and not rules.cuts_at_random
+    is_one_target = rules.criterion == SQUARES and rules.n_outputs == 1 and rules.n_classes <= 64
+    is_sized = table.n_rows >= _GRID_ROWS and table.n_rows * table.n_columns <= _GRID_CELLS
+    return tries_every_cut and is_one_target and is_sized and not table.is_sparse and rules.has_every_column

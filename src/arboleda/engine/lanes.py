@@ -47,6 +47,13 @@ def load(array: Array, start: int) -> Lanes:
 
 
 @primitive
+def load_pairs(array: Array, start: int) -> tuple[Lanes, Lanes]:
+    """The first and the second items of WIDTH pairs."""
+    firsts, seconds = array[start : start + 2 * WIDTH].reshape(WIDTH, 2).T.copy()
+    return firsts, seconds
+
+
+@primitive
 def store(array: Array, start: int, values: Lanes) -> None:
     array[start : start + WIDTH] = values
 
@@ -66,6 +73,13 @@ def append(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
 def add_at(array: Array, indices: Array, amounts: Array, n: int) -> None:
     """array[indices[i]] += amounts[i] for each i below n."""
     np.add.at(array, indices[:n], amounts[:n])
+
+
+@primitive
+def add_pair_at(pairs: Array, indices: Array, n: int, first: float, second: float) -> None:
+    """Add the same two numbers to each of n different pairs."""
+    pairs[2 * indices[:n]] += first
+    pairs[2 * indices[:n] + 1] += second
 
 
 @primitive

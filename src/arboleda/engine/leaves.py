@@ -1,4 +1,4 @@
-"""Move numbers between rows and the leaves that they fell in. Boosting does this every round."""
+"""What boosting does to every row in every round."""
 
 import numpy as np
 
@@ -26,3 +26,23 @@ def _sum_by_leaf(leaves: Ints, weights: Floats, values: Floats, sums: Floats) ->
 def add_by_leaf(leaves: Ints, steps: Floats, scores: Floats) -> None:
     for row in each(len(leaves)):
         scores[row] += steps[np.uint32(leaves[row])]
+
+
+@kernel
+def look_up(leaves: Ints, values: Floats, out: Floats) -> None:
+    for row in each(len(leaves)):
+        out[row] = values[np.uint32(leaves[row])]
+
+
+@kernel
+def mark_misses(predicted: Floats, classes: Floats, misses: Floats) -> None:
+    for row in each(len(classes)):
+        misses[row] = predicted[row] != classes[row]
+
+
+@kernel
+def reweigh(weights: Floats, factors: Floats, least_factor: float, scale: float, lightest: float) -> None:
+    """Replace each factor by the row's new weight. A weight that is not zero stays at least `lightest`."""
+    for row in each(len(weights)):
+        weight = weights[row] * np.maximum(factors[row], least_factor) * scale
+        factors[row] = np.maximum(weight, lightest * (weights[row] > 0))

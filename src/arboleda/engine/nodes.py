@@ -36,8 +36,8 @@ def leaf_classes(tree: Trees, n_classes: int) -> Floats:
     stored = tree.nodes["threshold"]
     if tree.width == 1:
         return np.where(stored > 0.5, n_classes - 1.0, 0.0)
-    classes = np.zeros(len(stored))
-    classes[tree.is_leaf] = leaf_values(tree).argmax(axis=1)
+    classes, is_mixed = -1 - stored, tree.is_leaf & (stored >= 0)
+    classes[is_mixed] = tree.vectors.argmax(axis=1)[stored[is_mixed].astype(np.intp)]
     return classes
 
 

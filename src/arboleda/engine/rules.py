@@ -34,6 +34,8 @@ class Rules:
     min_leaf_fraction: float
     min_decrease: float
     max_features: int
+    has_every_column: bool
+    """False if each tree is given only some columns."""
     shuffles_features: bool
     cuts_at_random: bool
     monotonic: Longs

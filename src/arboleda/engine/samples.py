@@ -2,7 +2,20 @@
 
 from arboleda.engine.arrays import Floats, Ints
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.lanes import WIDTH, add_at, append, as_ints, count, each, load, numbered, splat, store, total, where
+from arboleda.engine.lanes import (
+    WIDTH,
+    add_at,
+    append,
+    as_ints,
+    count,
+    each,
+    load,
+    numbered,
+    splat,
+    store,
+    total,
+    where,
+)
 from arboleda.engine.rules import UNLIMITED
 from arboleda.engine.workspace import Sample, Workspace
 
@@ -10,17 +23,16 @@ from arboleda.engine.workspace import Sample, Workspace
 @routine
 def condense(work: Workspace, sample: Sample, low: int, high: int) -> Sample:
     """The rows with keys in low..high, between stand-ins for those below and those above."""
-    subset, picked, keys, n, n_picked = work.subset, work.keys.picked, sample.keys, sample.n, 0
-    for i in range(0, n if low <= high else 0, WIDTH):
-        key = load(keys, i)
-        is_inside = (key >= low) & (key <= high) & (numbered(i) < n)
-        append(picked, n_picked, numbered(i), is_inside)
-        n_picked += count(is_inside)
+    subset, picked, keys, n_picked = (
+        work.subset,
+        work.keys.picked,
+        sample.keys,
+        _sum_sides(work, sample, low, high),
+    )
     for i in each(n_picked):
         subset.keys[i] = keys[picked[i]]
     copy_rows(work, sample, picked, n_picked, subset)
     subset.low, subset.high = low, high
-    _sum_sides(work, sample, low, high)
     _add_stand_ins(work, subset, 0, low - 1)
     _add_stand_ins(work, subset, 1, high + 1)
     return subset
@@ -30,7 +42,7 @@ def condense(work: Workspace, sample: Sample, low: int, high: int) -> Sample:
 def stand_in_for_the_rest(work: Workspace, sample: Sample, key: int) -> None:
     """Add the node's other rows to a sample, under one key. The node's weights must be tame."""
     node, sums, n_channels = work.node, work.node.side_sums, work.node.n_channels
-    _sum_sides(work, sample, UNLIMITED, UNLIMITED)
+    _sum_sides(work, sample, UNLIMITED, UNLIMITED - 1)
     for channel in range(n_channels):
         sums[2 * channel] = node.totals[channel] - sums[2 * channel]
     sums[2 * n_channels] = node.weight - sums[2 * n_channels]
@@ -56,31 +68,54 @@ def copy_rows(work: Workspace, source: Sample, picked: Ints, n: int, target: Sam
 
 
 @routine
-def _sum_sides(work: Workspace, sample: Sample, low: int, high: int) -> None:
-    """Set `side_sums` for the keys below `low` and those above `high`."""
+def _sum_sides(work: Workspace, sample: Sample, low: int, high: int) -> int:
+    """Set `side_sums` for the keys below `low` and above `high`. Picks the rows between, and counts them."""
     sums, n_channels, is_classes = work.node.side_sums, work.node.n_channels, work.rules.n_classes > 0
-    if is_classes and n_channels > 2:
-        _sum_classes_by_side(work, sample, low, high)
-    else:
-        for channel in range(n_channels):
-            values = sample.weights if is_classes else sample.amounts[channel * sample.stride :]
-            _sum_by_side(sample, values, low, high, channel if is_classes else -1, sums[2 * channel :])
+    weight_sums, n_picked = sums[2 * n_channels :], 0
+    if work.rules.min_leaf_rows > 1 or (is_classes and n_channels > 2):
+        n_picked = _sum_by_side(work, sample, low, high, sample.counts, 0.0, weight_sums, weight_sums[2:])
     if not is_classes:
-        _sum_by_side(sample, sample.weights, low, high, -1, sums[2 * n_channels :])
-    if work.rules.min_leaf_rows > 1:
-        _sum_by_side(sample, sample.counts, low, high, -1, sums[2 * n_channels + 2 :])
+        for output in range(n_channels):
+            amounts = sample.amounts[output * sample.stride :]
+            n_picked = _sum_by_side(work, sample, low, high, amounts, 0.0, weight_sums, sums[2 * output :])
+    elif n_channels == 2:
+        n_picked = _sum_by_side(work, sample, low, high, sample.amounts, 1.0, sums, sums[2:])
+    else:
+        _sum_classes_by_side(work, sample, low, high)
+    return n_picked
 
 
 @routine
-def _sum_by_side(sample: Sample, values: Floats, low: int, high: int, label: int, pair: Floats) -> None:
-    """Over the rows with this label, or over all if it is -1."""
-    keys, labels, n, below, above = sample.keys, sample.labels, sample.n, splat(0.0), splat(0.0)
+def _sum_by_side(
+    work: Workspace,
+    sample: Sample,
+    low: int,
+    high: int,
+    values: Floats,
+    overlap: float,
+    weight_sums: Floats,
+    value_sums: Floats,
+) -> int:
+    """Sum the values, and the weights less `overlap` times the values."""
+    keys, weights, n, picked, n_picked = sample.keys, sample.weights, sample.n, work.keys.picked, 0
+    weight_below, weight_above, value_below, value_above = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
     for i in range(0, n, WIDTH):
-        key, counts = load(keys, i), numbered(i) < n
-        counts = counts & (load(labels, i) == label) if label >= 0 else counts
-        below = where(counts & (key < low), below + load(values, i), below)
-        above = where(counts & (key > high), above + load(values, i), above)
-    pair[0], pair[1] = total(below), total(above)
+        key, is_row, value = load(keys, i), numbered(i) < n, load(values, i)
+        is_below, is_above, weight = (
+            is_row & (key < low),
+            is_row & (key > high),
+            load(weights, i) - value * overlap,
+        )
+        weight_below = where(is_below, weight_below + weight, weight_below)
+        weight_above = where(is_above, weight_above + weight, weight_above)
+        value_below = where(is_below, value_below + value, value_below)
+        value_above = where(is_above, value_above + value, value_above)
+        if low <= high:
+            append(picked, n_picked, numbered(i), is_row ^ is_below ^ is_above)
+            n_picked += count(is_row ^ is_below ^ is_above)
+    weight_sums[0], weight_sums[1] = total(weight_below), total(weight_above)
+    value_sums[0], value_sums[1] = total(value_below), total(value_above)
+    return n_picked
 
 
 @inlined
@@ -103,7 +138,12 @@ def _add_stand_ins(work: Workspace, sample: Sample, side: int, key: int) -> None
     sums, n_channels = node.side_sums[side:], node.n_channels
     for label in range(n_channels if is_classes else 1):
         at, weight = sample.n, sums[2 * (label if is_classes else n_channels)]
-        sample.keys[at], sample.labels[at], sample.weights[at], sample.amounts[at] = key, label, weight, weight * label
+        sample.keys[at], sample.labels[at], sample.weights[at], sample.amounts[at] = (
+            key,
+            label,
+            weight,
+            weight * label,
+        )
         sample.counts[at] = sums[2 * n_channels + 2] if at == first else 0.0
         sample.n += int(weight > node.lightest / 2)
     for output in range(0 if is_classes else n_channels):

@@ -25,7 +25,7 @@ def search_sample(work: Workspace, sample: Sample) -> None:
     if _suits_pairs(work, sample):
         search_pairs(work, sample)
     else:
-        _search_and_refine(work, sample)
+        search_and_refine(work, sample, -1)
 
 
 @inlined
@@ -41,25 +41,28 @@ def _is_plain_squares(work: Workspace) -> bool:
 
 
 @routine
-def _search_and_refine(work: Workspace, sample: Sample) -> None:
+def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
+    """Start from the suspect buckets that are listed, or from the whole sample if their number is -1."""
     histogram, part, n_searched = work.histogram, sample, 0
     histogram.n_ranges, may_bound = 0, _is_plain_squares(work)
     while True:
+        if n_suspects >= 0:
+            _join_suspects(work, n_suspects, part.high - part.low)
+            if histogram.n_ranges == 0:
+                return
+            if n_searched + histogram.n_ranges > _MAX_RANGES:
+                part, may_bound, histogram.n_ranges = sample, False, 0
+            else:
+                n_searched, histogram.n_ranges = n_searched + 1, histogram.n_ranges - 1
+                pair = histogram.ranges[2 * histogram.n_ranges :]
+                part = condense(work, sample, pair[0], pair[1])
+        n_suspects = 0
         if _suits_pairs(work, part):
             search_pairs(work, part)
         else:
             _assign_slots(work, part, may_bound)
             scan_slots(work, part)
-            if work.slots.shift > 0:
-                _list_suspect_ranges(work, part)
-        if histogram.n_ranges == 0:
-            return
-        if n_searched + histogram.n_ranges > _MAX_RANGES:
-            part, may_bound, histogram.n_ranges = sample, False, 0
-        else:
-            n_searched, histogram.n_ranges = n_searched + 1, histogram.n_ranges - 1
-            pair = histogram.ranges[2 * histogram.n_ranges :]
-            part = condense(work, sample, pair[0], pair[1])
+            n_suspects = _list_suspects(work, part) if work.slots.shift > 0 else 0
 
 
 @inlined
@@ -75,27 +78,20 @@ def _assign_slots(work: Workspace, sample: Sample, may_bound: bool) -> None:
 
 
 @inlined
-def _list_suspect_ranges(work: Workspace, sample: Sample) -> None:
-    """Add the runs of buckets that may hide a better cut, joining runs that lie close together."""
-    histogram, shift, used, n_suspects = (
-        work.histogram,
-        work.slots.shift,
-        work.slots.used,
-        _find_suspects(work, sample),
-    )
-    suspects, ranges, at = histogram.suspects, histogram.ranges, 0
-    origin = sample.low - (sample.margin << shift)
+def _join_suspects(work: Workspace, n_suspects: int, span: int) -> None:
+    """Add a range for each run of suspects that lie close together. None is more than half the span."""
+    histogram, at = work.histogram, 0
+    lows, highs, ranges = histogram.suspect_lows, histogram.suspect_highs, histogram.ranges
     while at < n_suspects:
-        first = last = int(suspects[at])
-        while at < n_suspects and 8 * (suspects[at] - last) <= used and 2 * (suspects[at] - first) < used:
-            last, at = int(suspects[at]), at + 1
-        ranges[2 * histogram.n_ranges] = origin + (first << shift)
-        ranges[2 * histogram.n_ranges + 1] = min(origin + ((last + 1) << shift) - 1, sample.high)
+        low, high, at = lows[at], highs[at], at + 1
+        while at < n_suspects and lows[at] - high <= span >> 4 and highs[at] - low <= span >> 1:
+            high, at = highs[at], at + 1
+        ranges[2 * histogram.n_ranges], ranges[2 * histogram.n_ranges + 1] = low, high
         histogram.n_ranges += 1
 
 
 @inlined
-def _find_suspects(work: Workspace, sample: Sample) -> int:
+def _list_suspects(work: Workspace, sample: Sample) -> int:
     """W_left W_right is concave, so inside a bucket it is at least its value at one of the two edges."""
     histogram, needed, min_rows = work.histogram, max(work.candidate.gain, 0.0), work.rules.min_leaf_rows
     reach, balance, left_weight, right_weight = (
@@ -111,7 +107,7 @@ def _find_suspects(work: Workspace, sample: Sample) -> int:
     )
     is_at_end = sample.margin == 0 or histogram.weights[last + 1] == 0
     last -= int(is_at_end and last > 0 and histogram.last_cap < needed * left_weight[last - 1])
-    n_suspects = 0
+    n_suspects, shift = 0, work.slots.shift
     for slot in range(0, last + 1, WIDTH):
         weight = load(histogram.weights, slot)
         is_suspect = load(reach, slot) >= minimum(load(balance, slot), load(balance, slot + 1)) * needed
@@ -122,6 +118,10 @@ def _find_suspects(work: Workspace, sample: Sample) -> int:
         if min_rows > 1:
             most_right = load(histogram.right, slot) + load(histogram.counts, slot)
             is_suspect = is_suspect & (minimum(load(histogram.left, slot), most_right) > min_rows)
-        append(histogram.suspects, n_suspects, numbered(slot), is_suspect)
+        lows = ((numbered(slot) - sample.margin) << shift) + sample.low
+        append(histogram.suspect_lows, n_suspects, lows, is_suspect)
+        append(
+            histogram.suspect_highs, n_suspects, minimum(lows + ((1 << shift) - 1), sample.high), is_suspect
+        )
         n_suspects += count(is_suspect)
     return n_suspects

@@ -131,7 +131,9 @@ def _summarise_classes(work: Workspace, lowest: int, highest: int) -> None:
     node.n_channels, node.loss, classes[0] = 1, 0.0, lowest
     if lowest == highest:
         return
-    node.n_channels = 2 if _weigh_two_classes(work, lowest, highest) else _weigh_classes(work, lowest, highest)
+    node.n_channels = (
+        2 if _weigh_two_classes(work, lowest, highest) else _weigh_classes(work, lowest, highest)
+    )
     heaviest = 0
     for channel in range(1, node.n_channels):
         heaviest = channel if totals[channel] > totals[heaviest] else heaviest
@@ -159,7 +161,13 @@ def _weigh_two_classes(work: Workspace, lowest: int, highest: int) -> bool:
 
 @inlined
 def _weigh_classes(work: Workspace, lowest: int, highest: int) -> int:
-    node, cells, sums, n, n_present = work.node, work.histogram.cell_of_row, work.node.class_sums, work.node.n, 0
+    node, cells, sums, n, n_present = (
+        work.node,
+        work.histogram.cell_of_row,
+        work.node.class_sums,
+        work.node.n,
+        0,
+    )
     for i in range(0, n, WIDTH):
         store(cells, i, as_ints(load(node.targets, i)) * WIDTH + numbered(0))
     add_at(sums, cells, work.whole.weights, n)

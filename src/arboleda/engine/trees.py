@@ -1,6 +1,6 @@
 """Fitted trees, packed end to end in flat arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
@@ -72,6 +72,20 @@ class Trees:
             positions=np.empty(positions, np.int32),
             **{starts: np.zeros(n_trees + 1, np.int64) for starts in PARTS},
         )
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Quicker than `join` for many small batches."""
+        parts = {}
+        for starts, names in PARTS.items():
+            bounds = np.concatenate([getattr(batch, starts) for batch in batches])
+            # Within a batch, bounds rise by each tree's size; between batches they fall back to 0.
+            sizes = np.delete(np.diff(bounds), np.cumsum([len(batch) + 1 for batch in batches])[:-1] - 1)
+            parts[starts] = np.append(0, np.cumsum(sizes))
+            parts |= {
+                name: np.concatenate([_plain(getattr(batch, name)) for batch in batches]) for name in names
+            }
+        return cls(**parts | {"nodes": parts["nodes"].view(NODE)})
 
     @classmethod
     def join(cls, batches: Iterable[Self], n_trees: int) -> Self:

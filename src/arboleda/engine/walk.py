@@ -155,7 +155,13 @@ def _place_levels(walker: Walker, tree: int, n_walks: int) -> None:
 @inlined
 def _descend(walker: Walker, first_node: int, n_active: int) -> None:
     """Bring each walk from its root in `nodes` to its leaf. Nodes count from `first_node`."""
-    nodes, active, places, offsets, jumps = walker.nodes, walker.active, walker.places, walker.offsets, walker.jumps
+    nodes, active, places, offsets, jumps = (
+        walker.nodes,
+        walker.active,
+        walker.places,
+        walker.offsets,
+        walker.jumps,
+    )
     jump = walker.trees.jump[first_node:]
     for i in range(0, n_active, WIDTH):
         store(active, i, numbered(i))
@@ -179,13 +185,19 @@ def _descend(walker: Walker, first_node: int, n_active: int) -> None:
 @inlined
 def _step(walker: Walker, first_node: int, n_active: int) -> None:
     trees, block, places, offsets = walker.trees, walker.block, walker.places, walker.offsets
-    threshold, feature, jump = trees.threshold[first_node:], trees.feature[first_node:], trees.jump[first_node:]
+    threshold, feature, jump = (
+        trees.threshold[first_node:],
+        trees.feature[first_node:],
+        trees.jump[first_node:],
+    )
     if walker.has_missing:
         missing_left = trees.missing_left[first_node:]
         for i in each(n_active):
             node = places[i]
             value = block[offsets[i] + feature[node]]
-            places[i] = node + jump[node] + ((value > threshold[node]) | ((value != value) & ~missing_left[node]))
+            places[i] = (
+                node + jump[node] + ((value > threshold[node]) | ((value != value) & ~missing_left[node]))
+            )
     else:
         for i in each(n_active):
             node = places[i]
@@ -193,7 +205,9 @@ def _step(walker: Walker, first_node: int, n_active: int) -> None:
 
 
 @inlined
-def _deliver(walker: Walker, tree: int, first_tree: int, first_walk: int, n_walks: int, start: int, out: Floats) -> None:
+def _deliver(
+    walker: Walker, tree: int, first_tree: int, first_walk: int, n_walks: int, start: int, out: Floats
+) -> None:
     trees, rows, nodes = walker.trees, walker.rows[first_walk:], walker.nodes[first_walk:]
     step, weight, width = walker.n_columns, walker.tree_weights[tree], trees.width
     first_node, first = trees.node_starts[first_tree], start * step + walker.tree_columns[tree]

@@ -7,11 +7,13 @@ import numpy as np
 
 from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.compiler import struct
+from arboleda.engine.grid import Grid
 from arboleda.engine.lanes import WIDTH
 from arboleda.engine.ranks import RankedTable
 from arboleda.engine.rules import DISTANCES, Rules
 
 PENDING_FIELDS = 8
+_SHEET_CELLS = 1 << 23
 
 MISSING_RIGHT, MISSING_LEFT, NONE_MISSING = 0, 1, 2
 
@@ -166,10 +168,32 @@ class Histogram:
     balance: Floats
     first_cap: float
     last_cap: float
-    suspects: Ints
+    suspect_lows: Ints
+    suspect_highs: Ints
+    """The keys of the buckets that may hide a better cut."""
     n_ranges: int
     ranges: Ints
-    """Pairs of keys, between which a better cut may hide."""
+    """Runs of those buckets that are yet to be searched, as pairs of keys."""
+
+
+@struct
+class Screen:
+    """Sums over the grid for the nodes on the current path and their siblings, and the bounds from them."""
+
+    least_rows: int
+    """A smaller node is quicker to search in full."""
+    n_sheets: int
+    sheet_size: int
+    sheets: Floats
+    owners: Longs
+    centre: float
+    weight_error: float
+    gain_error: float
+    is_active: bool
+    floor: float
+    bounds: Floats
+    column_bounds: Floats
+    carries: Floats
 
 
 @struct
@@ -212,6 +236,7 @@ class Frontier:
 @struct
 class Workspace:
     table: RankedTable
+    grid: Grid
     rules: Rules
     tree: Tree
     node: Node
@@ -223,21 +248,27 @@ class Workspace:
     keys: Keys
     slots: Slots
     histogram: Histogram
+    screen: Screen
     medians: Medians
     levels: Levels
     frontier: Frontier
 
 
-def new_workspace(table: RankedTable, rules: Rules) -> Workspace:
+def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
     n_channels = max(rules.n_classes, rules.n_outputs)
     n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
     most_levels = int(n_ranks.max())
     # Room for the rows, their stand-ins and a last vector, in whole vectors.
     n = (table.n_rows + 3 * n_channels + 64) // WIDTH * WIDTH + 4 * WIDTH
-    by_output, planes, p = n * rules.n_outputs, max(4 * n, min((n_channels + 1) * n, 1 << 16)), table.n_columns
+    by_output, planes, p = (
+        n * rules.n_outputs,
+        max(4 * n, min((n_channels + 1) * n, 1 << 16)),
+        table.n_columns,
+    )
     whole, entries, subset = (blank(Sample, n, amounts=by_output) for _ in range(3))
     work = Workspace(
         table=table,
+        grid=grid,
         rules=rules,
         tree=blank(Tree, 2 * n, features=p, constant_from=p, constant_to=p, all_targets=0, target_ranks=0),
         node=blank(Node, 2 * n_channels + WIDTH, class_sums=WIDTH * (2 * rules.n_classes + 1)),
@@ -249,6 +280,7 @@ def new_workspace(table: RankedTable, rules: Rules) -> Workspace:
         keys=blank(Keys, n),
         slots=blank(Slots, n, tally=2 * n),
         histogram=blank(Histogram, n, planes=planes + 2 * WIDTH),
+        screen=_new_screen(grid, rules, p),
         medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
         levels=blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
         frontier=blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2)),
@@ -260,6 +292,24 @@ def new_workspace(table: RankedTable, rules: Rules) -> Workspace:
     work.levels.starts = np.append(0, np.cumsum(n_ranks)).astype(np.int64)
     work.frontier.waiting = np.empty(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
     return work
+
+
+def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
+    n_planes = max(rules.n_classes, 2)
+    size = 2 * n_planes * grid.n_buckets
+    # Deep paths wrap around the sheets, and a node whose sheet was taken goes unscreened.
+    n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // (size + 1), 2))
+    screen = blank(
+        Screen,
+        grid.n_buckets,
+        sheets=n_sheets * size,
+        owners=n_sheets,
+        column_bounds=n_columns,
+        carries=WIDTH * n_planes,
+    )
+    screen.n_sheets, screen.sheet_size = n_sheets, size
+    screen.least_rows = max(size // (2 * n_columns), 64)
+    return screen
 
 
 Struct = TypeVar("Struct")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.chance import draw_with_replacement, fill_alias_table
+from arboleda.engine.leaves import look_up, mark_misses, reweigh
 from arboleda.engine.nodes import leaf_classes
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix, weighted_median
@@ -43,30 +44,38 @@ class Reweighting:
     """For numbers, one of `REGRESSION_LOSSES`."""
 
     def first_weights(self) -> Floats:
-        return self._normalise(self.problem.weights / self.problem.weights.max())
+        weights = self.problem.weights / self.problem.weights.max()
+        return weights / weights.sum()
 
-    def row_losses(self, predicted: NDArray[Any]) -> Floats:
-        """From 0 for a row that is right to 1 for the worst."""
-        y = self.problem.targets[0]
+    def judge(self, weights: Floats, predicted: NDArray[Any]) -> tuple[Floats, float]:
+        """Each row's loss, from 0 if it is right to 1 for the worst, and their weighted mean."""
+        y, losses = self.problem.targets[0], np.empty(len(weights))
         if self.problem.n_classes:
-            return (predicted != y).astype(np.float64)
-        errors = np.where(self.problem.weights > 0, np.abs(predicted - y), 0)
-        return REGRESSION_LOSSES[self.loss](errors / (errors.max() or 1))
+            mark_misses(np.ascontiguousarray(predicted, np.float64), y, losses)
+        else:
+            np.abs(np.subtract(predicted, y, out=losses), out=losses)
+            losses *= weights > 0
+            losses *= 1 / (losses.max() or 1)
+            losses = REGRESSION_LOSSES[self.loss](losses)
+        return losses, float(np.einsum("i,i", weights, losses))
 
     def vote(self, error: float) -> float:
         """SAMME's vote, which is twice the classical alpha; 0 for a learner no better than chance."""
-        odds = (1 - error) / error * (max(self.problem.n_classes, 2) - 1)
+        odds = (1 - error) / max(error, 1e-300) * (max(self.problem.n_classes, 2) - 1)
         return min(self.learning_rate * math.log(odds), _LOUDEST_VOTE) if odds > 1 + 1e-12 else 0.0
 
-    def next_weights(self, weights: Floats, losses: Floats, vote: float) -> Floats:
-        # Shrinking the easy rows, rather than growing the hard ones, cannot overflow.
+    def next_weights(self, weights: Floats, losses: Floats, error: float, vote: float) -> Floats:
+        """Overwrites `losses`. Shrinking easy rows, rather than growing hard ones, cannot overflow."""
+        shrink = math.exp(-vote)
         if self.problem.n_classes:
-            return self._normalise(weights * np.maximum(losses, math.exp(-vote)))
-        return self._normalise(weights * np.exp((losses - losses.max()) * vote))
-
-    def _normalise(self, weights: Floats) -> Floats:
-        weights /= weights.sum()
-        return np.maximum(weights, _LIGHTEST, out=weights, where=self.problem.weights > 0)
+            total = error + (1 - error) * shrink
+        else:
+            losses -= losses.max()
+            total = float(
+                np.einsum("i,i", weights, np.exp(np.multiply(losses, vote, out=losses), out=losses))
+            )
+        reweigh(weights, losses, shrink, 1 / max(total, 1e-300), _LIGHTEST)
+        return losses
 
 
 @dataclass(eq=False)
@@ -93,8 +102,7 @@ def boost(
     tally = Tally(n_classes)
     for seed in seeds[:, None]:
         learner, predicted = fit(weights if n_classes else _draw_counts(weights, seed), seed)
-        losses = rule.row_losses(predicted)
-        error = float(np.einsum("i,i", weights, losses))
+        losses, error = rule.judge(weights, predicted)
         # A perfect learner outvotes all the others together.
         vote = rule.vote(error) if error > 0 else 2 * sum(rounds.votes) + _CERTAIN_VOTE
         if vote == 0 and rounds.learners:
@@ -114,7 +122,7 @@ def boost(
                 break
         if error == 0 or vote == 0:
             break
-        weights = rule.next_weights(weights, losses, vote)
+        weights = rule.next_weights(weights, losses, error, vote)
     n_kept = len(rounds.votes) if stopping is None else stopping.rounds_to_keep
     return Rounds(rounds.learners[:n_kept], rounds.errors[:n_kept], rounds.votes[:n_kept])
 
@@ -166,7 +174,7 @@ def staged_weights(
     weights = rule.first_weights()
     for predicted, vote in zip(predictions, votes, strict=True):
         yield weights
-        weights = rule.next_weights(weights, rule.row_losses(predicted), vote)
+        weights = rule.next_weights(weights, *rule.judge(weights, predicted), vote)
 
 
 def error_bounds(errors: ArrayLike, votes: ArrayLike) -> Floats:
@@ -190,7 +198,7 @@ def boost_trees(
 ) -> tuple[Ensemble, Floats]:
     """The ensemble, whose tree weights are the votes, and each round's error."""
     problem = rule.problem
-    leaves = np.zeros((1, problem.n_rows), np.int32)
+    leaves, predicted = np.zeros((1, problem.n_rows), np.int32), np.empty(problem.n_rows)
 
     def predict(tree: Trees, X: Any) -> NDArray[Any]:
         return learner.average(tree).predict(X)
@@ -199,10 +207,11 @@ def boost_trees(
         tree = learner.fit_interruptibly(weights, seed, leaves=leaves)
         if not problem.n_classes:
             return tree, predict(tree, problem.X)
-        return tree, leaf_classes(tree, problem.n_classes).take(leaves[0])
+        look_up(leaves[0], leaf_classes(tree, problem.n_classes), predicted)
+        return tree, predicted
 
     rounds = boost(fit, predict, rule, seeds, stopping, progress)
-    trees, votes = Trees.join(rounds.learners, len(rounds.votes)), np.array(rounds.votes)
+    trees, votes = Trees.concatenate(rounds.learners), np.array(rounds.votes)
     ensemble = Ensemble(
         trees, votes, "vote" if problem.n_classes else "median", problem.X.shape[1], problem.n_classes
     )

@@ -114,7 +114,7 @@ class Booster:
         weights = np.concatenate(
             [*(model.tree_weights for model in earlier), np.full(n_new, self._learning_rate)]
         )
-        trees = Trees.join([*(model.trees for model in earlier), *self._rounds], len(weights))
+        trees = Trees.concatenate([*(model.trees for model in earlier), *self._rounds])
         return replace(self._sum_of(trees), tree_weights=weights, baseline=self._baseline)
 
     def _sum_of(self, trees: Trees) -> Ensemble:
@@ -162,7 +162,7 @@ class Booster:
 
         n_threads = self._n_threads if self._scores.size * learner.table.n_columns > _CELLS_FOR_THREADS else 1
         batches = list(map_in_order(grow, spans(n_columns, n_columns, n_threads), n_threads))
-        return batches[0] if len(batches) == 1 else Trees.join(batches, n_columns)
+        return batches[0] if len(batches) == 1 else Trees.concatenate(batches)
 
     def _take_step(self, trees: Trees, nodes: slice, column: int, slopes: Slopes, weights: Floats) -> None:
         """Turn one tree's leaves from mean slopes into steps, and add them to the scores."""

@@ -30,8 +30,8 @@ CRITERIA = {
 }
 CLASS_CRITERIA = ("gini", "entropy", "log_loss", "error")
 
-_CELLS_FOR_BACKGROUND = 1 << 19
-"""Past this size a tree can take a noticeable time, so it grows where Ctrl-C can cancel it."""
+_STEPS_FOR_BACKGROUND = 1 << 25
+"""Past this many cells times levels a tree takes a while, so it grows where Ctrl-C can cancel it."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,10 @@ class TreeLearner:
     ) -> None:
         self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
         self.table = rank_table(problem.X, problem.categorical, n_threads) if table is None else table
-        self._grower = Grower(
-            self.table, _rules(problem, settings, n_features or self.table.n_columns, seeded)
-        )
+        self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded))
         self.cancel = self._grower.cancel
-        self.is_slow = COMPILED and self.table.n_rows * min(self.table.n_columns, 64) > _CELLS_FOR_BACKGROUND
+        n_steps = self.table.n_rows * self.table.n_columns * min(settings.max_depth or 64, 64)
+        self.is_slow = COMPILED and n_steps > _STEPS_FOR_BACKGROUND
 
     def fit(
         self,
@@ -134,7 +133,8 @@ def fit_tree(
     return grow_tree(Problem.of(as_matrix(X), y, classify, sample_weight), TreeSettings(**settings), seed)
 
 
-def _rules(problem: Problem, settings: TreeSettings, n_features: int, seeded: bool) -> rules.Rules:
+def _rules(problem: Problem, settings: TreeSettings, n_given: int | None, seeded: bool) -> rules.Rules:
+    n_features = n_given or problem.X.shape[1]
     n_rows, n_outputs = int(np.count_nonzero(problem.weights)), len(problem.targets)
     name = settings.criterion or ("gini" if problem.n_class_outputs else "squared_error")
     _check_criterion(name, problem)
@@ -155,6 +155,7 @@ def _rules(problem: Problem, settings: TreeSettings, n_features: int, seeded: bo
         min_leaf_fraction=float(settings.min_weight_fraction_leaf),
         min_decrease=float(settings.min_impurity_decrease),
         max_features=min(to_try, n_features),
+        has_every_column=n_given is None,
         shuffles_features=seeded or to_try < n_features,
         cuts_at_random=settings.splitter == "random",
         monotonic=_directions(settings.monotonic_cst, problem),

@@ -54,6 +54,11 @@ class Emitter:
     def load(self, array: Any, start: Any) -> Any:
         return self.b.load(self._vector_address(array, start), align=4)
 
+    def load_pairs(self, array: Any, start: Any) -> Any:
+        halves = self.load(array, start), self.load(array, self.b.add(start, I64(WIDTH)))
+        picks = (_constant(I32, range(first, 2 * WIDTH, 2)) for first in (0, 1))
+        return cgutils.pack_array(self.b, [self.b.shuffle_vector(*halves, pick) for pick in picks])
+
     def store(self, array: Any, start: Any, values: Any) -> None:
         self.b.store(values, self._vector_address(array, start), align=4)
 
@@ -83,6 +88,14 @@ class Emitter:
             index = self.b.zext(self.b.load(self._address(indices, loop.index, 1)), I64)
             amount, cell = self.b.load(self._address(amounts, loop.index, 2)), self._address(array, index)
             self.b.store(self.b.fadd(self.b.load(cell), amount), cell)
+
+    def add_pair_at(self, pairs: Any, indices: Any, n: Any, first: Any, second: Any) -> None:
+        b, pair = self.b, ir.VectorType(F64, 2)
+        amounts = b.insert_element(b.insert_element(pair(None), first, I32(0)), second, I32(1))
+        with cgutils.for_range(b, n) as loop:
+            index = b.zext(b.load(self._address(indices, loop.index, 1)), I64)
+            cell = b.bitcast(self._address(pairs, b.add(index, index)), pair.as_pointer())
+            b.store(b.fadd(b.load(cell, align=8), amounts), cell, align=8)
 
     def where(self, condition: Any, yes: Any, no: Any) -> Any:
         return self.b.select(condition, self.splat(yes), self.splat(no))
@@ -223,6 +236,8 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "numbered": lambda start: (INTS, types.int32),
     "load": lambda array, start: (Vector(array.dtype), array, types.int64),
     "store": lambda array, start, values: (types.none, array, types.int64, Vector(array.dtype)),
+    "load_pairs": lambda array, start: (types.UniTuple(FLOATS, 2), array, types.int64),
+    "add_pair_at": lambda pairs, indices, n, *pair: (types.none, pairs, indices, types.int64, *pair),
     "gather": lambda array, indices: (Vector(array.dtype), array, INTS),
     "append": lambda array, start, values, keep: (types.none, array, types.int64, Vector(array.dtype), MASK),
     "add_at": lambda array, indices, amounts, n: (types.none, array, indices, amounts, types.int64),

@@ -1,0 +1,222 @@
+"""Rule out most of a large node's cuts before any column is searched, when every column is tried.
+
+The node's rows are summed into the fixed buckets of a `Grid`; of two siblings only the smaller is, and
+the other is their parent less that. The sums prove a gain that some cut reaches and bound the cuts of each
+bucket. The search then opens only the buckets whose bound reaches that gain. It scores their cuts from the
+rows themselves, so the rounding that subtraction brings can cost time, and never a split.
+
+A sheet holds the sums of one node: a plane for each class or sign of the residual, and in each plane a
+pair for each bucket, the weight and the residuals' magnitude. Residuals are taken about the root's mean.
+"""
+
+import numpy as np
+
+from arboleda.engine.arrays import Floats
+from arboleda.engine.compiler import inlined, routine
+from arboleda.engine.grid import NO_BUCKET, TOTALS
+from arboleda.engine.lanes import (
+    WIDTH,
+    Lanes,
+    add_pair_at,
+    append,
+    count,
+    largest,
+    load,
+    load_pairs,
+    magnitude,
+    maximum,
+    minimum,
+    repeat_last,
+    splat,
+    store,
+    sums_through,
+    total,
+    where,
+)
+from arboleda.engine.workspace import Workspace
+
+_ROUNDING = 1e-12
+"""Far more than the error of a sum, as a share of the root's weight."""
+
+
+@routine
+def screen_node(work: Workspace) -> None:
+    """Bound every bucket and column of the node in hand, if it has a sheet or is the root."""
+    screen, grid, node = work.screen, work.grid, work.node
+    if node.index == 0:
+        for sheet in range(screen.n_sheets):
+            screen.owners[sheet] = -1
+        is_classes = work.rules.n_classes > 0
+        screen.centre, spread = (0.0, 1.0) if is_classes else (node.values[0], node.rise[0] + node.fall[0])
+        screen.weight_error = _ROUNDING * node.weight
+        screen.gain_error = screen.weight_error * spread * spread
+        _fill_sheet(work, _claim_sheet(work, 0, 0), 0, node.n, 0)
+    screen.is_active = screen.owners[_sheet_number(work, node.index, node.depth)] == node.index
+    if not screen.is_active:
+        return
+    sheet, proven = _claim_sheet(work, node.index, node.depth), 0.0
+    for column in range(work.table.n_columns):
+        screen.column_bounds[column] = np.inf
+        if grid.first_bucket[column + 1] > grid.first_bucket[column]:
+            proven = max(proven, _bound_column(work, sheet, column))
+    screen.floor = proven * (1 - 1e-6) - screen.gain_error - node.tolerance
+
+
+@routine
+def screen_children(work: Workspace, n_left: int) -> None:
+    """Give sheets to the children of the node in hand, which has just been partitioned."""
+    screen, node, left, depth = work.screen, work.node, work.tree.n_nodes, work.node.depth + 1
+    has_sheet = screen.owners[_sheet_number(work, node.index, node.depth)] == node.index
+    n_right = node.n - n_left
+    if not has_sheet or depth == work.rules.max_depth or max(n_left, n_right) < screen.least_rows:
+        return
+    smaller, start, n = (0, node.start, n_left) if n_left <= n_right else (1, node.start + n_left, n_right)
+    parent = _claim_sheet(work, node.index, node.depth)
+    small, large = _claim_sheet(work, left + smaller, depth), _claim_sheet(work, left + 1 - smaller, depth)
+    _fill_sheet(work, small, start, n, depth)
+    for cell in range(0, screen.sheet_size, WIDTH):
+        store(large, cell, load(parent, cell) - load(small, cell))
+    if n < screen.least_rows:
+        screen.owners[_sheet_number(work, left + smaller, depth)] = -1
+
+
+@inlined
+def list_screened_suspects(work: Workspace, column: int) -> int:
+    """List the key ranges of the column's buckets that need opening. Returns how many, or -1 for too many."""
+    grid, histogram, needed, n = work.grid, work.histogram, screened_gain(work), 0
+    for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
+        low, high, is_suspect = (
+            load(grid.lows, bucket),
+            load(grid.highs, bucket),
+            load(work.screen.bounds, bucket) >= needed,
+        )
+        # A bucket of one value has one cut, which the empty range after it gives.
+        append(histogram.suspect_lows, n, where(low == high, high + 1, low), is_suspect)
+        append(histogram.suspect_highs, n, high, is_suspect)
+        n += count(is_suspect)
+    return n if 8 * n <= grid.first_bucket[column + 1] - grid.first_bucket[column] else -1
+
+
+@inlined
+def screened_gain(work: Workspace) -> float:
+    """What a bound must reach for its bucket or column to be worth opening."""
+    return max(work.screen.floor, work.best.gain * (1 - 1e-6) - work.screen.gain_error)
+
+
+@inlined
+def _sheet_number(work: Workspace, index: int, depth: int) -> int:
+    return (2 * depth + (index & 1)) % work.screen.n_sheets
+
+
+@inlined
+def _claim_sheet(work: Workspace, index: int, depth: int) -> Floats:
+    sheet = _sheet_number(work, index, depth)
+    work.screen.owners[sheet] = index
+    return work.screen.sheets[sheet * work.screen.sheet_size :]
+
+
+@routine
+def _fill_sheet(work: Workspace, sheet: Floats, start: int, n: int, depth: int) -> None:
+    tree, grid, first, plane_size = (
+        work.tree,
+        work.grid,
+        (depth & 1) * work.tree.capacity + start,
+        2 * work.grid.n_buckets,
+    )
+    rows, weights, targets = tree.rows[first:], tree.weights[first:], tree.targets[first:]
+    row_starts, entries, centre, is_classes = (
+        grid.row_starts,
+        grid.entries,
+        work.screen.centre,
+        work.rules.n_classes > 0,
+    )
+    for cell in range(0, work.screen.sheet_size, WIDTH):
+        store(sheet, cell, splat(0.0))
+    for i in range(n):
+        residual, entry = targets[i] - centre, row_starts[rows[i]]
+        plane = int(residual) if is_classes else int(residual < 0)
+        n_entries = row_starts[rows[i] + 1] - entry
+        add_pair_at(
+            sheet[plane * plane_size :], entries[entry:], n_entries, weights[i], weights[i] * abs(residual)
+        )
+    for column in range(work.table.n_columns):
+        for plane in range(0, 0 if grid.common[column] == NO_BUCKET else work.screen.sheet_size, plane_size):
+            weight, amount, common = splat(0.0), splat(0.0), plane + 2 * grid.common[column]
+            for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
+                more_weight, more_amount = load_pairs(sheet, plane + 2 * bucket)
+                weight, amount = weight + more_weight, amount + more_amount
+            sheet[common] = sheet[plane + 2 * TOTALS] - total(weight)
+            sheet[common + 1] = sheet[plane + 2 * TOTALS + 1] - total(amount)
+
+
+@inlined
+def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
+    """Set the bounds of a column and its buckets, and return a gain that one of its cuts surely reaches."""
+    screen, grid, node, is_classes = work.screen, work.grid, work.node, work.rules.n_classes > 0
+    is_mirrored, carries, whole, error = (
+        is_classes and node.n_channels == 2,
+        screen.carries,
+        node.weight,
+        screen.weight_error,
+    )
+    scale, spread = (
+        2 * whole if is_mirrored else whole,
+        1.0 if is_classes else max(node.rise[0], node.fall[0]),
+    )
+    # No row weighs 2, so a side of this weight has rows enough for a leaf.
+    sure_weight = max(node.min_side_weight, 2.0 * (work.rules.min_leaf_rows - 1)) + 1e3 * error
+    for channel in range(node.n_channels):
+        store(carries, channel * WIDTH, splat(0.0))
+    carry, proven, highest = splat(0.0), splat(0.0), splat(-1.0)
+    for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
+        cells, weight = sheet[2 * bucket :], splat(0.0)
+        for channel in range(node.n_channels if is_classes else 2):
+            weight = (
+                weight
+                + load_pairs(cells, 2 * grid.n_buckets * (node.classes[channel] if is_classes else channel))[
+                    0
+                ]
+            )
+        is_mixed = load(grid.lows, bucket) < load(grid.highs, bucket)
+        squares, reach_squares, reach_sum = splat(0.0), splat(0.0), splat(0.0)
+        for channel in range(int(is_mirrored), node.n_channels):
+            positive, negative = _residuals(work, cells, weight, channel)
+            through, before = sums_through(positive - negative), load(carries, channel * WIDTH)
+            store(carries, channel * WIDTH, before + repeat_last(through))
+            left_sum = through + before
+            reach = where(is_mixed, maximum(left_sum + negative, positive - left_sum), magnitude(left_sum))
+            squares, reach_squares, reach_sum = (
+                squares + left_sum * left_sum,
+                reach_squares + reach * reach,
+                reach_sum + reach,
+            )
+        through = sums_through(weight)
+        left, carry = through + carry, carry + repeat_last(through)
+        least_left, right = where(is_mixed, left - weight, left), whole - left
+        gain = squares * scale / (left * right + whole * error)
+        proven = where(minimum(left, right) >= sure_weight, maximum(proven, gain), proven)
+        balance = minimum(left * right, least_left * (whole - least_left)) - whole * error
+        # Near either end the balance vanishes, but the mean residual of a side is at most the spread.
+        bound = minimum(
+            reach_squares / maximum(balance, 1e-300),
+            reach_sum * spread / maximum(maximum(least_left, right), 1e-300),
+        )
+        # An empty bucket only repeats the cut before it.
+        bound = where(weight > 1e-3 * error, bound * scale, 0.0)
+        store(screen.bounds, bucket, bound)
+        highest = maximum(highest, bound)
+    screen.column_bounds[column] = largest(highest)
+    return largest(proven)
+
+
+@inlined
+def _residuals(work: Workspace, cells: Floats, weight: Lanes, channel: int) -> tuple[Lanes, Lanes]:
+    """By bucket, limits on how far its rows raise and lower the sum of residuals about the node's mean."""
+    node, plane_size = work.node, 2 * work.grid.n_buckets
+    if work.rules.n_classes > 0:
+        own, share = load_pairs(cells, plane_size * node.classes[channel])[0], node.values[channel]
+        return own * (1 - share), (weight - own) * share
+    shift = node.values[0] - work.screen.centre
+    return load_pairs(cells, 0)[1] + weight * max(-shift, 0.0), load_pairs(cells, plane_size)[
+        1
+    ] + weight * max(shift, 0.0)
