@@ -126,9 +126,9 @@ def _sum_classes_by_side(work: Workspace, sample: Sample, low: int, high: int) -
         side = where((key >= low) & (key <= high), n_sums, load(sample.labels, i) * 2 + as_ints(key >= low))
         store(cells, i, side * WIDTH + numbered(0))
     add_at(sums, cells, sample.weights, sample.n)
-    for side in range(n_sums + 1):
-        work.node.side_sums[side] = total(load(sums, side * WIDTH))
-        store(sums, side * WIDTH, splat(0.0))
+    for at in range(n_sums + 1):
+        work.node.side_sums[at] = total(load(sums, at * WIDTH))
+        store(sums, at * WIDTH, splat(0.0))
 
 
 @routine

@@ -44,8 +44,8 @@ def screen_node(work: Workspace) -> None:
     """Bound every bucket and column of the node in hand, if it has a sheet or is the root."""
     screen, grid, node = work.screen, work.grid, work.node
     if node.index == 0:
-        for sheet in range(screen.n_sheets):
-            screen.owners[sheet] = -1
+        for number in range(screen.n_sheets):
+            screen.owners[number] = -1
         is_classes = work.rules.n_classes > 0
         screen.centre, spread = (0.0, 1.0) if is_classes else (node.values[0], node.rise[0] + node.fall[0])
         screen.weight_error = _ROUNDING * node.weight

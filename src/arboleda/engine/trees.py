@@ -76,7 +76,7 @@ class Trees:
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
         """Quicker than `join` for many small batches."""
-        parts = {}
+        parts: dict[str, Any] = {}
         for starts, names in PARTS.items():
             bounds = np.concatenate([getattr(batch, starts) for batch in batches])
             # Within a batch, bounds rise by each tree's size; between batches they fall back to 0.

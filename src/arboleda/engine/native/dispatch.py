@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, types
+from numba.core import caching, codegen, compiler, types
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -24,7 +24,9 @@ def entry_point(function: Callable[..., Any]) -> Any:
 
 
 def callee(function: Callable[..., Any], inline: bool) -> Any:
-    dispatcher = numba.njit(forceinline=inline, no_cpython_wrapper=True, **OPTIONS)(function)
+    dispatcher = numba.njit(
+        forceinline=inline, no_cpython_wrapper=True, pipeline_class=_CalleeCompiler, **OPTIONS
+    )(function)
     resolve = dispatcher.get_call_template
 
     def resolve_as_annotated(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -37,6 +39,28 @@ def callee(function: Callable[..., Any], inline: bool) -> Any:
     return dispatcher
 
 
+class _CalleeLibrary(codegen.JITCodeLibrary):
+    """Keeps a callee as LLVM code for its entry points to link.
+
+    Numba would optimise it and emit machine code now, and again in each caller up the chain.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for module, linkage in (
+            (self._shared_module, "linkonce_odr"),
+            (self._final_module, "available_externally"),
+        ):
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _CalleeCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
+        super().__init__(typing, target, _CalleeLibrary(target.codegen(), "callee"), *others)
+
+
 class _EngineCache(caching.NullCache):
     """Numba's disk cache, made to notice a change in any engine file, not just the kernel's own.
 
@@ -47,9 +71,9 @@ class _EngineCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
-    def _files(self, signature: Any, codegen: Any) -> caching.FunctionCache:
+    def _files(self, signature: Any, generator: Any) -> caching.FunctionCache:
         files = caching.FunctionCache(self._function)
-        variant = repr((signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK, sys.version_info[:2]))
+        variant = repr((signature, generator.magic_tuple(), numba.config.BOUNDSCHECK, sys.version_info[:2]))
         name = f"{self._function.__name__}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
         files._cache_file = caching.IndexDataCacheFile(files.cache_path, name, _engine_digest())
         return files
