@@ -55,6 +55,15 @@ def test_files_with_no_header_match_by_position_with_or_without_the_target(read)
     assert read("9;01/02/2024;7,5;Sur\n", training, "3", keep=[]).equals(with_target)
 
 
+def test_a_later_file_may_be_in_the_code_page_that_training_named(tmp_path):
+    (tmp_path / "old.csv").write_text("city,y\n" + "Łódź,1\nKraków,0\n" * 5, "cp1250")
+    source = load_dataset(tmp_path / "old.csv", Roles("y"), ReadOptions(encoding="cp1250")).source
+    for encoding in ("cp1250", "utf-8"):
+        (tmp_path / "new.csv").write_text("city\nŁódź\n", encoding)
+        [(X, _)] = read_as_trained(tmp_path / "new.csv", source, ReadOptions()).batches
+        assert X.item() == "Łódź"
+
+
 def test_a_spelling_that_changes_after_the_first_batch_is_refused(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
     with pytest.raises(InputError, match="--date-order"):

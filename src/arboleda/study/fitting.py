@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+import arboleda
 from arboleda.study.models import has_out_of_bag, train
 from arboleda.study.scores import Score, held_out_score, out_of_bag_score
 from arboleda.study.splits import split_once
@@ -85,4 +86,12 @@ def _sample(data: Dataset, seed: int) -> Dataset:
 
 
 def _importance(fitted: Any, data: Dataset, test: Dataset | None, seed: int) -> tuple[str, np.ndarray]:
-    return "impurity", fitted.feature_importances_
+    if test is None:
+        found = arboleda.unbiased_importance(fitted, data.X, data.y, sample_weight=data.weights)
+        return "unbiased", found.importances_mean
+    test = _sample(test, seed)
+    scoring = "accuracy" if data.task == "classification" else "neg_mean_squared_error"
+    found = arboleda.permutation_importance(
+        fitted, test.X, test.y, scoring=scoring, sample_weight=test.weights, n_jobs=-1, random_state=seed
+    )
+    return "permutation", found.importances_mean

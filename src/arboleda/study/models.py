@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 import arboleda
 from arboleda.study.splits import split_once
 from arboleda.table.dataset import Dataset
@@ -66,5 +68,7 @@ def train(model: Any, data: Dataset, seed: int = 0) -> Any:
         extras = {"groups": data.groups}
     elif params.get("n_iter_no_change") and (data.groups is not None or data.times is not None):
         data, check = split_once(data, seed, params["validation_fraction"])
+        if data.task == "classification":
+            check = check.take(np.flatnonzero(np.isin(check.y, data.y)))
         extras = {"X_val": check.X, "y_val": check.y}
     return model.fit(data.X, data.y, sample_weight=data.weights, **extras)

@@ -24,6 +24,8 @@ def held_out_rows(data: Dataset, seed: int, share: float) -> np.ndarray:
             raise InputError(f"--time: {quoted(data.roles.time)} has one value, so no rows come later.")
         return _highest(data.times, share)
     if data.groups is not None:
+        if data.groups.min() == data.groups.max():
+            raise InputError(f"--group: {quoted(data.roles.group)} has too few groups to hold one out.")
         return _highest(random.permutation(data.groups.max() + 1)[data.groups], share)
     order = random.permutation(len(data))
     if data.task == "regression":

@@ -31,14 +31,14 @@ def _open_bytes(path: Path) -> Any:
     return gzip.open(path) if zipped else path.open("rb")
 
 
-def _encoding_of(path: Path) -> str:
+def _encoding_of(path: Path, code_page: str) -> str:
     with _open_bytes(path) as file:
         sample = file.read(_ENCODING_SAMPLE_BYTES)
         # End the sample between characters: at an even offset, before a byte that starts one.
         while len(sample) >= _ENCODING_SAMPLE_BYTES and file.peek(1)[:1] >= b"\x80":
             sample += file.read(2)
     best = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+        sample, cp_isolation=["utf_8", "utf_16", code_page], threshold=10, preemptive_behaviour=False
     ).best()
     if best is None:
         raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
@@ -197,7 +197,7 @@ class _Splitter:
 
 def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
     with _reading(options.encoding):
-        encoding = options.encoding or _encoding_of(path)
+        encoding = options.encoding or _encoding_of(path, options.code_page)
     with _reading(encoding):
         lines = _head_lines(path, encoding)
     if lines and lines[0].count("\0") > 10:

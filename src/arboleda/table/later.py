@@ -1,5 +1,6 @@
 """A later file, read block by block as a model's training file was."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -34,6 +35,8 @@ def read_as_trained(
     """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too."""
     formats = {name: Format(**form) for name, form in source["formats"].items()}
     options = replace(options, missing=[*source.get("missing", ()), *options.missing])
+    if not re.match("(?i)ascii|utf", encoding := source.get("encoding", "ascii")):
+        options = replace(options, code_page=encoding)
     grid = open_table(path, options, expected=formats)
     first = next(grid.blocks)
     names = first.cells.columns

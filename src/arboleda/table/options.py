@@ -21,6 +21,7 @@ class ReadOptions:
     decimal: str | None = None
     date_order: DateOrder | None = None
     missing: Sequence[str] = ()
+    code_page: str = "cp1252"  # What text is taken for if it is not Unicode: that of a model's training file.
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
