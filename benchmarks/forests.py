@@ -26,10 +26,10 @@ def _onnx_runtime(model: Any, n_threads: int) -> Callable[[np.ndarray], Any]:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = n_threads
-    session = onnxruntime.InferenceSession(arboleda.to_onnx(model).SerializeToString(), options)
-    [source] = session.get_inputs()
-    dtype = np.float64 if source.type == "tensor(double)" else np.float32
-    return lambda X: session.run(None, {source.name: X.astype(dtype, copy=False)})
+    session = onnxruntime.InferenceSession(
+        arboleda.to_onnx(model, dtype=np.float32).SerializeToString(), options
+    )
+    return lambda X: session.run(None, {"X": X})
 
 
 def forest_fit(table: Table, work: str = "forest fit", **changes: Any) -> Iterator[Race]:

@@ -1,0 +1,52 @@
+"""The engine is the same engine interpreted, with bounds checks, and on any processor."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+
+DIGEST = """
+import hashlib, numpy as np
+from arboleda.methods import fit_forest, fit_gradient_boosting
+rng = np.random.default_rng(0)
+X = rng.random((3000, 6))
+y = X[:, 0] * X[:, 1] + rng.random(3000)
+forest = fit_forest(X, y, n_estimators=3, max_features=2, seed=0)
+boosted = fit_gradient_boosting(X, (3 * y).astype(int), n_estimators=3, seed=0)
+parts = [model.trees.nodes.tobytes() + model.scores(X).tobytes() for model in (forest, boosted)]
+print(hashlib.sha256(b"".join(parts)).hexdigest())
+"""
+
+
+def run_python(*arguments, **settings):
+    return subprocess.run(
+        [sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("switch", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
+def test_the_engines_tests_pass_with(switch):
+    result = run_python(
+        "-m",
+        "pytest",
+        "-q",
+        "-x",
+        str(HERE),
+        str(HERE.parent / "methods"),
+        f"--ignore={__file__}",
+        **{switch: "1"},
+    )
+    assert result.returncode == 0, result.stdout[-3000:]
+
+
+def test_a_generic_processor_gives_the_same_bits_and_only_first_use_compiles(tmp_path):
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    first, later = run_python("-c", DIGEST, **generic), run_python("-c", DIGEST, **generic)
+    assert len(first.stdout) > 64
+    assert first.stdout == later.stdout == run_python("-c", DIGEST).stdout
+    assert ["compiling" in line for line in first.stderr.splitlines()] == [True]
+    assert later.stderr == ""
