@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
 
 from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.trees import Trees
@@ -18,23 +19,23 @@ _MOST_DRAWS_OF_A_ROW, _FEW_DRAWS = 1000, 10**7
 
 
 def check_model(model: Any) -> None:
-    schema, ensemble = vars(model).get("schema_"), vars(model).get("ensemble_")
-    require(type(schema) is Schema and type(ensemble) is Ensemble, "it holds no fitted trees")
+    require(type(vars(model).get("ensemble_")) is Ensemble, "it holds no fitted trees")
     require(type(model.ensemble_.trees) is Trees, "it holds no fitted trees")
+    require(not {"learners_", "start_"} & vars(model).keys(), "it holds more than trees")
+    require(type(model.schema_) is Schema, "it has no schema")
     _check_columns(model.ensemble_, model.schema_)
     _check_outputs(model)
     if getattr(model, "bag_", None) is not None:
         _check_bag(model.bag_, model.ensemble_)
-    for value in vars(model).values():
-        if isinstance(value, BaseEstimator) and "schema_" in vars(value):
-            check_model(value)
+    if hasattr(model, "bootstrap_features"):
+        _check_member_columns(model.member_columns_, model.ensemble_)
+    if hasattr(model, "predict_interval"):
+        _check_leaf_samples(model)
 
 
 def _check_columns(ensemble: Ensemble, schema: Schema) -> None:
     trees, n_features = ensemble.trees, schema.n_features
-    require(
-        _is_count(ensemble.n_features, n_features, n_features), "the trees and the schema differ in columns"
-    )
+    require(_is_count(ensemble.n_features, n_features, n_features), "trees and schema differ in columns")
     require(trees.nodes["feature"].max() < n_features, "a split reads a column that does not exist")
     ordered, fault = trees.order_feature, "a tree's order of levels does not match the schema"
     require((ordered >= 0) & (ordered < n_features), fault)
@@ -68,9 +69,7 @@ def _check_outputs(model: Any) -> None:
     require(_is_array(ensemble.baseline, np.float64, per_round) and len(ensemble) % per_round == 0, fault)
     require(_is_array(ensemble.tree_weights, np.float64, len(ensemble)), "the trees' weights are malformed")
     require(np.isfinite([*ensemble.baseline, float(ensemble.link_scale)]), "the baseline is not a number")
-    require(
-        np.isfinite(ensemble.tree_weights) & (ensemble.tree_weights >= 0), "a tree's weight is impossible"
-    )
+    require((ensemble.tree_weights >= 0) & (ensemble.tree_weights < np.inf), "a tree's weight is impossible")
     require(len(ensemble) == 1 or hasattr(model, "n_estimators"), "a single tree holds several")
 
 
@@ -107,11 +106,41 @@ def _check_bag(bag: Bag, ensemble: Ensemble) -> None:
         require(_is_count(columns.n_draws, 1, n_features), fault)
 
 
+def _check_member_columns(member_columns: list[Any], ensemble: Ensemble) -> None:
+    """A member of a bag is given only the columns that it drew, so it must read no other."""
+    fault = "the record of the columns that each tree drew is malformed"
+    require(type(member_columns) is list and len(member_columns) == len(ensemble), fault)
+    for index, columns in enumerate(member_columns):
+        if columns is not None:
+            tree = ensemble.trees[index]
+            require(_is_array(columns, np.int32, len(columns)) and len(columns) > 0, fault)
+            require(_rises(columns, 0, ensemble.n_features - 1), fault)
+            require(
+                np.isin(np.append(tree.nodes["feature"][~tree.is_leaf], tree.order_feature), columns), fault
+            )
+
+
+def _check_leaf_samples(model: Any) -> None:
+    trees, fault = model.ensemble_.trees, "the training targets that the leaves keep are malformed"
+    n_rows, starts, kept = model.bag_.rows.n_rows, model.leaf_starts_, model.leaf_rows_
+    require(_is_array(model.y_train_, np.float64, n_rows, trees.width), fault)
+    require(_is_array(starts, np.integer, len(trees.nodes) + 1) and _rises(starts, 0, len(kept)), fault)
+    for rows in (kept, model.calibration_rows_):
+        require(_is_array(rows, np.integer, len(rows)) and ((rows >= 0) & (rows < n_rows)).all(), fault)
+    leaves = model.calibration_leaves_
+    require(_is_array(leaves, np.integer, len(model.calibration_rows_), len(trees)), fault)
+    require((leaves >= -1) & (leaves < np.diff(trees.node_starts)), fault)
+
+
+def _rises(numbers: NDArray[Any], least: int, most: int) -> bool:
+    return bool(least <= numbers[0] and numbers[-1] <= most and (numbers[:-1] <= numbers[1:]).all())
+
+
 def _is_count(value: Any, least: int, most: int) -> bool:
     return (
         isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(least <= value <= most)
     )
 
 
-def _is_array(value: Any, kind: Any, length: int) -> bool:
-    return type(value) is np.ndarray and np.issubdtype(value.dtype, kind) and value.shape == (length,)
+def _is_array(value: Any, kind: Any, *shape: int) -> bool:
+    return type(value) is np.ndarray and np.issubdtype(value.dtype, kind) and value.shape == shape

@@ -44,15 +44,15 @@ def ensemble_of(model: Any, job: str) -> Ensemble:
     if not any(map(is_own, type(model).__mro__)):
         raise TypeError(f"{job} takes an Arboleda estimator, not a {full_name(type(model))}.")
     check_is_fitted(model)
-    if getattr(model, "ensemble_", None) is None:
+    if hasattr(model, "start_"):
         raise ValueError(
-            f"{job} cannot represent a {type(model).__name__} of {type(model.estimator).__name__}: "
-            "it takes ensembles of trees. Pickle or joblib can store this model."
+            f"{job} cannot represent init={type(model.start_).__name__}, a second model that the trees add "
+            "to. Pickle or joblib can store this model."
         )
-    if hasattr(getattr(model, "init", None), "fit"):
+    if hasattr(model, "learners_"):
         raise ValueError(
-            f"{job} cannot represent init={type(model.init).__name__}, a second model that the trees add to. "
-            "Pickle or joblib can store this model."
+            f"{job} cannot represent a {type(model).__name__} of {type(model.learners_[0]).__name__}: "
+            "it takes ensembles of trees. Pickle or joblib can store this model."
         )
     return model.ensemble_
 

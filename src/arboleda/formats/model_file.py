@@ -13,9 +13,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 import arboleda
-from arboleda.formats.checks import check_model
 from arboleda.formats.fitted import ensemble_of, is_own
-from arboleda.formats.tensors import Inconsistent, Tensors
+from arboleda.formats.tensors import Inconsistent, Tensors, require
 from arboleda.formats.values import Unstorable, put_estimator, take_estimator
 from arboleda.table.problems import InputError, quoted
 
@@ -36,7 +35,6 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     try:
         if not is_own(type(model)):
             raise Unstorable(f"A model file cannot hold the subclass {type(model).__name__}.")
-        check_model(model)
         description = json.dumps(put_estimator(model, tensors), separators=(",", ":"))
     except Unstorable as error:
         raise ValueError(f"{error} Pickle or joblib can store this model.") from None
@@ -58,7 +56,7 @@ def load(path: str | PathLike[str]) -> Any:
     tensors = Tensors(_read(Path(path)))
     try:
         model = take_estimator(json.loads(tensors.by_name.pop(DESCRIPTION).tobytes()), tensors)
-        check_model(model)
+        require("ensemble_" in vars(model), "it holds no fitted trees")
     except _MALFORMED as error:
         fault = error if isinstance(error, Inconsistent) else "its description of the model is malformed"
         raise InputError(f"{path} is not a valid model: {fault}.") from error

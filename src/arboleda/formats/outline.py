@@ -63,7 +63,10 @@ class Outline:
         self._names = (
             fitted.names if feature_names is None else _counted(feature_names, n_features, "feature")
         )
-        self._class_names = [[printable(label) for label in classes] for classes in fitted.classes]
+        # The trees of a forest predict codes, and keep the forest's labels beside them.
+        labels = getattr(model, "labels_", fitted.classes)
+        by_output = labels if isinstance(labels, list) else [labels]
+        self._class_names = [[printable(label) for label in classes] for classes in by_output]
         if class_names is not None and len(fitted.classes) == 1:
             self._class_names = [_counted(class_names, len(fitted.classes[0]), "class")]
         self._orders = self.tree.orders(0)

@@ -62,10 +62,11 @@ def plot_tree(
     criterion = decision_tree.criterion if impurity else None
     caption = _Caption(outline, label, criterion, node_ids, proportion, precision, class_names is not False)
     from_extra("matplotlib", "plot")
-    colors = _colors(outline, fill_colors) if filled else np.ones((len(outline.jumps), 3))
-    ax, may_resize = _axes(ax)
     boxes = _boxes(outline, None if max_depth is None else max_depth + 1)
-    for box in boxes:
+    nodes = [box.step.node for box in boxes]
+    colors = _colors(outline, nodes, fill_colors) if filled else np.ones((len(boxes), 3))
+    ax, may_resize = _axes(ax)
+    for box, color in zip(boxes, colors, strict=True):
         is_cut_off = max_depth is not None and box.step.depth > max_depth
         box.artist = ax.annotate(
             "(...)" if is_cut_off else caption.text(box),
@@ -80,7 +81,7 @@ def plot_tree(
             annotation_clip=False,
             bbox={
                 "boxstyle": f"{'round' if rounded else 'square'},pad={_PADDING}",
-                "facecolor": "#eeeeee" if is_cut_off else colors[box.step.node],
+                "facecolor": "#eeeeee" if is_cut_off else color,
                 "edgecolor": _LINES,
             },
         )
@@ -133,11 +134,11 @@ def _wrapped(line: str) -> str:
     return textwrap.fill(glued, _LINE_LENGTH, break_on_hyphens=False).replace("\0", " ")
 
 
-def _colors(outline: Outline, fill_colors: Any) -> Any:
+def _colors(outline: Outline, nodes: list[int], fill_colors: Any) -> Any:
     """Each node's colour: its class's, paler as its lead shrinks; or for numbers, paler as they fall."""
     from matplotlib import colors
 
-    values, classes = outline.values, outline.fitted.classes
+    values, classes = outline.values[nodes], outline.fitted.classes
     n_colors = len(classes[0]) if len(classes) == 1 else 1
     if fill_colors is None:
         hues = [colors.hsv_to_rgb((k / n_colors, 0.7, 0.9)) for k in range(n_colors)]
@@ -149,7 +150,7 @@ def _colors(outline: Outline, fill_colors: Any) -> Any:
         second, first = np.sort(values, axis=1)[:, -2:].T
         color, strength = palette[values.argmax(axis=1)], (first - second) / (1 - second)
     else:
-        amounts = values[:, 0] if values.shape[1] == 1 else -outline.tree.impurity
+        amounts = values[:, 0] if values.shape[1] == 1 else -outline.tree.impurity[nodes]
         color, strength = palette, (amounts - amounts.min()) / (np.ptp(amounts) or 1)
     return 1 - 0.75 * strength[:, None] * (1 - color)
 
@@ -205,7 +206,12 @@ def _arrange(ax: Any, boxes: list[_Box], fontsize: float | None, may_resize: boo
         box.artist.xy = tuple(place(box, _PADDING))
         box.artist.set(position=box.artist.xy, fontsize=fontsize)
         box.artist.get_bbox_patch().set_linewidth(thickness)
-    edges = [(place(box, box.size[1]), place(child)) for box in boxes for child in box.children]
+    # An edge starts and ends behind its boxes, so that it stays attached if the axes grow.
+    edges = [
+        (place(box, _PADDING), place(box, box.size[1]), place(child), place(child, _PADDING))
+        for box in boxes
+        for child in box.children
+    ]
     lines = LineCollection(edges, colors=_LINES, linewidths=thickness, transform=ax.transAxes)
     ax.add_collection(lines, autolim=False)
     for edge, answer, side in zip(edges, ("True  ", "  False"), ("right", "left"), strict=False):

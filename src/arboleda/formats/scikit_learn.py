@@ -1,6 +1,7 @@
 """A fitted model as the scikit-learn estimator of the same name, for tools that demand one."""
 
 from copy import deepcopy
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def to_sklearn(model: Any) -> Any:
     if hasattr(model, "tree_"):
         twin.tree_ = _structure(model.tree_, twin)
         return twin
-    members = [_member(member, twin) for member in np.asarray(model.estimators_, object).ravel()]
+    members = [_member(member, twin) for member in np.ravel(model.estimators_)]
     if fitted.ensemble.rule == "sum":
         _set_stages(twin, members, fitted)
         return twin
@@ -39,9 +40,6 @@ def to_sklearn(model: Any) -> Any:
         twin.estimator_weights_ = _votes(fitted)
     elif hasattr(model, "estimators_features_"):
         twin.estimators_features_ = list(model.estimators_features_)
-    if fitted.classes and fitted.ensemble.rule == "mean":
-        for member in members:
-            member.classes_ = _class_codes(fitted)
     return twin
 
 
@@ -75,17 +73,10 @@ def _member(tree: Any, owner: Any) -> Any:
     return member
 
 
-def _class_codes(fitted: Fitted) -> Any:
-    """The trees of scikit-learn's forests and bags predict codes, not labels."""
-    codes = [np.arange(len(classes)) for classes in fitted.classes]
-    return codes[0] if len(codes) == 1 else codes
-
-
 def _clear_categories(twin: Any) -> None:
     if "categorical_features" in twin.get_params(deep=False):
-        twin.is_categorical_ = twin._categorical_encoder = twin._preprocessor = twin._categorical_counts = (
-            None
-        )
+        twin.is_categorical_ = twin._categorical_counts = None
+        twin._categorical_encoder = twin._preprocessor = None
 
 
 def _set_categories(twin: Any, fitted: Fitted) -> None:
@@ -100,19 +91,30 @@ def _set_categories(twin: Any, fitted: Fitted) -> None:
             f"scikit-learn {sklearn.__version__}'s {type(twin).__name__} has none. "
             "Its trees and forests have them from 1.10; to_onnx takes them in every model."
         )
-    cells = np.zeros((max(1, *map(len, fitted.levels.values())), fitted.ensemble.n_features), object)
     for column, levels in fitted.levels.items():
         if len(levels) > _MOST_LEVELS or len({isinstance(level, str) for level in levels}) > 1:
             raise ValueError(
                 f"to_sklearn cannot represent column {names[column]}, with its {len(levels)} levels: "
                 f"scikit-learn takes at most {_MOST_LEVELS}, all of them text or all numbers."
             )
-        cells[:, column] = np.resize(np.array(levels or [np.nan], object), len(cells))
-    twin.is_categorical_ = np.isin(np.arange(cells.shape[1]), list(fitted.levels))
+    twin.is_categorical_ = np.isin(np.arange(fitted.ensemble.n_features), list(fitted.levels))
     twin.categorical_features = twin.is_categorical_.copy()
-    twin._preprocess_X(cells, reset=True)
+    twin._preprocess_X(_table_of_levels(fitted), reset=True)
+    # Beside a column of text it keeps numbers as objects, which it then cannot match with a numeric column.
+    learned = twin._categorical_encoder.categories_
+    learned[:] = [found if isinstance(found[0], str) else np.array(found.tolist()) for found in learned]
+
+
+def _table_of_levels(fitted: Fitted) -> Any:
+    """A table of the model's columns, in which every level occurs."""
+    import polars as pl
+
+    n_rows = max(1, *map(len, fitted.levels.values()))
+    levels = [fitted.levels.get(column) or [np.nan] for column in range(fitted.ensemble.n_features)]
+    columns = [list(islice(cycle(found), n_rows)) for found in levels]
     if fitted.names:
-        twin._preprocessor.feature_names_in_ = twin.feature_names_in_
+        return pl.DataFrame(dict(zip(fitted.names, columns, strict=True)), strict=False)
+    return np.array(columns, object if any(isinstance(cells[0], str) for cells in columns) else float).T
 
 
 def _structure(ours: Any, owner: Any) -> Any:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 import arboleda
 from arboleda.engine.trees import Trees
-from arboleda.formats.fitted import OWN_NAMES, SHARED_NAMES, full_name, is_own
+from arboleda.formats.checks import check_model
+from arboleda.formats.fitted import OWN_NAMES, SHARED_NAMES, ensemble_of, full_name, is_own
 from arboleda.formats.stored_trees import put_trees, take_trees
 from arboleda.formats.tensors import Inconsistent, Tensors, require
 from arboleda.methods.bagging import Bag
@@ -24,6 +25,9 @@ from arboleda.table.schema import Schema
 
 _RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Ensemble, Bag, Sampling, ColumnSampling)}
 _SKLEARN_TREES = {name: getattr(sklearn.tree, name) for name in SHARED_NAMES[:4]}
+
+_HOLDERS_OF_RECORDS = ("ensemble_", "bag_")
+"""Records reach kernels, so they may stand only where `check_model` looks."""
 
 _NOT_STATE = ("_sk", "_metadata_request")
 """How the attributes start that scikit-learn's machinery leaves on an estimator."""
@@ -40,6 +44,9 @@ def put_estimator(model: Any, tensors: Tensors, prefix: str = "") -> dict[str, A
     parameters = model.get_params(deep=False)
     state = model.__getstate__() if is_own(type(model)) else {}
     attributes = {k: v for k, v in state.items() if k not in parameters and not k.startswith(_NOT_STATE)}
+    if attributes:
+        ensemble_of(model, "A model file")
+        check_model(model)
     return {
         "class": full_name(type(model)),
         "parameters": {name: put(value, tensors, prefix + name) for name, value in parameters.items()},
@@ -57,21 +64,22 @@ def put(value: Any, tensors: Tensors, name: str) -> Any:
     if kind in (list, tuple):
         items = [put(item, tensors, name) for item in value]
         return items if kind is list else {"tuple": items}
-    if kind is dict:
+    if isinstance(value, dict):
         return {"dict": [[put(part, tensors, name) for part in pair] for pair in value.items()]}
     if kind is range:
         return {"range": [value.start, value.stop, value.step]}
     if isinstance(value, np.generic):
         return {"scalar": _put_array(np.array(value), tensors, name)}
-    if kind in (np.ndarray, np.memmap):
-        return _put_array(value, tensors, name)
+    if isinstance(value, np.ndarray) or (hasattr(value, "__array__") and np.ndim(value) == 1):
+        return _put_array(np.asarray(value), tensors, name)
     if kind is np.random.RandomState and value.get_state(legacy=False)["bit_generator"] == "MT19937":
         return {"random_state": put(value.get_state(), tensors, name)}
     if kind is Schema:
         return {"schema": value.to_json()}
-    if kind is Trees:
+    is_checked = name.rpartition("__")[2] in _HOLDERS_OF_RECORDS
+    if is_checked and kind is Trees:
         return {"trees": put_trees(value, tensors)}
-    if kind in _RECORDS.values():
+    if is_checked and kind in _RECORDS.values():
         return {kind.__name__: {f.name: put(getattr(value, f.name), tensors, name) for f in fields(value)}}
     if is_own(kind) or kind in _SKLEARN_TREES.values():
         return {"estimator": put_estimator(value, tensors, f"{name}__")}
@@ -90,7 +98,9 @@ def take_estimator(stored: dict[str, Any], tensors: Tensors) -> Any:
     model = getattr(arboleda, name)(**parameters)
     for key, value in stored["attributes"].items():
         require(not hasattr(model, key), "an attribute would replace part of the estimator")
-        vars(model)[key] = take(value, tensors)
+        vars(model)[key] = (_take_record if key in _HOLDERS_OF_RECORDS else take)(value, tensors)
+    if stored["attributes"]:
+        check_model(model)
     return model
 
 
@@ -119,13 +129,18 @@ def take(stored: Any, tensors: Tensors) -> Any:
             return _random_state(take(content, tensors))
         case "schema":
             return Schema.from_json(content)
-        case "trees":
-            return take_trees(content, tensors)
         case "estimator":
             return take_estimator(content, tensors)
-        case _ if tag in _RECORDS:
-            return _RECORDS[tag](**{name: take(value, tensors) for name, value in content.items()})
     raise Inconsistent("it holds an unknown kind of value")
+
+
+def _take_record(stored: Any, tensors: Tensors) -> Any:
+    [(tag, content)] = stored.items() if isinstance(stored, dict) else [(None, stored)]
+    if tag == "trees":
+        return take_trees(content, tensors)
+    if tag in _RECORDS:
+        return _RECORDS[tag](**{name: _take_record(value, tensors) for name, value in content.items()})
+    return take(stored, tensors)
 
 
 def _put_array(array: NDArray[Any], tensors: Tensors, name: str) -> dict[str, Any]:
