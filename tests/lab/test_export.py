@@ -23,7 +23,7 @@ import json, sys
 sys.path.insert(0, "arboleda.zip")
 sys.modules.update(dict.fromkeys(["numba", "scipy", "sklearn"]))
 from arboleda.lab import scenes
-settings = {"trees": "50", "resampling": "bootstrap", "depth": "1"}
+settings = {"trees": "25", "resampling": "bootstrap", "depth": "1"}
 drafts = [json.loads(scenes.answer("bagging", settings)) for _ in range(3)]
 print("arboleda.zip" in scenes.__file__, [draft["progress"] for draft in drafts])
 """

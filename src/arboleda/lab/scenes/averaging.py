@@ -66,7 +66,7 @@ def _simulated(max_features: int) -> list[Floats]:
 def _simulate(max_features: int) -> Floats:
     """Grow small forests on some more fresh training sets. The result is (sets, trees, probes)."""
     done = _simulated(max_features)
-    for seed in range(_SETS)[len(done) :][: MEMBERS_A_CALL // 2]:
+    for seed in range(_SETS)[len(done) :][:MEMBERS_A_CALL]:
         forest = fit_forest(
             *noisy_slope(_ROWS_A_SET, seed),
             n_estimators=_TREES_A_SET,

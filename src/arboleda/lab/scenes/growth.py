@@ -19,7 +19,7 @@ from arboleda.methods.sampling import Sampling
 from arboleda.methods.tree import TreeLearner, TreeSettings
 
 MOST_MEMBERS = 100
-MEMBERS_A_CALL = MOST_MEMBERS if COMPILED else 20
+MEMBERS_A_CALL = MOST_MEMBERS if COMPILED else 10
 
 
 class _Growing:

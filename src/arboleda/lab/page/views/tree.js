@@ -19,9 +19,9 @@ function stumpPlot(frame, width, say) {
 }
 
 /** Laptops come in pairs, so the cheaper one is named below its point and the dearer one above. */
-function drawLaptop(plot, { ram, prices }, i, radius, style, label = NAMES[i]) {
+function drawLaptop(plot, { ram, prices }, i, radius, style) {
   plot.dot(ram[i], prices[i], radius, style);
-  plot.text(ram[i], prices[i], label, "end strong", -radius - 3, i % 2 ? -5 : 14);
+  plot.text(ram[i], prices[i], NAMES[i], "end strong", -radius - 3, i % 2 ? -5 : 14);
 }
 
 export const cut = {
@@ -89,7 +89,7 @@ export const bootstrap = {
       const plot = stumpPlot(frame, width, say);
       frame.counts.forEach((count, i) => {
         const [ram, price] = [frame.ram[i], frame.prices[i]];
-        if (count) return drawLaptop(plot, frame, i, 4.5 * Math.sqrt(count), "dot", NAMES[i] + (count > 1 ? ` ×${count}` : ""));
+        if (count) return drawLaptop(plot, frame, i, 4.5 * Math.sqrt(count), "dot");
         plot.line([ram, ram], [price, meanFor(frame, ram)], "orange");
         drawLaptop(plot, frame, i, 4.5, "hollow orange");
       });
