@@ -32,15 +32,34 @@ export class Bench {
     [this.#scene, this.#view, this.#words, this.#onChange] = [scene, view, words, onChange];
     this.bounds = site.scenes[scene];
     this.settings = this.#allowed(given);
-    this.#controls = Object.entries(view.controls).map(([name, make]) => make(this, name, words.controls[name]));
+    this.#controls = Object.entries(view.controls).map(([name, make]) =>
+      make(this, name, words.controls[name]),
+    );
     this.#figures = Object.keys(view.figures).map((name) => this.#figure(name));
-    const controls = html("div", { class: "controls" }, this.#controls.map((control) => control.element));
-    const figures = html("div", { class: "figures" }, this.#figures.map((figure) => figure.element));
+    const controls = html(
+      "div",
+      { class: "controls" },
+      this.#controls.map((control) => control.element),
+    );
+    const figures = html(
+      "div",
+      { class: "figures" },
+      this.#figures.map((figure) => figure.element),
+    );
     this.element = html(
       "section",
       { class: "bench is-empty", "data-scene": scene, "aria-label": words.title, tabindex: -1 },
       words.heading && html("h2", {}, words.heading),
-      html("div", { class: "panel" }, controls, this.#progress, this.#notice, this.#readouts, figures, this.#story),
+      html(
+        "div",
+        { class: "panel" },
+        controls,
+        this.#progress,
+        this.#notice,
+        this.#readouts,
+        figures,
+        this.#story,
+      ),
     );
     this.#resizing.observe(this.element);
     this.#refresh();
@@ -57,7 +76,9 @@ export class Bench {
   /** Resolves once the figures show the newest settings. */
   set(name, value) {
     const allowed = nearestAllowed(this.bounds[name], value);
-    return allowed === this.settings[name] ? this.#catchingUp : this.#change({ ...this.settings, [name]: allowed });
+    return allowed === this.settings[name]
+      ? this.#catchingUp
+      : this.#change({ ...this.settings, [name]: allowed });
   }
 
   setUp(given) {
@@ -73,7 +94,10 @@ export class Bench {
   }
 
   #allowed(given) {
-    const entries = Object.entries(this.bounds).map(([name, bounds]) => [name, nearestAllowed(bounds, given.get(name))]);
+    const entries = Object.entries(this.bounds).map(([name, bounds]) => [
+      name,
+      nearestAllowed(bounds, given.get(name)),
+    ]);
     return Object.fromEntries(entries);
   }
 
@@ -112,7 +136,8 @@ export class Bench {
 
   #limit(limits) {
     this.limits = limits;
-    for (const [name, highest] of Object.entries(limits)) this.set(name, Math.min(this.settings[name], highest));
+    for (const [name, highest] of Object.entries(limits))
+      this.set(name, Math.min(this.settings[name], highest));
     this.#controls.forEach((control) => control.update());
   }
 
@@ -131,7 +156,12 @@ export class Bench {
     this.element.dataset.layout = this.#view.layout?.(frame) ?? this.#scene;
     this.#progress.value = frame.progress;
     const readout = ([name, value]) =>
-      html("div", {}, html("dt", {}, this.#words.readouts[name]), html("dd", { "data-readout": name }, value));
+      html(
+        "div",
+        {},
+        html("dt", {}, this.#words.readouts[name]),
+        html("dd", { "data-readout": name }, value),
+      );
     this.#readouts.replaceChildren(...Object.entries(this.#view.readouts(frame, this.#say)).map(readout));
     this.#story.textContent = this.#view.story(frame, this.#say);
     this.#width = this.element.clientWidth;
@@ -153,7 +183,8 @@ export class Bench {
     const draw = (frame, width) => {
       drawing = this.#view.figures[name](frame, width, this.#say);
       if (drawing.caption) caption.replaceChildren(...[drawing.caption].flat());
-      if (drawing.element instanceof SVGElement) drawing.element.setAttribute("aria-label", caption.textContent);
+      if (drawing.element instanceof SVGElement)
+        drawing.element.setAttribute("aria-label", caption.textContent);
       body.classList.toggle("is-draggable", Boolean(drawing.drags));
       body.replaceChildren(drawing.element);
       legend.replaceChildren(...(drawing.legend ?? []).map(key));

@@ -10,14 +10,23 @@ let python;
 
 export class Cell {
   #editor;
-  #button = html("button", { class: "button primary", onclick: () => (this.#isRunning ? this.close() : this.#run()) });
+  #button = html("button", {
+    class: "button primary",
+    onclick: () => (this.#isRunning ? this.close() : this.#run()),
+  });
   #status = html("span", { role: "status" });
   #output = html("pre", { class: "output", tabindex: 0, "aria-label": text.page.output });
   #isRunning = false;
 
   constructor(lab, { task, code }) {
     const parts = site.python ? this.#editable(lab, code.trimEnd()) : this.#listing(code.trimEnd());
-    this.element = html("section", { class: "cell" }, html("h2", {}, text.page.cell), prose("p", task), parts);
+    this.element = html(
+      "section",
+      { class: "cell" },
+      html("h2", {}, text.page.cell),
+      prose("p", task),
+      parts,
+    );
   }
 
   close() {
@@ -25,7 +34,10 @@ export class Cell {
   }
 
   #listing(code) {
-    return [html("pre", { class: "code", tabindex: 0 }, code), prose("p", text.page.cell_served, { class: "aside" })];
+    return [
+      html("pre", { class: "code", tabindex: 0 }, code),
+      prose("p", text.page.cell_served, { class: "aside" }),
+    ];
   }
 
   #editable(lab, code) {
@@ -50,13 +62,20 @@ export class Cell {
     });
     load();
     this.#show(false, text.page.run_hint);
-    const restore = html("button", { class: "link", onclick: () => edits.delete(lab) && load() }, text.page.restore);
+    const restore = html(
+      "button",
+      { class: "link", onclick: () => edits.delete(lab) && load() },
+      text.page.restore,
+    );
     return [editor, html("div", { class: "actions" }, this.#button, this.#status, restore), this.#output];
   }
 
   #show(isRunning, status) {
     this.#isRunning = isRunning;
-    this.#button.replaceChildren(icon(isRunning ? "stop" : "play"), isRunning ? text.page.stop : text.page.run);
+    this.#button.replaceChildren(
+      icon(isRunning ? "stop" : "play"),
+      isRunning ? text.page.stop : text.page.run,
+    );
     this.#status.textContent = status;
   }
 

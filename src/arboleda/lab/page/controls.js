@@ -68,7 +68,8 @@ export function choice(bench, name, words) {
   const inputs = bench.bounds[name].options.map((value) =>
     html("input", { type: "radio", name, value, onchange: () => bench.set(name, value) }),
   );
-  const option = (input) => html("label", {}, input, html("span", {}, words.options?.[input.value] ?? input.value));
+  const option = (input) =>
+    html("label", {}, input, html("span", {}, words.options?.[input.value] ?? input.value));
   return {
     element: html(
       "fieldset",

@@ -38,7 +38,12 @@ export class Lesson {
         "div",
         { class: "reading" },
         html("section", { class: "ideas" }, html("h2", {}, text.page.ideas), ideas),
-        html("section", {}, html("h2", {}, text.page.questions), html("ol", { class: "questions" }, questions)),
+        html(
+          "section",
+          {},
+          html("h2", {}, text.page.questions),
+          html("ol", { class: "questions" }, questions),
+        ),
       ),
       this.#cell.element,
     ];

@@ -1,7 +1,10 @@
 // Two classes in the square from -1 to 1: their points, and what a classifier says around them.
 import { Plot } from "./plot.js";
 
-export const CLASS_LEGEND = [["dot blue", "positive"], ["dot square orange", "negative"]];
+export const CLASS_LEGEND = [
+  ["dot blue", "positive"],
+  ["dot square orange", "negative"],
+];
 export const colourOf = (score) => (score > 0 ? "blue" : "orange");
 
 export function plane(width, height = width) {
@@ -23,7 +26,10 @@ export function drawField(plot, field) {
       if (shade * shades[column + 1] < 0) boundary += `M${x(column + 1)} ${y(row)}V${y(row + 1)}`;
       if (shade * field[row + 1]?.[column] < 0) boundary += `M${x(column)} ${y(row + 1)}H${x(column + 1)}`;
       if (shade === shades[column + 1]) return;
-      areas.set(shade, `${areas.get(shade) ?? ""}M${x(start)} ${y(row)}H${x(column + 1)}V${y(row + 1)}H${x(start)}z`);
+      areas.set(
+        shade,
+        `${areas.get(shade) ?? ""}M${x(start)} ${y(row)}H${x(column + 1)}V${y(row + 1)}H${x(start)}z`,
+      );
       start = column + 1;
     });
   });

@@ -40,12 +40,20 @@ export class Plot {
         svg("text", { x: this.left - 7, y: this.y(tick) + 4, class: "end" }, yFormat(tick)),
       );
     }
-    for (const tick of xTicks) axes.append(svg("text", { x: this.x(tick), y: this.bottom + 16 }, xFormat(tick)));
-    if (xTicks.length) axes.append(svg("path", { class: "base", d: `M${this.left} ${this.bottom + 0.5}H${this.right}` }));
+    for (const tick of xTicks)
+      axes.append(svg("text", { x: this.x(tick), y: this.bottom + 16 }, xFormat(tick)));
+    if (xTicks.length)
+      axes.append(svg("path", { class: "base", d: `M${this.left} ${this.bottom + 0.5}H${this.right}` }));
     if (x.label) axes.append(svg("text", { x: (this.left + this.right) / 2, y: height - 4 }, x.label));
     // An inner <svg> clips what leaves the axes.
     this.#marks = svg("svg", { ...box, viewBox: Object.values(box).join(" ") });
-    this.element = svg("svg", { class: "plot", role: "img", viewBox: `0 0 ${width} ${height}` }, axes, this.#marks, this.#labels);
+    this.element = svg(
+      "svg",
+      { class: "plot", role: "img", viewBox: `0 0 ${width} ${height}` },
+      axes,
+      this.#marks,
+      this.#labels,
+    );
   }
 
   x(value) {
@@ -75,7 +83,11 @@ export class Plot {
 
   /** A line through values for 1, 2, 3 and so on. */
   series(ys, style) {
-    this.line(ys.map((_, i) => i + 1), ys, style);
+    this.line(
+      ys.map((_, i) => i + 1),
+      ys,
+      style,
+    );
   }
 
   steps({ edges, values }, style) {
@@ -97,7 +109,9 @@ export class Plot {
   }
 
   dot(x, y, radius, style) {
-    this.#labels.append(svg("circle", { cx: this.x(x), cy: this.y(clamp(y, ...this.yRange)), r: tenths(radius), class: style }));
+    this.#labels.append(
+      svg("circle", { cx: this.x(x), cy: this.y(clamp(y, ...this.yRange)), r: tenths(radius), class: style }),
+    );
   }
 
   /** Class +1 is a blue circle, and class -1 an orange square of the same area. */

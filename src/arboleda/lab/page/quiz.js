@@ -25,8 +25,17 @@ export function quiz() {
   return html(
     "div",
     { class: "quiz" },
-    html("ol", {}, questions.map((question) => question.element)),
-    html("div", { class: "actions" }, score, html("button", { class: "button", onclick: startAgain }, words.again)),
+    html(
+      "ol",
+      {},
+      questions.map((question) => question.element),
+    ),
+    html(
+      "div",
+      { class: "actions" },
+      score,
+      html("button", { class: "button", onclick: startAgain }, words.again),
+    ),
     html("details", {}, html("summary", {}, words.summary), summary(words.families)),
   );
 }
@@ -51,7 +60,13 @@ function questionCard({ ask, options, right, why, lab }, index, onAnswer) {
     });
     if (!isAnswered) return verdict.replaceChildren();
     const review = html("a", { href: `#${lab}` }, `${text[lab].name} →`);
-    verdict.replaceChildren(html("b", {}, answer === right ? text.quiz.right : text.quiz.wrong), " ", prose("span", why), " ", review);
+    verdict.replaceChildren(
+      html("b", {}, answer === right ? text.quiz.right : text.quiz.wrong),
+      " ",
+      prose("span", why),
+      " ",
+      review,
+    );
   }
 
   return { element: html("li", {}, html("fieldset", {}, prose("legend", ask), buttons), verdict), update };
@@ -59,11 +74,24 @@ function questionCard({ ask, options, right, why, lab }, index, onAnswer) {
 
 function summary([head, ...rows]) {
   const row = ([name, ...cells]) =>
-    html("tr", {}, html("th", { scope: "row" }, name), cells.map((cell) => html("td", {}, cell)));
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, name),
+      cells.map((cell) => html("td", {}, cell)),
+    );
   return html(
     "table",
     {},
-    html("thead", {}, html("tr", {}, head.map((name) => html("th", { scope: "col" }, name)))),
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        head.map((name) => html("th", { scope: "col" }, name)),
+      ),
+    ),
     html("tbody", {}, rows.map(row)),
   );
 }

@@ -11,7 +11,10 @@ async function load({ runtime, numpy }) {
   const indexURL = new URL(runtime, location.href).href;
   const { loadPyodide } = await import(`${indexURL}pyodide.mjs`);
   const packages = [numpy.endsWith(".whl") ? indexURL + numpy : numpy];
-  const [pyodide, sources] = await Promise.all([loadPyodide({ indexURL, packages }), download("arboleda.zip")]);
+  const [pyodide, sources] = await Promise.all([
+    loadPyodide({ indexURL, packages }),
+    download("arboleda.zip"),
+  ]);
   pyodide.unpackArchive(sources, "zip");
   pyodide.setStdin({ error: true });
   return pyodide;

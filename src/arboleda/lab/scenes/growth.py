@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.compiler import COMPILED
 from arboleda.lab.scenes.data import Rows
 from arboleda.methods import Ensemble
@@ -41,7 +41,7 @@ class _Growing:
             self._grow(self._seeds[len(self) : len(self) + MEMBERS_A_CALL])
         return min(len(self), wanted)
 
-    def _grow(self, seeds: Any) -> None:
+    def _grow(self, seeds: Longs) -> None:
         raise NotImplementedError
 
     def _remember(self, members: Ensemble) -> None:
@@ -59,7 +59,7 @@ class Forest(_Growing):
         self.counts = np.zeros((0, len(train.y)))
         """How often each tree drew each row."""
 
-    def _grow(self, seeds: Any) -> None:
+    def _grow(self, seeds: Longs) -> None:
         self._remember(grow_forest(self._learner, Bag(self._sampling, seeds)))
         self.counts = np.concatenate([self.counts, self._sampling.counts(seeds)])
 
@@ -78,7 +78,7 @@ class Boosting(_Growing):
         self.weights = [Reweighting(self._problem).first_weights()]
         """The rows' weights at the start of each round, and of the round to come."""
 
-    def _grow(self, seeds: Any) -> None:
+    def _grow(self, seeds: Longs) -> None:
         # The weights are all that one round hands to the next, so boosting resumes from them.
         rule = Reweighting(Problem.of(self._problem.X, self._problem.targets[0], True, self.weights.pop()))
         boosted, errors = boost_trees(self._learner, rule, seeds)

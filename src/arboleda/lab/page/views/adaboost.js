@@ -17,8 +17,15 @@ function rule(frame, { feature, threshold, left, right }, say) {
 
 function drawStump(plot, { feature, threshold, left, right }) {
   const [low, high] = feature === 0 ? plot.xRange : plot.yRange;
-  for (const [span, vote] of [[[low, threshold], left], [[threshold, high], right]]) {
-    plot.box(feature === 0 ? span : plot.xRange, feature === 0 ? plot.yRange : span, `area ${colourOf(vote)}`);
+  for (const [span, vote] of [
+    [[low, threshold], left],
+    [[threshold, high], right],
+  ]) {
+    plot.box(
+      feature === 0 ? span : plot.xRange,
+      feature === 0 ? plot.yRange : span,
+      `area ${colourOf(vote)}`,
+    );
   }
   if (left === right) return;
   if (feature === 0) plot.upright(threshold, "boundary");
@@ -29,7 +36,12 @@ function stumpOnLine(frame, width) {
   const plot = new Plot(width, 150, TEN, { range: [-1, 1], ticks: [] });
   drawStump(plot, frame.stumps.at(-1));
   const points = frame.points.map(([x]) => [x, 0.2]);
-  drawPoints(plot, { ...frame, points }, (i) => Math.min(48, width / 13) * Math.sqrt(frame.weights[i]), frame.is_wrong);
+  drawPoints(
+    plot,
+    { ...frame, points },
+    (i) => Math.min(48, width / 13) * Math.sqrt(frame.weights[i]),
+    frame.is_wrong,
+  );
   const lift = (i) => (width < 520 && i % 2 === 1 ? -16 : 0);
   const nudge = (i) => (width < 520 && i === 0 ? 4 : 0);
   frame.weights.forEach((weight, i) => plot.text(i + 1, -0.82, fixed(weight, 4), "value", nudge(i), lift(i)));
@@ -61,7 +73,12 @@ function sumsOnPlane(frame, width) {
   drawField(plot, frame.field);
   plot.dot(0, 0, (frame.radius * width) / 2, "ring dashed");
   drawPoints(plot, frame, () => width / 110, frame.is_flipped);
-  return Object.assign(plot, { legend: [["line thin", "boundary"], ["line dashed", "truth"]] });
+  return Object.assign(plot, {
+    legend: [
+      ["line thin", "boundary"],
+      ["line dashed", "truth"],
+    ],
+  });
 }
 
 export const adaboost = {
@@ -75,37 +92,72 @@ export const adaboost = {
     error: fixed(frame.errors.at(-1), 4),
     alpha: fixed(frame.alphas.at(-1), 4),
     mistakes: say("out_of", { count: frame.mistakes[frame.round - 1], total: frame.points.length }),
-    ...(isTen(frame) ? { loss: fixed(frame.losses[frame.round - 1], 3) } : { test: percent(frame.test_errors[frame.round - 1], 1) }),
+    ...(isTen(frame)
+      ? { loss: fixed(frame.losses[frame.round - 1], 3) }
+      : { test: percent(frame.test_errors[frame.round - 1], 1) }),
   }),
   story(frame, say) {
     if (!isTen(frame)) {
       const count = frame.is_flipped.filter(Boolean).length;
       const { left, right } = frame.stumps.at(-1);
-      const swelling = say("swelling", { count, total: frame.points.length, share: percent(frame.flipped_weight, 1) });
+      const swelling = say("swelling", {
+        count,
+        total: frame.points.length,
+        share: percent(frame.flipped_weight, 1),
+      });
       return left === right ? `${swelling} ${say("shift")}` : swelling;
     }
     const wrong = frame.is_wrong.flatMap((isWrong, i) => (isWrong ? String(i + 1) : []));
-    return say("reweighting", { wrong: listed(wrong), before: percent(frame.errors.at(-1), 1), after: percent(frame.wrong_share_after) });
+    return say("reweighting", {
+      wrong: listed(wrong),
+      before: percent(frame.errors.at(-1), 1),
+      after: percent(frame.wrong_share_after),
+    });
   },
   figures: {
     stump: (frame, width) => (isTen(frame) ? stumpOnLine : stumpOnPlane)(frame, width),
     sums: (frame, width) => (isTen(frame) ? sumsOnLine : sumsOnPlane)(frame, width),
     errors(frame, width, say) {
       const x = { ...(isTen(frame) ? TEN : { range: [0, frame.limits.round] }), label: say("round") };
-      const plot = new Plot(width, isTen(frame) ? 150 : 170, x, isTen(frame) ? { range: [0, 1] } : { range: [0, 0.5], format: percent });
-      const [other, style, name] = isTen(frame) ? [frame.losses, "dotted violet", "loss"] : [frame.test_errors, "violet", "test"];
+      const plot = new Plot(
+        width,
+        isTen(frame) ? 150 : 170,
+        x,
+        isTen(frame) ? { range: [0, 1] } : { range: [0, 0.5], format: percent },
+      );
+      const [other, style, name] = isTen(frame)
+        ? [frame.losses, "dotted violet", "loss"]
+        : [frame.test_errors, "violet", "test"];
       plot.upright(frame.round, "thin grey");
       plot.series(other, style);
       plot.series(frame.train_errors, "thin");
       plot.dot(frame.round, other[frame.round - 1], 4.5, "dot violet");
       plot.dot(frame.round, frame.train_errors[frame.round - 1], 4.5, "dot");
-      return Object.assign(plot, { drags: "round", legend: [["line thin", "train"], [`line ${style}`, name]] });
+      return Object.assign(plot, {
+        drags: "round",
+        legend: [
+          ["line thin", "train"],
+          [`line ${style}`, name],
+        ],
+      });
     },
     rounds(frame, _, say) {
-      const head = ["round", "stump", "e", "alpha", "mistakes"].map((name) => html("th", { scope: "col" }, say(name)));
+      const head = ["round", "stump", "e", "alpha", "mistakes"].map((name) =>
+        html("th", { scope: "col" }, say(name)),
+      );
       const rows = frame.stumps.map((stump, i) => {
-        const cells = [i + 1, rule(frame, stump, say), fixed(frame.errors[i], 4), fixed(frame.alphas[i], 4), frame.mistakes[i]];
-        return html("tr", {}, cells.map((cell) => html("td", {}, cell)));
+        const cells = [
+          i + 1,
+          rule(frame, stump, say),
+          fixed(frame.errors[i], 4),
+          fixed(frame.alphas[i], 4),
+          frame.mistakes[i],
+        ];
+        return html(
+          "tr",
+          {},
+          cells.map((cell) => html("td", {}, cell)),
+        );
       });
       const table = html("table", {}, html("thead", {}, html("tr", {}, head)), html("tbody", {}, rows));
       const element = html("div", { class: "rounds", tabindex: 0 }, table);

@@ -13,14 +13,33 @@ export const jury = {
   figures: {
     votes({ chances }, width, say) {
       const voters = chances.length - 1;
-      const x = { range: [-0.6, voters + 0.6], label: say("right_votes"), ticks: voters < 10 ? [...chances.keys()] : undefined };
-      const plot = new Plot(width, fitted(270), x, { range: [0, 1.15 * Math.max(...chances)], format: percent });
-      chances.forEach((chance, k) => plot.box([k - 0.42, k + 0.42], [0, chance], k > voters / 2 ? "bar blue" : "area outlined orange"));
+      const x = {
+        range: [-0.6, voters + 0.6],
+        label: say("right_votes"),
+        ticks: voters < 10 ? [...chances.keys()] : undefined,
+      };
+      const plot = new Plot(width, fitted(270), x, {
+        range: [0, 1.15 * Math.max(...chances)],
+        format: percent,
+      });
+      chances.forEach((chance, k) =>
+        plot.box([k - 0.42, k + 0.42], [0, chance], k > voters / 2 ? "bar blue" : "area outlined orange"),
+      );
       plot.upright(voters / 2, "dashed");
-      return Object.assign(plot, { legend: [["area outlined orange", "loses"], ["bar blue", "wins"]] });
+      return Object.assign(plot, {
+        legend: [
+          ["area outlined orange", "loses"],
+          ["bar blue", "wins"],
+        ],
+      });
     },
     majority({ sizes, majorities, skill }, width, say) {
-      const plot = new Plot(width, fitted(270), { range: [0, 75], label: say("voters") }, { range: [0, 1.02], format: percent });
+      const plot = new Plot(
+        width,
+        fitted(270),
+        { range: [0, 75], label: say("voters") },
+        { range: [0, 1.02], format: percent },
+      );
       plot.level(skill, "dashed grey", say("one_voter"));
       plot.line(sizes, majorities, "bold blue");
       plot.dot(sizes.at(-1), majorities.at(-1), 5, "dot blue");
@@ -41,7 +60,8 @@ export const floor = {
     variance: fixed(frame.variances[frame.trees - 1], 2),
     bias: fixed(frame.squared_bias, 2),
   }),
-  story: (frame, say) => say(frame.max_features === "5" ? "bagging" : "forest", { tried: frame.max_features }),
+  story: (frame, say) =>
+    say(frame.max_features === "5" ? "bagging" : "forest", { tried: frame.max_features }),
   figures: {
     spread(frame, width, say) {
       const sets = frame.at_one_point.map((_, i) => i + 1);
@@ -53,11 +73,22 @@ export const floor = {
         trees.forEach((value, tree) => plot.dot(i + 0.8 + 0.08 * tree, value, 2.8, "dot grey"));
         plot.line([i + 0.68, i + 1.32], [mean, mean], "bold blue");
       });
-      return Object.assign(plot, { legend: [["dot grey", "tree"], ["line bold blue", "mean"], ["line dashed grey", "truth"]] });
+      return Object.assign(plot, {
+        legend: [
+          ["dot grey", "tree"],
+          ["line bold blue", "mean"],
+          ["line dashed grey", "truth"],
+        ],
+      });
     },
     variance(frame, width, say) {
       if (frame.progress === 1) measured.set(frame.max_features, frame.variances);
-      const plot = new Plot(width, fitted(290), { range: [0, 100], label: say("trees") }, { range: [0, 2.3] });
+      const plot = new Plot(
+        width,
+        fitted(290),
+        { range: [0, 100], label: say("trees") },
+        { range: [0, 2.3] },
+      );
       plot.box([0, 100], [0, frame.floor], "area orange");
       plot.level(frame.floor, "dashed orange");
       plot.text(0, 0, say("floor"), "start orange", 8, -8);
@@ -65,7 +96,10 @@ export const floor = {
       for (const [, variances] of others) plot.series(variances, "thin grey");
       plot.series(frame.variances, "bold blue");
       plot.dot(frame.trees, frame.variances[frame.trees - 1], 5.5, "dot blue");
-      const legend = [["line bold blue", "formula"], ...(others.length ? [["line thin grey", "others"]] : [])];
+      const legend = [
+        ["line bold blue", "formula"],
+        ...(others.length ? [["line thin grey", "others"]] : []),
+      ];
       return Object.assign(plot, { drags: "trees", legend });
     },
   },

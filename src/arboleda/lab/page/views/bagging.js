@@ -34,13 +34,28 @@ export const bagging = {
       frame.counts.forEach((count, i) => {
         plot.dot(frame.x[i], frame.y[i], 3.6 * Math.sqrt(count || 1), count ? "dot" : "hollow orange");
       });
-      const points = isResampled(frame) ? [["dot", "in_bag"], ["hollow orange", "left_out"]] : [["dot", "point"]];
-      plot.legend = [["line bold blue", "mean"], ["line thin blue", "tree"], ["line dashed", "truth"], ...points];
+      const points = isResampled(frame)
+        ? [
+            ["dot", "in_bag"],
+            ["hollow orange", "left_out"],
+          ]
+        : [["dot", "point"]];
+      plot.legend = [
+        ["line bold blue", "mean"],
+        ["line thin blue", "tree"],
+        ["line dashed", "truth"],
+        ...points,
+      ];
       return plot;
     },
     errors(frame, width, say) {
       const highest = Math.max(0.9, frame.single_tree_error * 1.4);
-      const plot = new Plot(width, fitted(360), { range: [0, 100], label: say("trees") }, { range: [0.2, highest] });
+      const plot = new Plot(
+        width,
+        fitted(360),
+        { range: [0, 100], label: say("trees") },
+        { range: [0.2, highest] },
+      );
       plot.box([0, 100], [0, frame.noise], "area grey");
       plot.text(100, frame.noise, say("noise", { noise: fixed(frame.noise, 2) }), "end grey", -6, 16);
       plot.level(frame.noise, "thin grey");
@@ -49,7 +64,13 @@ export const bagging = {
       plot.series(frame.test_errors, "bold blue");
       if (isResampled(frame)) plot.dot(frame.trees.length, frame.oob_errors.at(-1), 4, "hollow orange");
       plot.dot(frame.trees.length, frame.test_errors.at(-1), 5, "dot blue");
-      return Object.assign(plot, { drags: "trees", legend: [["line bold blue", "test"], ["line dotted orange", "oob"]] });
+      return Object.assign(plot, {
+        drags: "trees",
+        legend: [
+          ["line bold blue", "test"],
+          ["line dotted orange", "oob"],
+        ],
+      });
     },
   },
 };

@@ -18,7 +18,13 @@ const panel = (name, legend) => (frame, width, say) => {
     "span",
     { class: "scores" },
     html("span", {}, html("b", { "data-readout": name }, percent(validation, 1)), " ", say("validation")),
-    html("span", {}, html("span", { "data-readout": `${name}_train` }, percent(train, 1)), " ", say("training")),
+    html(
+      "span",
+      {},
+      html("span", { "data-readout": `${name}_train` }, percent(train, 1)),
+      " ",
+      say("training"),
+    ),
   );
   const caption = [title(name, frame[name], frame.depth, say), scores];
   return Object.assign(plot, { caption, legend });
@@ -37,16 +43,33 @@ export const strength = {
     boosted: panel("boosted"),
     forest: panel("forest"),
     curves({ curves, peak, boosted, forest }, width, say) {
-      const lowest = Math.min(0.8, Math.floor(20 * Math.min(...curves.boosted, forest.validation)) / 20) - 0.02;
-      const plot = new Plot(width, 170, { range: [0, 100], label: say("rounds") }, { range: [lowest, 1.005], format: percent });
+      const lowest =
+        Math.min(0.8, Math.floor(20 * Math.min(...curves.boosted, forest.validation)) / 20) - 0.02;
+      const plot = new Plot(
+        width,
+        170,
+        { range: [0, 100], label: say("rounds") },
+        { range: [lowest, 1.005], format: percent },
+      );
       plot.upright(peak, "dashed grey");
-      plot.text(peak, lowest, say("peak", { peak }), `${peak < 60 ? "start" : "end"} grey`, peak < 60 ? 6 : -6, -7);
+      plot.text(
+        peak,
+        lowest,
+        say("peak", { peak }),
+        `${peak < 60 ? "start" : "end"} grey`,
+        peak < 60 ? 6 : -6,
+        -7,
+      );
       plot.series(curves.boosted_train, "dotted violet");
       plot.series(curves.forest, "thin");
       plot.series(curves.boosted, "bold violet");
       plot.dot(forest.size, forest.validation, 4.5, "dot");
       plot.dot(boosted.size, boosted.validation, 5, "dot violet");
-      plot.legend = [["line bold violet", "boosted_curve"], ["line dotted violet", "train_curve"], ["line thin", "forest_curve"]];
+      plot.legend = [
+        ["line bold violet", "boosted_curve"],
+        ["line dotted violet", "train_curve"],
+        ["line thin", "forest_curve"],
+      ];
       return Object.assign(plot, { drags: "rounds" });
     },
   },

@@ -44,12 +44,21 @@ export const cut = {
         const [x, y] = [plot.x(ram), plot.y(frame.prices[i])];
         const rise = plot.y(meanFor(frame, ram)) - y;
         const side = Math.abs(rise);
-        plot.path(`M${x} ${y}v${rise}h${x + side > plot.right ? -side : side}v${-rise}z`, "area outlined orange");
+        plot.path(
+          `M${x} ${y}v${rise}h${x + side > plot.right ? -side : side}v${-rise}z`,
+          "area outlined orange",
+        );
         drawLaptop(plot, frame, i, 4.5, "dot");
       });
       plot.dot(frame.cut, 26000, 12, "dot accent");
       plot.text(frame.cut, 26000, "‹ ›", "handle", 0, 4);
-      return Object.assign(plot, { drags: "cut", legend: [["line bold blue", "mean"], ["area outlined orange", "square"]] });
+      return Object.assign(plot, {
+        drags: "cut",
+        legend: [
+          ["line bold blue", "mean"],
+          ["area outlined orange", "square"],
+        ],
+      });
     },
     landscape(frame, width, say) {
       const y = { range: [0, 300e6], format: (value) => fixed(value / 1e6) };
@@ -69,21 +78,36 @@ export const bootstrap = {
   controls: { draw: stepper(({ draw }) => Math.max(60, 900 - 100 * draw)) },
   readouts: (frame, say) => ({
     cut: frame.cut === null ? say("no_cut") : `RAM ≤ ${short(frame.cut)}`,
-    leaves: frame.means.slice(frame.cut === null).map((mean) => fixed(mean)).join(" | "),
-    out: outOfBag(frame).map((i) => NAMES[i]).join(", ") || "—",
+    leaves: frame.means
+      .slice(frame.cut === null)
+      .map((mean) => fixed(mean))
+      .join(" | "),
+    out:
+      outOfBag(frame)
+        .map((i) => NAMES[i])
+        .join(", ") || "—",
     share: fixed(frame.shares_out.at(-1), 3),
     chance: fixed(frame.chance_out, 3),
   }),
   story(frame, say) {
-    const errors = outOfBag(frame).map((i) => say("error", { name: NAMES[i], error: fixed(frame.errors[i]) }));
+    const errors = outOfBag(frame).map((i) =>
+      say("error", { name: NAMES[i], error: fixed(frame.errors[i]) }),
+    );
     return errors.length ? say("judged", { errors: listed(errors) }) : say("all_drawn");
   },
   figures: {
     bag(frame) {
-      const chips = (name, i) => Array.from({ length: frame.counts[i] }, () => html("span", { class: "chip" }, name));
+      const chips = (name, i) =>
+        Array.from({ length: frame.counts[i] }, () => html("span", { class: "chip" }, name));
       const ghost = (name) => html("span", { class: "chip is-out" }, name);
       const stacks = NAMES.map((name, i) => html("div", {}, frame.counts[i] ? chips(name, i) : ghost(name)));
-      return { element: html("div", { class: "bag" }, stacks), legend: [["dot square", "in_bag"], ["hollow square orange", "out"]] };
+      return {
+        element: html("div", { class: "bag" }, stacks),
+        legend: [
+          ["dot square", "in_bag"],
+          ["hollow square orange", "out"],
+        ],
+      };
     },
     fit(frame, width, say) {
       const plot = stumpPlot(frame, width, say);
@@ -93,10 +117,20 @@ export const bootstrap = {
         plot.line([ram, ram], [price, meanFor(frame, ram)], "orange");
         drawLaptop(plot, frame, i, 4.5, "hollow orange");
       });
-      return Object.assign(plot, { legend: [["line bold blue", "mean"], ["line orange", "miss"]] });
+      return Object.assign(plot, {
+        legend: [
+          ["line bold blue", "mean"],
+          ["line orange", "miss"],
+        ],
+      });
     },
     shares(frame, width, say) {
-      const plot = new Plot(width, fitted(310), { range: [0, 200], label: say("draws") }, { range: [0.1, 0.6] });
+      const plot = new Plot(
+        width,
+        fitted(310),
+        { range: [0, 200], label: say("draws") },
+        { range: [0.1, 0.6] },
+      );
       plot.level(frame.chance_out, "dashed grey", "(1 − 1/6)⁶");
       plot.series(frame.shares_out, "orange");
       plot.dot(frame.shares_out.length, frame.shares_out.at(-1), 5, "dot orange");
