@@ -125,5 +125,6 @@ def _show_importance(result: "Fit") -> None:
     rows = [
         (name, f"{value / total:6.1%}", block * round(_BAR_WIDTH * value / largest))
         for name, value in list(useful.items())[:_SHOWN_COLUMNS]
+        if value >= largest / 500
     ]
     show_rows(rows, ["", "", "green"])
