@@ -1,6 +1,7 @@
 """Trees, bagging and forests."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ def options(table: Table) -> Iterator[Race]:
 
     if table.is_classification:
         yield race("entropy", {"criterion": "entropy"})
-        yield race("several outputs", {}, y=np.c_[y, X[:, 0] > np.median(X[:, 0])])
+        yield replace(race("several outputs", {}, y=np.c_[y, X[:, 0] > np.median(X[:, 0])]), score=None)
     else:
         yield race("poisson", {"criterion": "poisson"}, y=y - y.min())
         yield race("absolute error", {"criterion": "absolute_error"})

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.tables import Table
 
-_SHORTEST_RACE = 0.4
+_SHORTEST_RACE = 0.3
 _SETTLING = 0.03
 """Seconds for a peer's idle threads to stop spinning."""
 

@@ -12,6 +12,10 @@ class Layout(NamedTuple):
     dtype: type
     step: int = 1
 
+    @property
+    def strides(self) -> tuple[int]:
+        return (self.step * np.dtype(self.dtype).itemsize,)
+
 
 Floats = Annotated[NDArray[np.float64], Layout(np.float64)]
 Singles = Annotated[NDArray[np.float32], Layout(np.float32)]

@@ -1,14 +1,11 @@
 """Try a node's columns. Each becomes integer keys, with NaN at one end and then the other."""
 
-import math
-
 import numpy as np
 
-from arboleda.engine.chance import random_below, random_fraction
+from arboleda.engine.chance import random_below
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
-    as_ints,
     gather,
     largest,
     load,
@@ -21,9 +18,9 @@ from arboleda.engine.lanes import (
     where,
 )
 from arboleda.engine.offers import NO_FEATURE, forget_best, start_candidate
-from arboleda.engine.ranks import MISSING, ranks_of, value_of
-from arboleda.engine.rules import DISTANCES, UNLIMITED
-from arboleda.engine.samples import condense
+from arboleda.engine.random_cuts import draw_cut, node_chance, try_cut
+from arboleda.engine.ranks import MISSING, ranks_of
+from arboleda.engine.rules import UNLIMITED
 from arboleda.engine.screen import list_screened_suspects, screened_gain
 from arboleda.engine.search import search_and_refine, search_sample
 from arboleda.engine.sparse import note_places, sparse_sample
@@ -117,9 +114,9 @@ def _try_with_care(work: Workspace, sample: Sample) -> None:
     )
     cut = high
     if work.rules.cuts_at_random and low < high:
-        cut = _draw_cut(work, low, high)
+        cut = draw_cut(work, sample, low, high)
         if has_missing:
-            first_side = last_side = int(_chance(work, 1) < 0.5)
+            first_side = last_side = int(node_chance(work, 1) < 0.5)
     for side in range(first_side, last_side + 1):
         if has_missing:
             stand_in = low - 1 if side == MISSING_LEFT else high + 1
@@ -127,41 +124,7 @@ def _try_with_care(work: Workspace, sample: Sample) -> None:
                 store(placed, i, where(load(keys, i) == MISSING, stand_in, load(keys, i)))
             sample.keys, sample.low, sample.high = placed, min(low, stand_in), max(high, stand_in)
         start_candidate(work, side, low)
-        search_sample(work, _two_sides(work, sample, cut) if work.rules.cuts_at_random else sample)
-
-
-@inlined
-def _two_sides(work: Workspace, sample: Sample, cut: int) -> Sample:
-    """A sample whose only cut is this one."""
-    if work.node.criterion != DISTANCES:
-        return condense(work, sample, cut + 1, cut)
-    for i in range(0, sample.n, WIDTH):
-        store(work.keys.placed, i, as_ints(load(sample.keys, i) > cut) + cut)
-    sample.keys, sample.low, sample.high = work.keys.placed, cut, cut + 1
-    return sample
-
-
-@inlined
-def _draw_cut(work: Workspace, low: int, high: int) -> int:
-    """Draw a threshold between the node's least and greatest values, and give the last rank within it."""
-    table, column, fraction = work.table, work.candidate.feature, _chance(work, 0)
-    if table.n_levels[column] > 0:
-        return low + int(fraction * (high - low))
-    least, greatest = value_of(table, column, low), value_of(table, column, high)
-    threshold = least * (1 - fraction) + greatest * fraction
-    if not math.isfinite(threshold):
-        return low + int(fraction * (high - low))
-    work.candidate.threshold = threshold = threshold if least <= threshold < greatest else least
-    span = high - low
-    while span > 1:
-        half = span >> 1
-        low += half * int(value_of(table, column, low + half) <= threshold)
-        span -= half
-    return low
-
-
-@inlined
-def _chance(work: Workspace, purpose: int) -> float:
-    """Fixed by the node and the column, so that a node that waited its turn draws the same again."""
-    place = work.node.index * work.table.n_columns + work.candidate.feature
-    return random_fraction(work.tree.seed, (1 << 60) + 2 * place + purpose)
+        if work.rules.cuts_at_random:
+            try_cut(work, sample, cut)
+        else:
+            search_sample(work, sample)

@@ -57,11 +57,14 @@ def struct(cls: Class) -> Class:
     hints = get_type_hints(cls, include_extras=True)
     fields = {name: getattr(hint, "__metadata__", [hint])[0] for name, hint in hints.items()}
 
+    layouts = {
+        name: (np.dtype(kind.dtype), kind.strides) for name, kind in fields.items() if type(kind) is Layout
+    }
+
     def set_checked(self: object, name: str, value: Any) -> None:
-        layout = fields[name]
-        if type(layout) is Layout and not _has_layout(value, layout):
-            raise TypeError(f"{cls.__name__}.{name} must be a flat array with {layout}")
-        object.__setattr__(self, name, value)
+        if name in layouts and (value.dtype, value.strides) != layouts[name]:
+            _check_short_array(value, layouts[name][0], f"{cls.__name__}.{name}")
+        self.__dict__[name] = value
 
     if COMPILED:
         structs.register(cls, fields)
@@ -69,6 +72,7 @@ def struct(cls: Class) -> Class:
     return dataclass(eq=False, repr=False)(cls)  # type: ignore[return-value]
 
 
-def _has_layout(array: np.ndarray, layout: Layout) -> bool:
-    spaced = array.strides == (layout.step * array.itemsize,) or array.shape in ((0,), (1,))
-    return spaced and array.dtype == layout.dtype
+def _check_short_array(array: np.ndarray, dtype: np.dtype, name: str) -> None:
+    """The strides of an array with under two items mean nothing."""
+    if array.dtype != dtype or array.shape not in ((0,), (1,)):
+        raise TypeError(f"{name} must be a flat array of {dtype}, not {array.dtype} {array.strides}")

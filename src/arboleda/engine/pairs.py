@@ -18,7 +18,8 @@ from arboleda.engine.lanes import (
     where,
 )
 from arboleda.engine.offers import NO_GAIN, offer
-from arboleda.engine.rules import UNLIMITED
+from arboleda.engine.rules import LOGS, UNLIMITED
+from arboleda.engine.scan import log_gain
 from arboleda.engine.workspace import Sample, Workspace
 
 SMALL_SAMPLE = 40
@@ -26,30 +27,30 @@ SMALL_SAMPLE = 40
 
 @inlined
 def search_pairs(work: Workspace, sample: Sample) -> None:
-    """Squared error on one output, or Gini, with tame weights.
-
-    With residuals that sum to zero, and to S on the left, a cut gains |S|² W / (W_left W_right).
-    """
+    """Needs tame weights, and squared error or else logs of one output or two classes."""
     node, n, keys, gains = work.node, sample.n, sample.keys, work.histogram.gain
     min_rows, min_weight, tops = work.rules.min_leaf_rows, node.min_side_weight, splat(NO_GAIN)
-    is_classes = work.rules.n_classes > 0
-    centre, copies = (node.values[1], 2.0) if is_classes else (0.0, 1.0)
-    share_squares = _pair_up_classes(work, sample) if node.n_channels > 2 else 0.0
+    has_many_classes = (work.rules.n_classes > 0) & (node.n_channels > 2)
+    share_squares = _pair_up_classes(work, sample) if has_many_classes else 0.0
+    amounts = work.histogram.left if has_many_classes else sample.amounts
     for i in range(0, n, WIDTH):
         cuts = load(keys, i)
-        if node.n_channels > 2:
-            left_weight, left_shares = _sums_within(sample, cuts, sample.weights, work.histogram.masked)
-            left_squares = _sums_within(sample, cuts, work.histogram.left, sample.weights)[0]
-            squares = left_squares + left_weight * (left_weight * share_squares - left_shares * 2.0)
-        else:
-            left_weight, left_sum = _sums_within(sample, cuts, sample.weights, sample.amounts)
-            squares = (left_sum - left_weight * centre) * (left_sum - left_weight * centre) * copies
+        left_weight, left_sum = _sums_within(sample, cuts, sample.weights, amounts)
         right_weight = node.weight - left_weight
+        if node.criterion == LOGS:
+            gain = _log_gains(work, left_sum, left_weight, right_weight)
+        else:
+            if has_many_classes:
+                left_shares = _sums_within(sample, cuts, work.histogram.masked, amounts)[0]
+                squares = left_sum + left_weight * (left_weight * share_squares - left_shares * 2.0)
+            else:
+                squares = _squares(work, sample, cuts, left_weight, left_sum)
+            gain = squares * node.weight / (left_weight * right_weight)
         allowed = (numbered(i) < n) & (minimum(left_weight, right_weight) >= min_weight)
         if min_rows > 1:
-            left_rows = _sums_within(sample, cuts, sample.counts, sample.weights)[0]
+            left_rows = _sums_within(sample, cuts, sample.counts, amounts)[0]
             allowed = allowed & (minimum(left_rows, node.n - left_rows) >= min_rows)
-        gain = where(allowed, squares * node.weight / (left_weight * right_weight), NO_GAIN)
+        gain = where(allowed, gain, NO_GAIN)
         store(gains, i, gain)
         tops = maximum(tops, gain)
     top, lowest = largest(tops), splat(UNLIMITED)
@@ -57,6 +58,29 @@ def search_pairs(work: Workspace, sample: Sample) -> None:
         for i in range(0, n, WIDTH):
             lowest = where(load(gains, i) >= top - node.tolerance, minimum(lowest, load(keys, i)), lowest)
         offer(work, top, smallest(lowest))
+
+
+@inlined
+def _squares(work: Workspace, sample: Sample, cuts: Lanes, left_weight: Lanes, left_sum: Lanes) -> Lanes:
+    """|S|², where S sums the residuals on the left. A cut gains |S|² W / (W_left W_right)."""
+    if work.rules.n_classes > 0:
+        left_sum = left_sum - left_weight * work.node.values[1]
+        return left_sum * left_sum * 2.0
+    squares = left_sum * left_sum
+    for output in range(1, work.node.n_channels):
+        left_sum = _sums_within(sample, cuts, sample.amounts[output * sample.stride :], sample.weights)[0]
+        squares = squares + left_sum * left_sum
+    return squares
+
+
+@inlined
+def _log_gains(work: Workspace, left_sum: Lanes, left_weight: Lanes, right_weight: Lanes) -> Lanes:
+    if work.rules.n_classes == 0:
+        return log_gain(work, 0, left_sum, left_weight, work.node.totals[0] - left_sum, right_weight)
+    right_sum = maximum(work.node.totals[1] - left_sum, 0.0)
+    heavier_left, heavier_right = maximum(left_weight - left_sum, 0.0), maximum(right_weight - right_sum, 0.0)
+    gain = log_gain(work, 0, heavier_left, left_weight, heavier_right, right_weight)
+    return gain + log_gain(work, 1, left_sum, left_weight, right_sum, right_weight)
 
 
 @inlined

@@ -9,7 +9,7 @@ import math
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import WIDTH, append, count, load, minimum, numbered
 from arboleda.engine.pairs import SMALL_SAMPLE, search_pairs
-from arboleda.engine.rules import SQUARES
+from arboleda.engine.rules import LOGS, SQUARES
 from arboleda.engine.samples import condense
 from arboleda.engine.scan import scan_slots
 from arboleda.engine.slots import FEW_KEYS, bit_length, exact_slots, slots_by_shift
@@ -31,12 +31,18 @@ def search_sample(work: Workspace, sample: Sample) -> None:
 @inlined
 def _suits_pairs(work: Workspace, sample: Sample) -> bool:
     node = work.node
-    has_one_target = work.rules.n_outputs == 1
-    return (sample.n <= SMALL_SAMPLE) & has_one_target & node.is_tame & _is_plain_squares(work)
+    has_one_sum = node.n_channels == 1 + (work.rules.n_classes > 0)
+    is_served = (node.criterion == SQUARES) | ((node.criterion == LOGS) & has_one_sum)
+    return (
+        (sample.n <= SMALL_SAMPLE)
+        & is_served
+        & node.is_tame
+        & (work.rules.monotonic[work.candidate.feature] == 0)
+    )
 
 
 @inlined
-def _is_plain_squares(work: Workspace) -> bool:
+def is_plain_squares(work: Workspace) -> bool:
     return (work.node.criterion == SQUARES) & (work.rules.monotonic[work.candidate.feature] == 0)
 
 
@@ -44,7 +50,7 @@ def _is_plain_squares(work: Workspace) -> bool:
 def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
     """Start from the suspect buckets that are listed, or from the whole sample if their number is -1."""
     histogram, part, n_searched = work.histogram, sample, 0
-    histogram.n_ranges, may_bound = 0, _is_plain_squares(work)
+    histogram.n_ranges, may_bound = 0, is_plain_squares(work)
     while True:
         if n_suspects >= 0:
             _join_suspects(work, n_suspects, part.high - part.low)

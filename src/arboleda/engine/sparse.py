@@ -7,7 +7,8 @@ from arboleda.engine.rules import DISTANCES
 from arboleda.engine.samples import copy_rows, stand_in_for_the_rest
 from arboleda.engine.workspace import Sample, Workspace
 
-_STEPS_PER_LOOKUP = 24
+_ENTRIES_PER_LOOKUP = 12
+"""A binary search for one row costs as much as passing over this many entries."""
 
 
 @routine
@@ -52,19 +53,19 @@ def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
         work.entries.own_keys,
         0,
     )
-    if n_stored < _STEPS_PER_LOOKUP * n:
+    if n_stored < _ENTRIES_PER_LOOKUP * n:
         for entry in range(n_stored):
             # A place left by another node either lies past this one's end or holds another row.
             place = min(place_of_row[entry_rows[entry]], n - 1)
             picked[n_found], keys[n_found] = place, entry
             n_found += int(rows[place] == entry_rows[entry])
     else:
-        entry = 0
         for place in range(n):
-            beyond = n_stored
-            while entry < beyond:
-                middle = (entry + beyond) >> 1
-                entry, beyond = (middle + 1, beyond) if entry_rows[middle] < rows[place] else (entry, middle)
+            entry, span = 0, n_stored
+            while span > 1:
+                half = span >> 1
+                entry += half * int(entry_rows[entry + half] <= rows[place])
+                span -= half
             picked[n_found], keys[n_found] = place, entry
             n_found += int(entry_rows[entry] == rows[place])
     for i in each(n_found):

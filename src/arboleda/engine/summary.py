@@ -115,13 +115,14 @@ def _summarise_output(work: Workspace, output: int) -> None:
 @routine
 def _add_deviance(work: Workspace, output: int, is_constant: bool) -> None:
     node, weights, mean = work.node, work.whole.weights, work.node.values[output]
-    amounts, deviance = work.whole.amounts[output * work.whole.stride :], splat(0.0)
+    amounts, sums, deviance = work.whole.amounts[output * work.whole.stride :], splat(0.0), splat(0.0)
     for i in range(0, node.n, WIDTH):
         target, weight = _targets(work, output, i), load(weights, i)
         store(amounts, i, weight * target)
         term = weight * (target * log(target / mean) - (target - mean))
+        sums = where(numbered(i) < node.n, sums + weight * target, sums)
         deviance = where(numbered(i) < node.n, deviance + term, deviance)
-    node.totals[output] = mean * node.weight
+    node.totals[output], node.values[output] = total(sums), mean if is_constant else total(sums) / node.weight
     node.loss += 0.0 if is_constant else max(total(deviance), 1e-300)
 
 

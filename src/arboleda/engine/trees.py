@@ -1,7 +1,7 @@
 """Fitted trees, packed end to end in flat arrays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -131,7 +131,7 @@ class Trees:
         return type(self)(**parts)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @property
     def width(self) -> int:

@@ -32,6 +32,7 @@ class Struct(types.Type):
 
 def register(cls: Any, fields: dict[str, Any]) -> None:
     cls._numba_type_ = Struct(cls.__name__, {name: _field_type(kind) for name, kind in fields.items()})
+    cls._field_values = property(operator.attrgetter(*fields))
     SCALARS[cls] = cls._numba_type_
 
 
@@ -62,11 +63,12 @@ def _memory_type(context: Any, struct: Struct) -> ir.Type:
 def _unbox_struct(struct: Struct, source: Any, c: Any) -> NativeValue:
     memory = cgutils.alloca_once(c.builder, _memory_type(c.context, struct))
     value = c.builder.bitcast(memory, cgutils.voidptr_t)
-    for name, field in struct.fields.items():
-        attribute = c.pyapi.object_getattr_string(source, name)
-        native = c.unbox(field, attribute).value
-        c.builder.store(native, _field_address(c.context, c.builder, struct, value, name))
-        c.pyapi.decref(attribute)
+    attributes = c.pyapi.object_getattr_string(source, "_field_values")
+    with c.builder.if_then(cgutils.is_not_null(c.builder, attributes), likely=True):
+        for index, (name, field) in enumerate(struct.fields.items()):
+            native = c.unbox(field, c.pyapi.tuple_getitem(attributes, index)).value
+            c.builder.store(native, _field_address(c.context, c.builder, struct, value, name))
+        c.pyapi.decref(attributes)
     return NativeValue(value, is_error=c.pyapi.c_api_error())
 
 
