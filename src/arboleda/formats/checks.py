@@ -15,7 +15,8 @@ from arboleda.methods.sampling import ColumnSampling, Sampling
 from arboleda.table.schema import Schema
 
 _MOST_ROWS = 2**31 - 1
-_MOST_DRAWS_OF_A_ROW, _FEW_DRAWS = 1000, 10**7
+_MOST_DRAWS_OF_A_ROW, _FEW_DRAWS = 10, 10**8
+"""A kernel repeats the draws and cannot be interrupted, so their number must be of the table's order."""
 
 
 def check_model(model: Any) -> None:

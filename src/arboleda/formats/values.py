@@ -9,7 +9,6 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
-import sklearn.tree
 from numpy.typing import NDArray
 
 import arboleda
@@ -24,7 +23,7 @@ from arboleda.methods.sampling import ColumnSampling, Sampling
 from arboleda.table.schema import Schema
 
 _RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Ensemble, Bag, Sampling, ColumnSampling)}
-_SKLEARN_TREES = {name: getattr(sklearn.tree, name) for name in SHARED_NAMES[:4]}
+_SKLEARN_TREES = SHARED_NAMES[:4]
 
 _HOLDERS_OF_RECORDS = ("ensemble_", "bag_")
 """Records reach kernels, so they may stand only where `check_model` looks."""
@@ -81,7 +80,7 @@ def put(value: Any, tensors: Tensors, name: str) -> Any:
         return {"trees": put_trees(value, tensors)}
     if is_checked and kind in _RECORDS.values():
         return {kind.__name__: {f.name: put(getattr(value, f.name), tensors, name) for f in fields(value)}}
-    if is_own(kind) or kind in _SKLEARN_TREES.values():
+    if is_own(kind) or (kind.__module__ == "sklearn.tree._classes" and kind.__name__ in _SKLEARN_TREES):
         return {"estimator": put_estimator(value, tensors, f"{name}__")}
     what = f"the function {value.__name__}" if hasattr(value, "__code__") else f"a {full_name(kind)}"
     raise Unstorable(f"A model file cannot hold {name}, which is {what}.")
@@ -91,8 +90,10 @@ def take_estimator(stored: dict[str, Any], tensors: Tensors) -> Any:
     package, _, name = stored["class"].partition(".")
     parameters = {key: take(value, tensors) for key, value in stored["parameters"].items()}
     if package == "sklearn" and name in _SKLEARN_TREES:
+        import sklearn.tree
+
         # Another version of scikit-learn may lack a parameter; the fitted trees do not depend on it.
-        tree = _SKLEARN_TREES[name]()
+        tree = getattr(sklearn.tree, name)()
         return tree.set_params(**{key: parameters[key] for key in tree.get_params() if key in parameters})
     require(package == "arboleda" and name in OWN_NAMES, "it names an unknown estimator")
     model = getattr(arboleda, name)(**parameters)
