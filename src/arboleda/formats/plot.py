@@ -215,7 +215,9 @@ def _arrange(ax: Any, boxes: list[_Box], fontsize: float | None, may_resize: boo
     lines = LineCollection(edges, colors=_LINES, linewidths=thickness, transform=ax.transAxes)
     ax.add_collection(lines, autolim=False)
     for edge, answer, side in zip(edges, ("True  ", "  False"), ("right", "left"), strict=False):
-        ax.text(*np.mean(edge, axis=0), answer, ha=side, va="bottom", size=fontsize, transform=ax.transAxes)
+        ax.text(
+            *np.mean(edge[1:3], axis=0), answer, ha=side, va="bottom", size=fontsize, transform=ax.transAxes
+        )
 
 
 def _spread(boxes: list[_Box]) -> float:
