@@ -12,8 +12,10 @@ class Learner:
         page.set_default_timeout(PATIENCE)
 
     def visit(self, lab):
-        self.page.get_by_role("navigation").get_by_role("link", name=self.words[lab]["name"]).click()
-        self.page.get_by_role("heading", name=self.words[lab]["title"], exact=True).wait_for()
+        """Come to a lab from another page, so that it starts from its defaults."""
+        for page in ("quiz", lab):
+            self.page.locator(f"nav [href='#{page}']").click()
+            self.page.wait_for_selector(f"h1:text-is('{self.words[page]['title']}')")
         self.wait()
 
     def wait(self):

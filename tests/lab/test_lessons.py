@@ -1,6 +1,7 @@
 """The worked examples, read off the page: served and exported, in English and Spanish."""
 
 import re
+from functools import cache
 
 import pytest
 
@@ -8,28 +9,42 @@ from tests.browser import watched_page
 from tests.lab.learner import Learner
 
 
+@pytest.fixture(scope="module")
+def visit(browser):
+    """A page for each address and locale, kept for all the labs, as loading Pyodide takes a while."""
+
+    @cache
+    def page_at(address, locale):
+        page = watched_page(browser, locale=locale)
+        page.goto(address)
+        return page
+
+    return page_at
+
+
 @pytest.fixture(
-    scope="module",
-    params=[("served", "en-US"), ("served", "es-ES"), ("exported", "en-GB"), ("exported", "es-MX")],
-    ids="-".join,
+    params=[
+        ("served", "en-US", "en", "."),
+        ("served", "es-MX", "es", "."),
+        ("exported", "es-ES", "es", ","),
+        ("exported", "es-ES", "en", "."),
+    ],
+    ids=lambda param: f"{param[0]}-{param[2]}",
 )
-def visitor(request, browser):
-    """One visit for all the labs, as loading Pyodide takes a while."""
-    where, locale = request.param
-    address, page = request.getfixturevalue(where), watched_page(browser, locale=locale)
-    page.goto(address)
-    visitor = Learner(page, locale[:2])
-    mark = "," if locale == "es-ES" else "."
-    visitor.written = lambda *figures: [figure.replace(".", mark) for figure in figures]
-    yield visitor
-    page.close()
-
-
-@pytest.fixture
-def learner(visitor):
-    yield visitor
-    assert not re.search(r"undefined|NaN|null|\{\w+\}\s", visitor.page.locator(".heading + *").inner_text())
-    assert visitor.page.problems == []
+def learner(request, visit):
+    where, locale, language, decimal_mark = request.param
+    page = visit(request.getfixturevalue(where), locale)
+    learner = Learner(page, language)
+    learner.written = lambda *figures: [figure.replace(".", decimal_mark) for figure in figures]
+    switches = not locale.startswith(language)
+    if switches:
+        page.locator(f".languages [lang={language}]").click()
+    yield learner
+    shown = page.locator("main > :not(.cell)").all_inner_texts()
+    assert not re.search(r"undefined|NaN|null|\{\w+\}", " ".join(shown))
+    assert page.problems == []
+    if switches:
+        page.locator(f".languages [lang={locale[:2]}]").click()
 
 
 def number(text):

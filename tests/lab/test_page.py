@@ -92,12 +92,22 @@ def test_every_page_fits_a_small_screen(served, open_page, width, scheme, langua
     screen = {"viewport": {"width": width, "height": 700}, "color_scheme": scheme}
     learner = Learner(open_page(served, locale=language, **screen), language)
     for name in PAGES:
-        learner.page.locator(f"nav [href='#{name}']").click()
-        expect(learner.page.locator("h1")).to_have_text(learner.words[name]["title"])
-        learner.wait()
+        learner.visit(name)
         assert learner.page.evaluate("document.documentElement.scrollWidth") == width, name
     paper = learner.page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (max(map(int, re.findall(r"\d+", paper))) < 64) == (scheme == "dark")
+
+
+def test_a_finger_drags_the_cut(served, open_page):
+    learner = Learner(open_page(served, viewport={"width": 375, "height": 800}, has_touch=True))
+    handle = learner.page.locator("[data-scene=cut] .accent")
+    learner.wait()
+    box, touch = handle.bounding_box(), learner.page.context.new_cdp_session(learner.page)
+    for kind, moved in [("touchStart", 12), ("touchMove", 35), ("touchMove", 110)]:
+        finger = {"x": box["x"] + moved, "y": box["y"] + 12}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+        learner.wait()
+    expect(learner.page.locator("[data-readout=reduction]")).to_have_text("90.5%")
 
 
 def test_a_served_page_shows_the_code_but_cannot_run_it(served, open_page):

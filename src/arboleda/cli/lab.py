@@ -1,5 +1,6 @@
 """`arboleda lab`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,7 @@ def _serve(port: int | None, opens_browser: bool) -> None:
     from arboleda.cli.terminal import say
     from arboleda.lab import server
 
-    with server.listen(port) as listener:
+    with suppress(KeyboardInterrupt), server.listen(port) as listener:
         say("Preparing the engine. The first time, it has to be compiled.", "dim", stderr=True)
         server.warm_up()
         address = server.address_of(listener)

@@ -68,9 +68,8 @@ def warm_up() -> None:
 
 
 def serve(listener: socket.socket) -> None:
-    """Answer until Ctrl-C."""
+    """Answer until Ctrl-C, which ends in KeyboardInterrupt."""
     # Without this, a response's body waits some 40 ms for the browser to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(create_app(), log_level="warning", lifespan="off", ws="none")
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    uvicorn.Server(config).run([listener])
