@@ -1,0 +1,188 @@
+"""What every estimator promises: clear errors, safe failures, and life among threads and processes."""
+
+import _thread
+import copy
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+
+from arboleda import RandomForestClassifier, RandomForestRegressor
+from tests.estimators.cases import ENSEMBLES, NAMES, answers, small, table
+
+X, Y = table("Classifier", 20)
+
+
+@pytest.mark.parametrize(
+    ("X_bad", "y_bad", "cause"),
+    [
+        (X[:0], Y[:0], "0 sample"),
+        (pd.DataFrame(X[:0]), Y[:0], "X is empty"),
+        (X[:, 0], Y, "Expected 2D array"),
+        (X, Y[1:], "X has 20 rows and y 19"),
+        (X, None, "y is None"),
+        (X, np.where(Y, np.nan, 0), "y contains NaN"),
+        (X, np.where(Y, np.inf, 0), "y contains infinity"),
+        (X, ["a", "b"] * 9 + ["a", np.nan], "y contains NaN"),
+        (X, pd.Series(["a", None] * 10, dtype="string"), "y contains NaN"),
+        (X, pd.Series([1, None] * 10, dtype="Int64"), "y contains NaN"),
+    ],
+)
+@pytest.mark.parametrize("name", ["RandomForestClassifier", "GradientBoostingRegressor"])
+def test_bad_tables_get_an_error_that_names_the_cause(name, X_bad, y_bad, cause):
+    with pytest.raises(ValueError, match=cause):
+        small(name).fit(X_bad, y_bad)
+
+
+def test_the_wrong_kind_of_target_is_named():
+    with pytest.raises(ValueError, match=r"continuous.*use a regressor"):
+        RandomForestClassifier().fit(X, X[:, 0])
+    with pytest.raises(ValueError, match="predicts numbers, but y is not numeric"):
+        RandomForestRegressor().fit(X, ["a", "b"] * 10)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([True, False]),
+        np.array([7, -3], np.int8),
+        np.array([2**40, 5], np.uint64),
+        np.array([2.0, 1.0]),
+        np.array(["yes", "no"]),
+        pd.Categorical(["yes", "no"]),
+        pd.array([3, 1], "Int64"),
+        pd.array([True, False], "boolean"),
+    ],
+)
+def test_labels_come_back_as_they_went_in(labels):
+    predicted = small("DecisionTreeClassifier").fit(X, labels[Y]).predict(X)
+    assert predicted.tolist() == labels[Y].tolist()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_unfitted_model_says_so_and_has_no_fitted_attributes(name):
+    model = small(name)
+    assert [a for a in dir(model) if a.endswith("_") and a[0] != "_" and hasattr(model, a)] == []
+    for method in {"apply", "decision_path", "decision_function", "staged_predict", "get_depth"} & set(
+        dir(model)
+    ):
+        if hasattr(model, method):
+            with pytest.raises(NotFittedError):
+                list(getattr(model, method)(*[X][: method != "get_depth"]))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_failed_fit_leaves_the_earlier_model_as_it_was(name):
+    model = small(name).fit(X, Y)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match="negative"):
+        model.fit(pd.DataFrame({"other": X[:, 0]}), Y + 5, sample_weight=-np.ones(20))
+    assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "AdaBoostClassifier", "GradientBoostingRegressor"])
+def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model(name):
+    model, long = small(name, n_jobs=2).fit(X, Y), table(name, 20_000)
+    before, key = model.predict(X), threading.Timer(0.2, _thread.interrupt_main)
+    key.start()
+    with pytest.raises(KeyboardInterrupt):
+        model.set_params(n_estimators=20_000, **{} if "Forest" in name else {"learning_rate": 0.01}).fit(
+            *long
+        )
+    assert_array_equal(model.predict(X), before)
+    assert not any(thread.name.startswith("arboleda") for thread in threading.enumerate())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_copies_predict_the_same_and_carry_no_views(name, tmp_path):
+    frame = pd.DataFrame(X).rename(columns=str).assign(kind=list("abcd") * 5)
+    model = small(name).fit(frame, Y)
+    size = len(pickle.dumps(model))
+    assert (
+        getattr(model, "estimators_", [model])[0] is getattr(model, "estimators_", [model])[0]
+        or "Gradient" in name
+    )
+    assert len(pickle.dumps(model)) == size
+    joblib.dump(model, tmp_path / "model")
+    for twin in (copy.deepcopy(model), joblib.load(tmp_path / "model", mmap_mode="r")):
+        assert_array_equal(answers(twin, frame), answers(model, frame))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_sparse_input_is_the_dense_table(name):
+    dense, y = table(name)
+    dense[dense < 0.3] = 0
+    model = small(name).fit(sparse.coo_array(dense), y)
+    assert_allclose(answers(model, sparse.csc_matrix(dense)), answers(model, dense))
+    assert model.score(dense, y) > small(name).fit(dense, y).score(dense, y) - 0.1
+
+
+def test_a_table_too_wide_to_be_made_dense_fits():
+    rows = np.arange(20_000)
+    wide = sparse.csr_array((np.ones(20_000), (rows, rows % 2 * 999_999)), shape=(20_000, 1_000_000))
+    forest = RandomForestClassifier(2, max_features=None, random_state=0).fit(wide, rows % 2)
+    assert forest.score(wide[:50], rows[:50] % 2) == 1
+
+
+def test_many_threads_predict_from_one_model():
+    rows, y = table()
+    forest = RandomForestRegressor(random_state=0).fit(rows, y)
+    parts = [rows[start : start + size] for start in range(100) for size in (1, 7, 100)]
+    with ThreadPoolExecutor(8) as pool:
+        at_once = list(pool.map(forest.predict, parts))
+    assert_array_equal(np.concatenate(at_once), np.concatenate([forest.predict(part) for part in parts]))
+
+
+def run_python(code):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, timeout=200)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_new_process_imports_little_and_its_forked_child_can_fit():
+    done = run_python("""
+import os, signal, sys
+import numpy as np
+from arboleda import RandomForestRegressor
+X = np.random.default_rng(0).normal(size=(2000, 5))
+forest = RandomForestRegressor(8, n_jobs=4, random_state=0)
+expected = forest.fit(X, X[:, 0]).predict(X)
+if os.fork() == 0:
+    signal.alarm(100)
+    os._exit(int((forest.fit(X, X[:, 0]).predict(X) != expected).any()))
+print(os.wait()[1], {"sklearn.tree", "sklearn.ensemble", "polars"} & set(sys.modules))
+""")
+    assert done.stdout.strip() == "0 set()", done.stderr
+
+
+def test_joblib_sets_the_threads_when_n_jobs_is_none():
+    forest = RandomForestRegressor()
+    with joblib.parallel_config(n_jobs=3):
+        assert (forest._n_threads(), RandomForestRegressor(n_jobs=2)._n_threads()) == (3, 2)
+    assert forest._n_threads() == 1
+
+
+@pytest.mark.parametrize("name", ENSEMBLES[::2])
+def test_verbose_shows_progress_on_standard_error(name, capsys):
+    small(name, verbose=1).fit(*table(name))
+    shown = capsys.readouterr()
+    assert "10/10" in shown.err
+    assert shown.out == ""
+
+
+def test_an_array_for_a_model_with_named_columns_is_warned_about():
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    forest = small("RandomForestClassifier").fit(frame, Y)
+    with pytest.warns(UserWarning, match="does not have valid feature names") as caught:
+        forest.predict(X)
+    assert caught[0].filename == __file__
