@@ -4,7 +4,15 @@ import numpy as np
 
 import arboleda
 
-FAMILIES = "DecisionTree ExtraTree RandomForest ExtraTrees Bagging AdaBoost GradientBoosting".split()
+FAMILIES = [
+    "DecisionTree",
+    "ExtraTree",
+    "RandomForest",
+    "ExtraTrees",
+    "Bagging",
+    "AdaBoost",
+    "GradientBoosting",
+]
 NAMES = [family + kind for family in FAMILIES for kind in ("Classifier", "Regressor")]
 ENSEMBLES = NAMES[4:]
 

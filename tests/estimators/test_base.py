@@ -15,7 +15,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
 
 from arboleda import RandomForestClassifier, RandomForestRegressor
 from tests.estimators.cases import ENSEMBLES, NAMES, answers, small, table
@@ -30,7 +32,9 @@ X, Y = table("Classifier", 20)
         (pd.DataFrame(X[:0]), Y[:0], "X is empty"),
         (X[:, 0], Y, "Expected 2D array"),
         (X, Y[1:], "X has 20 rows and y 19"),
+        (None, Y, "X is None"),
         (X, None, "y is None"),
+        (X, pd.to_datetime(["2020", None] * 10), "y contains NaT"),
         (X, np.where(Y, np.nan, 0), "y contains NaN"),
         (X, np.where(Y, np.inf, 0), "y contains infinity"),
         (X, ["a", "b"] * 9 + ["a", np.nan], "y contains NaN"),
@@ -58,6 +62,7 @@ def test_the_wrong_kind_of_target_is_named():
         np.array([7, -3], np.int8),
         np.array([2**40, 5], np.uint64),
         np.array([2.0, 1.0]),
+        np.array([True, False], object),
         np.array(["yes", "no"]),
         pd.Categorical(["yes", "no"]),
         pd.array([3, 1], "Int64"),
@@ -108,10 +113,7 @@ def test_copies_predict_the_same_and_carry_no_views(name, tmp_path):
     frame = pd.DataFrame(X).rename(columns=str).assign(kind=list("abcd") * 5)
     model = small(name).fit(frame, Y)
     size = len(pickle.dumps(model))
-    assert (
-        getattr(model, "estimators_", [model])[0] is getattr(model, "estimators_", [model])[0]
-        or "Gradient" in name
-    )
+    assert all(tree.tree_.node_count for tree in np.ravel(getattr(model, "estimators_", [model])))
     assert len(pickle.dumps(model)) == size
     joblib.dump(model, tmp_path / "model")
     for twin in (copy.deepcopy(model), joblib.load(tmp_path / "model", mmap_mode="r")):
@@ -186,3 +188,37 @@ def test_an_array_for_a_model_with_named_columns_is_warned_about():
     with pytest.warns(UserWarning, match="does not have valid feature names") as caught:
         forest.predict(X)
     assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("ignore:Some inputs")
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_a_second_fit_forgets_the_first(name):
+    wanted = {"oob_score": True, "bootstrap": True, "subsample": 0.5, "n_iter_no_change": 2}
+    wanted |= {"estimator": small(name), "init": small(name), "validation_fraction": 0.3}
+    model, fresh = small(name), small(name).fit(X, Y)
+    model.set_params(**{key: value for key, value in wanted.items() if key in model.get_params()}).fit(X, Y)
+    model.set_params(**fresh.get_params()).fit(X, Y)
+    assert vars(model).keys() == vars(fresh).keys()
+    assert_array_equal(answers(model, X), answers(fresh, X))
+
+
+def test_a_subclass_keeps_its_own_parameters_and_attributes():
+    class Centred(RandomForestRegressor):
+        def __init__(self, shift=0.0, max_depth=2):
+            super().__init__(5, max_depth=max_depth)
+            self.shift = shift
+
+        def fit(self, X, y):
+            X, y = validate_data(self, X, y)
+            self.mean_ = y.mean()
+            return super().fit(X, y - self.mean_ + self.shift)
+
+    model = clone(Centred(shift=100.0)).fit(X, Y)
+    assert (model.mean_, len(model), model[0].max_depth) == (0.5, 5, 2)
+    assert model.predict(X).min() > 99
+
+
+@pytest.mark.parametrize("name", NAMES[::3])
+def test_a_notebook_can_show_a_model(name):
+    assert name in small(name)._repr_html_()
+    assert name in small(name).fit(X, Y)._repr_html_()

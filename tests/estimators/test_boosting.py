@@ -3,7 +3,7 @@ import pytest
 import sklearn.ensemble
 import sklearn.tree
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -46,7 +46,7 @@ def test_adaboost_matches_scikit_learn_round_for_round(learner, n_classes):
         ("GradientBoostingClassifier", 2, {}),
         ("GradientBoostingClassifier", 2, {"loss": "exponential", "init": "zero"}),
         ("GradientBoostingClassifier", 3, {}),
-        ("GradientBoostingClassifier", 3, {"init": LogisticRegression(C=0.01)}),
+        ("GradientBoostingClassifier", 3, {"init": GaussianNB(var_smoothing=1)}),
         ("GradientBoostingRegressor", 0, {}),
         ("GradientBoostingRegressor", 0, {"loss": "huber", "alpha": 0.8}),
         ("GradientBoostingRegressor", 0, {"init": LinearRegression()}),

@@ -8,6 +8,7 @@ import pytest
 import sklearn.ensemble
 import sklearn.tree
 from sklearn.base import is_classifier
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator, check_param_validation
 
 import arboleda
@@ -24,7 +25,6 @@ EXPECTED_FAILURES = {
         "RandomForestRegressor",
         "BaggingClassifier",
         "BaggingRegressor",
-        "AdaBoostRegressor",
     )
 }
 
@@ -46,7 +46,15 @@ def test_scikit_learns_checks_pass(name):
     expected = EXPECTED_FAILURES.get(name, {})
     results = check_estimator(small(name), expected_failed_checks=expected, on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
-    assert {r["check_name"] for r in results if r["status"] == "xfail"} == set(expected)
+    assert sum(r["status"] == "passed" for r in results) > 45
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", EXPECTED_FAILURES)
+def test_scikit_learn_shares_each_expected_failure(name):
+    for check in EXPECTED_FAILURES[name]:
+        with pytest.raises(AssertionError, match="not equivalent"):
+            getattr(estimator_checks, check)(name, theirs(name)(n_estimators=10))
 
 
 @pytest.mark.parametrize("name", NAMES)

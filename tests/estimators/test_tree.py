@@ -22,10 +22,11 @@ from tests.estimators.cases import answers, table
 )
 def test_the_structure_is_scikit_learns_node_for_node(name, options, n_classes, n_outputs):
     X, y = table(name, 400, n_classes=n_classes)
-    y, weights = y if n_classes else y + 6, np.random.default_rng(0).uniform(1, 2, 400)
+    # Sums of these weights are exact; otherwise rounding makes scikit-learn split pure nodes.
+    y, weights = y if n_classes else y + 6, np.random.default_rng(0).integers(1024, 2048, 400) / 1024
     y = y if n_outputs == 1 else np.c_[y, X[:, 2] > 1]
     ours, theirs = (
-        getattr(home, name)(max_depth=3, min_samples_leaf=20, **options).fit(X, y, weights)
+        getattr(home, name)(max_depth=3, min_samples_leaf=20, random_state=0, **options).fit(X, y, weights)
         for home in (arboleda, sklearn.tree)
     )
     exact = "children_left children_right feature n_node_samples n_classes max_depth n_leaves n_outputs"

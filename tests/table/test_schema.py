@@ -34,6 +34,7 @@ LIBRARIES = {
     "pandas on arrow": lambda cells: pa.table(cells).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.DataFrame,
     "arrow": pa.table,
+    "arrow batch": pa.record_batch,
     "arrow chunks": lambda cells: pa.concat_tables([pa.table(cells)[:1], pa.table(cells)[1:]]),
     "rows": lambda cells: list(zip(*cells.values(), strict=True)),
 }
@@ -103,6 +104,12 @@ def test_an_instant_is_one_number_in_any_unit_and_zone(unit):
     )
     for frame in (times, pl.from_pandas(times), pa.table(times)):
         assert_array_equal(Schema.learn(frame)[1].ravel(), [1_704_067_200, NAN])
+
+
+def test_the_ends_of_each_types_range_are_numbers():
+    times = Schema.learn(pd.DataFrame({"t": [pd.Timestamp.min, pd.Timestamp.max]}))[1]
+    assert_array_equal(times.ravel().round(), [-9_223_372_037, 9_223_372_037])
+    assert Schema.learn(pl.DataFrame({"n": pl.Series([2**100], dtype=pl.Int128)}))[1] == 2.0**100
 
 
 @pytest.mark.parametrize("picked", [[1], ["b"], [False, True], pd.Index(["b"])])

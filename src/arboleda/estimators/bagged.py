@@ -135,7 +135,7 @@ class Bagged(Composite):
 
     def _record_draws(self, new: Bag, table: int, is_warm: bool) -> None:
         old = self.bag_ if is_warm else replace(new, seeds=new.seeds[:0])
-        self.fingerprint_: int | None = self.fingerprint_ if is_warm else table
+        self.fingerprint_ = self.fingerprint_ if is_warm else table
         if old and table == self.fingerprint_ and (not is_warm or new.draws_like(old)):
             self.bag_ = replace(new, seeds=np.concatenate([old.seeds, new.seeds]))
         elif self.oob_score:

@@ -91,11 +91,13 @@ class Bagging(Bagged, OfLearners):
         return dict(process_routing(self, caller, **params)["estimator"][callee])
 
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
-        return self._mean_scores(X, "predict", {})
+        if not self._is_foreign:
+            return super()._scores(X)
+        return self._foreign_members().scores(self.schema_.decode(self._matrix(X)), {})
 
     def _mean_scores(self, X: Any, caller: str, params: dict[str, Any]) -> Floats:
-        if not params and not self._is_foreign:
-            return super()._scores(X)
+        if not params:
+            return self._scores(X)
         params = self._routed(caller, self._scoring_method, params)
         return self._foreign_members().scores(self.schema_.decode(self._matrix(X)), params)
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import field
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import joblib
 import numpy as np
@@ -26,6 +26,26 @@ View = TypeVar("View")
 
 _ROWS_FOR_THREADS = 16
 
+# A fresh fit forgets these by name, as a user's subclass may set attributes of its own before calling it.
+_FITTED = frozenset(
+    """
+    schema_ source_ classes_ labels_ is_member_ n_outputs_ ensemble_ learners_ fingerprint_ bag_
+    member_columns_ oob_score_ oob_prediction_ oob_decision_function_ n_estimators_ is_held_out_
+    validation_loss_ estimator_weights_ estimator_errors_ start_ corrections_ train_score_ oob_scores_
+    oob_improvement_ n_features_in_ feature_names_in_ n_classes_
+    """.split()  # noqa: SIM905
+)
+
+
+class derived(Generic[View]):
+    """A property that can be assigned over, as `validate_data` does when a subclass calls it."""
+
+    def __init__(self, get: Callable[[Any], View]) -> None:
+        self._get, self.__doc__ = get, get.__doc__
+
+    def __get__(self, model: Any, owner: type | None = None) -> View:
+        return cast(View, self) if model is None else self._get(model)
+
 
 @with_parameters
 class Estimator(BaseEstimator):
@@ -35,6 +55,7 @@ class Estimator(BaseEstimator):
     categorical_features: Any = None
 
     if TYPE_CHECKING:
+        fingerprint_: int | None = field(init=False)
         classes_: Any = field(init=False)
         """A classifier's sorted labels; a list of such arrays if there are several outputs."""
 
@@ -43,11 +64,11 @@ class Estimator(BaseEstimator):
     _takes_several_outputs: ClassVar[bool] = False
     _takes_column_of_targets: ClassVar[bool] = False
 
-    @property
+    @derived
     def n_features_in_(self) -> int:
         return self._schema.n_features
 
-    @property
+    @derived
     def feature_names_in_(self) -> NDArray[np.object_]:
         if self._schema.names is None:
             raise AttributeError(f"This {type(self).__name__} was fitted without feature names.")
@@ -84,7 +105,7 @@ class Estimator(BaseEstimator):
         self._validate_params()
         keeps = getattr(self, "warm_start", False)
         draft = object.__new__(type(self))
-        draft.__dict__.update((k, v) for k, v in vars(self).items() if keeps or not k.endswith("_"))
+        draft.__dict__.update((k, v) for k, v in vars(self).items() if keeps or k not in _FITTED)
         draft.__dict__.pop("_views", None)
         yield draft
         draft.__dict__.pop("_views", None)
@@ -211,7 +232,7 @@ class Classifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.log(probabilities) if self.n_outputs_ == 1 else list(map(np.log, probabilities))
 
-    @property
+    @derived
     def n_classes_(self) -> Any:
         counts = [len(classes) for classes in self._classes_by_output]
         return counts[0] if len(counts) == 1 else counts

@@ -11,6 +11,7 @@ from arboleda.engine.arrays import Flags, Floats
 from arboleda.estimators.base import Classifier
 from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
+from arboleda.estimators.training import fingerprint
 from arboleda.methods.problem import Problem
 from arboleda.methods.stopping import EarlyStopping, hold_out
 
@@ -47,6 +48,7 @@ class Boosted(Composite):
         self, problem: Problem, seed: int, X_val: Any, y_val: Any, sample_weight_val: Any
     ) -> tuple[Problem, EarlyStopping | None]:
         """The rows to train on, and the watch over the validation rows if there are any."""
+        self.fingerprint_ = fingerprint(problem)
         was_held_out = self.__dict__.pop("is_held_out_", None)
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("Give both X_val and y_val, or neither.")

@@ -142,10 +142,9 @@ class GradientBoosting(TreeLimits, Boosted):
 
     @property
     def _rule(self) -> Ensemble:
-        state = self.__dict__
-        if "_booster" in state:
-            return self._view("so far", state["_booster"].ensemble)
-        return state["corrections_" if "start_" in state else "ensemble_"]
+        if "_booster" in self.__dict__:  # a monitor is asking, in the middle of a fit
+            return self._view("so far", self.__dict__["_booster"].ensemble)
+        return getattr(self, "corrections_" if "start_" in self.__dict__ else "ensemble_")
 
     def _make_loss(self) -> Loss:
         return make_loss(self.loss, getattr(self, "n_classes_", 0), getattr(self, "alpha", 0.9))

@@ -117,6 +117,7 @@ def with_parameters(cls: Class) -> Class:
     cls.__doc__ = summary  # or dataclass spends time on writing one
     dataclass(cls, kw_only=True, eq=False, repr=False)
     known = [field for field in fields(cls) if field.name in described]
+    known.sort(key=lambda field: field.name if field.kw_only else "")
     cls._parameter_constraints = {field.name: described[field.name].allowed for field in known}  # type: ignore[attr-defined]
     entries = (
         f"{field.name} : default={field.default!r}\n    {described[field.name].meaning}" for field in known

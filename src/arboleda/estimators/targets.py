@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
 
 from arboleda.engine.arrays import Floats
 from arboleda.methods.sampling import balancing_weights
@@ -38,6 +37,8 @@ def as_targets(y: Any, n_rows: int, owner: str, several: bool, warn_of_column: b
     cells = np.array(given, object) if y.dtype.kind == "U" and given is not y else y
     if np.ma.is_masked(given) or (cells.dtype.kind == "O" and any(map(is_missing, set(cells.flat)))):
         raise ValueError("Input y contains NaN: every row needs a target.")
+    if y.dtype.kind in "mM" and np.isnat(y).any():
+        raise ValueError("Input y contains NaT: every row needs a target.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         found = "NaN" if np.isnan(y).any() else "infinity"
         raise ValueError(f"Input y contains {found}: every row needs a finite target.")
@@ -59,14 +60,14 @@ def find_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return np.flatnonzero(is_class).astype(labels.dtype), (is_class.cumsum() - 1)[numbers]
     if labels.dtype.kind == "O":
         distinct = set(labels.tolist())
-        if not all(isinstance(label, str) for label in distinct):
-            if any(isinstance(label, str) for label in distinct):
-                raise ValueError("Unknown label type: y mixes text with other values.")
-            check_classification_targets(labels)
-        classes = np.array(sorted(distinct), object)
-        return classes, class_codes(labels, classes)
+        if all(isinstance(label, str) for label in distinct):
+            classes = np.array(sorted(distinct), object)
+            return classes, class_codes(labels, classes)
+        labels = np.array(labels.tolist())
+        if labels.dtype.kind not in "biuf" or labels.ndim > 1:
+            raise ValueError("Unknown label type: the classes in y must be all text or all whole numbers.")
     classes, codes = np.unique(labels, return_inverse=True)
-    if labels.dtype.kind == "f" and (classes != np.floor(classes)).any():
+    if labels.dtype.kind == "f" and (classes % 1 != 0).any():
         raise ValueError("Unknown label type: continuous. A classifier needs classes; use a regressor.")
     return classes, codes
 

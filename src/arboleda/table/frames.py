@@ -17,6 +17,7 @@ from sklearn.utils import check_array
 Level = str | int | float | bool
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +62,19 @@ def as_table(X: Any) -> Table:
     """Dates become seconds since 1970 in UTC, and durations seconds. Floats are not copied."""
     if is_plain_matrix(X):
         return Table(None, X)
-    frame = nw.from_native(X, pass_through=True) if not _is_pandas(X) else None
+    if X is None:
+        raise ValueError("X is None, where a table was expected.")
+    if nw.dependencies.is_pandas_dataframe(X):
+        return _from_pandas(_not_empty(X))
+    arrow = nw.dependencies.get_pyarrow()
+    frame = nw.from_native(
+        arrow.table(X) if arrow and isinstance(X, arrow.RecordBatch) else X, pass_through=True
+    )
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame; collect it first.")
-    if frame is not None and not isinstance(frame, nw.DataFrame):
+    if not isinstance(frame, nw.DataFrame):
         return _from_array(X)
-    n_rows, n_columns = shape = X.shape if frame is None else frame.shape
-    if not n_rows or not n_columns:
-        raise ValueError(f"X is empty: its shape is {shape}.")
-    if frame is None:
-        return _from_pandas(X)
-    return Table(_names(frame.columns), columns=[_from_series(series) for series in frame.iter_columns()])
+    return Table(_names(frame.columns), columns=list(map(_from_series, _not_empty(frame).iter_columns())))
 
 
 def as_labels(column: Column) -> Labels:
@@ -175,14 +178,16 @@ def _from_objects(labels: Labels) -> Column:
 
 def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     """Whole seconds and their fraction are taken apart, so that an instant is one number in any unit."""
-    kind = times.dtype.kind
-    whole = times.astype(f"{kind}8[s]")
-    fraction = (times - whole).astype("m8[ns]").astype(np.int64) / 1e9
-    return np.where(np.isnat(times), np.nan, whole.astype(np.int64) + fraction)
+    times = times.astype(np.promote_types(times.dtype, f"{times.dtype.kind}8[s]"), copy=False)
+    ticks = np.timedelta64(1, "s") // np.ones((), times.dtype.str.replace("M8", "m8"))
+    whole, rest = np.divmod(times.view(np.int64), ticks)
+    return np.where(np.isnat(times), np.nan, whole + rest / ticks)
 
 
-def _is_pandas(X: Any) -> bool:
-    return nw.dependencies.is_pandas_dataframe(X)
+def _not_empty(frame: Any) -> Any:
+    if 0 in frame.shape:
+        raise ValueError(f"X is empty: its shape is {frame.shape}.")
+    return frame
 
 
 def _from_pandas(frame: Any) -> Table:
@@ -220,9 +225,8 @@ def _from_series(series: nw.Series[Any]) -> Column:
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         return _seconds(series.to_numpy())
     if dtype.is_numeric() or dtype == nw.Boolean:
-        numbers = series.to_numpy() if dtype.is_float() or not series.null_count() else None
-        is_native = numbers is not None and numbers.dtype.kind in "biuf"
-        return numbers if numbers is not None and is_native else series.cast(nw.Float64).to_numpy()
+        is_native = dtype.is_float() or not (dtype in _WIDER_THAN_NUMPY or series.null_count())
+        return (series if is_native else series.cast(nw.Float64)).to_numpy()
     if series.implementation.is_pyarrow() and dtype in (nw.String, nw.Categorical):
         coded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
         used, places = np.unique(coded.indices.cast("int64").fill_null(-1).to_numpy(), return_inverse=True)

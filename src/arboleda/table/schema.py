@@ -153,9 +153,12 @@ class Schema:
 
 
 def _code(codes: dict[Level, int], level: Level) -> float:
-    """A column of text such as "7" and "7b" may come back as numbers, so a number also matches its text."""
-    if level in codes or isinstance(level, str):
-        return codes.get(level, np.nan)
+    """One file may hold "7" and "7b" as text, and the next 7 as a number, so a number matches its text."""
+    if level in codes:
+        return codes[level]
+    if isinstance(level, str):
+        number = as_number(level)
+        return np.nan if number is None else codes.get(number, np.nan)
     return codes.get(str(level), codes.get(str(level).removesuffix(".0"), np.nan))
 
 
