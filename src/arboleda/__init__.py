@@ -33,6 +33,7 @@ _HOMES: dict[str, str] = {
     "shap_values": "insight.contributions",
     "oob_curve": "insight.curve",
     "suspect_labels": "insight.suspects",
+    "fit_distributed": "study.distributed.fitting",
     "read_table": "table.reading",
 }
 

@@ -1,13 +1,16 @@
 """`arboleda fit`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 import arboleda
+from arboleda.cli.cluster import Parts, Scheduler, growing_on, reach
 from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
 from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.problems import InputError
 
 if TYPE_CHECKING:
     from arboleda.study.fitting import Fit
@@ -31,6 +34,8 @@ def fit(
     settings: Settings = None,
     seed: Seed = 0,
     as_json: Json = False,
+    scheduler: Scheduler = None,
+    parts: Parts = None,
 ) -> None:
     """Fit a model to a table and score it on rows it did not see."""
     from arboleda.table.dataset import load_dataset
@@ -39,28 +44,68 @@ def fit(
     parsed = parse_settings(settings)
     if output is not None:
         check_output(output, data)
-    fit_dataset(load_dataset(data, roles, reading), model, parsed, seed, output, as_json)
+    if scheduler is not None and data.is_dir():
+        with reach(scheduler, model) as cluster:
+            from arboleda.study.distributed.folder_fit import fit_folder, open_folder
+
+            sample, pieces = open_folder(cluster, data, roles, reading)
+            estimator = _make_model(model, sample, parsed, seed)
+            read, result, parts = fit_folder(cluster, estimator, sample, pieces, parts)
+        _show_dataset(read, as_json)
+        _finish(
+            f"{type(estimator).__name__}, in {parts} part{'s' * (parts > 1)}",
+            read,
+            result,
+            output,
+            as_json,
+            {"model": model, "parts": parts},
+        )
+        return
+    if parts is not None:
+        raise InputError("--parts is for a folder of Parquet files, with --scheduler.")
+    with nullcontext() if scheduler is None else growing_on(scheduler, model):
+        fit_dataset(load_dataset(data, roles, reading), model, parsed, seed, output, as_json)
 
 
 def fit_dataset(
     data: "Dataset", name: str, settings: dict[str, Any], seed: int, output: Path | None, as_json: bool
 ) -> None:
-    from arboleda.cli import terminal
     from arboleda.study.fitting import fit_and_score
+
+    model = _make_model(name, data, settings, seed)
+    _show_dataset(data, as_json)
+    result = fit_and_score(model, data, seed=seed, keep_model=output is not None)
+    _finish(type(model).__name__, data, result, output, as_json, {"model": name})
+
+
+def _make_model(name: str, data: "Dataset", settings: dict[str, Any], seed: int) -> Any:
+    from arboleda.cli import terminal
     from arboleda.study.models import make_model
 
     model = make_model(name, data.task, settings, seed)
     if "verbose" in model.get_params():
         model.set_params(verbose=int(terminal.show_progress()))
+    return model
+
+
+def _show_dataset(data: "Dataset", as_json: bool) -> None:
+    from arboleda.cli import terminal
+
     if not as_json:
         terminal.show_dataset(data)
-    result = fit_and_score(model, data, seed=seed, keep_model=output is not None)
+
+
+def _finish(
+    title: str, data: "Dataset", result: "Fit", output: Path | None, as_json: bool, fields: dict[str, Any]
+) -> None:
+    from arboleda.cli import terminal
+
     if output is not None:
         arboleda.save(result.model, output)
     if as_json:
-        terminal.show_json(terminal.dataset_fields(data) | {"model": name} | _fields(result))
+        terminal.show_json(terminal.dataset_fields(data) | fields | _fields(result))
         return
-    _show_score(type(model).__name__, data, result)
+    _show_score(title, data, result)
     _show_importance(result)
     if output is not None:
         terminal.say()

@@ -1,11 +1,13 @@
 """`arboleda predict`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import arboleda
+from arboleda.cli.cluster import Scheduler, answering_on
 from arboleda.cli.options import Data
 from arboleda.table.options import ReadOptions
 
@@ -31,15 +33,25 @@ def predict(
         float | None,
         Option(metavar="COVERAGE", help="Add bounds that hold this share of values, such as 0.9."),
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Predict each row of a table with a saved model."""
     from arboleda.cli.terminal import counted, say, show_notes
-    from arboleda.study.predicting import predict_file
+    from arboleda.study.predicting import answers_here, predict_file
     from arboleda.table.writing import check_output
 
     check_output(output, model)
-    result = predict_file(
-        arboleda.load(model), data, output, reading, keep=keep, probabilities=probabilities, interval=interval
-    )
+    fitted = arboleda.load(model)
+    with nullcontext(answers_here) if scheduler is None else answering_on(scheduler) as answers:
+        result = predict_file(
+            fitted,
+            data,
+            output,
+            reading,
+            keep=keep,
+            probabilities=probabilities,
+            interval=interval,
+            answers=answers,
+        )
     show_notes(result.notes)
     say(f"Wrote {counted(result.rows, 'prediction')} to {output}.")

@@ -12,6 +12,7 @@ from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.trees import Trees
 from arboleda.estimators.base import Regressor
 from arboleda.estimators.boosted import Boosted, BoostedClassifier
+from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.learners import OfLearners, seeded_clone
 from arboleda.estimators.parameters import Parameter, choice, tree_settings, with_parameters
 from arboleda.estimators.progress import progress_bar
@@ -188,6 +189,7 @@ class AdaBoostClassifier(AdaBoost, BoostedClassifier):
     _default_depth: ClassVar[int | None] = 1
     _combines_by: ClassVar[Rule] = "vote"
 
+    @by_partition
     def decision_function(self, X: Any) -> Floats:
         """The votes for a class less those against, over their total. Two classes give twice the lead."""
         return self._decisions(self._scores(X), self._votes.sum())

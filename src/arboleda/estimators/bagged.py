@@ -1,6 +1,8 @@
 """What forests and bagging share: draw a bag, grow its members, score them out of bag."""
 
 import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any, Self
@@ -9,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.arrays import Floats
+from arboleda.engine.ranks import RankedTable
 from arboleda.engine.trees import Trees
 from arboleda.estimators.base import Classifier
 from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
 from arboleda.estimators.progress import progress_bar
 from arboleda.estimators.training import fingerprint
-from arboleda.methods.bagging import Bag, grow_forest, out_of_bag_scores
+from arboleda.methods.bagging import Bag, Progress, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.sampling import ColumnSampling, Sampling, drawn_rows
@@ -34,9 +37,18 @@ class Job:
     score_weights: Any = None
     """The user's `sample_weight`, for the out-of-bag score."""
 
-    def learner(self, n_threads: int = 1) -> TreeLearner:
+    def learner(self, n_threads: int = 1, table: RankedTable | None = None) -> TreeLearner:
         n_features = None if self.bag.columns is None else self.bag.columns.n_draws
-        return TreeLearner(self.problem, self.settings, n_threads=n_threads, n_features=n_features)
+        return TreeLearner(
+            self.problem, self.settings, n_threads=n_threads, n_features=n_features, table=table
+        )
+
+    def grow(self, n_threads: int, progress: Progress | None) -> Ensemble:
+        return grow_forest(self.learner(n_threads), self.bag, n_threads, progress)
+
+
+GROWER: ContextVar[Callable[[Job, int, Progress | None], Ensemble]] = ContextVar("grower", default=Job.grow)
+"""Where a job's trees grow: here, unless a cluster has taken over."""
 
 
 @with_parameters
@@ -94,19 +106,22 @@ class Bagged(Composite):
                 "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3
             )
         problem = self._read_training(X, y, sample_weight)
-        rows = self._row_sampling(problem, _group_codes(groups, problem.n_rows))
-        if self.oob_score and not rows.leaves_rows_out:
-            raise ValueError(
-                "Out of bag estimation only available if bootstrap=True, or if max_samples leaves rows out."
-            )
+        rows = self._row_sampling(problem, group_codes(groups, problem.n_rows))
+        self._check_leaves_rows_out(rows)
         bag = Bag(rows, new_seeds(self._seed(), self.n_estimators)[n_kept:], self._column_sampling())
         self._record_draws(bag, fingerprint(problem), is_warm=n_kept > 0)
         return Job(problem, self._tree_settings(), bag, sample_weight)
 
+    def _check_leaves_rows_out(self, rows: Sampling) -> None:
+        if self.oob_score and not rows.leaves_rows_out:
+            raise ValueError(
+                "Out of bag estimation only available if bootstrap=True, or if max_samples leaves rows out."
+            )
+
     def _grow(self, job: Job) -> Any:
         n_threads = self._n_threads()
         with progress_bar(self.verbose, "Growing trees", len(job.bag.seeds)) as progress:
-            return grow_forest(job.learner(n_threads), job.bag, n_threads, progress)
+            return GROWER.get()(job, n_threads, progress)
 
     def _keep(self, grown: Any) -> None:
         """Add what `_grow` gave to any members from before."""
@@ -116,7 +131,7 @@ class Bagged(Composite):
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
-            self._score_out_of_bag(job, self._out_of_bag_scores(job.problem.X))
+            self._score_out_of_bag(job.problem, job.score_weights, self._out_of_bag_scores(job.problem.X))
 
     def _out_of_bag_scores(self, X: Any) -> Floats:
         return out_of_bag_scores(self.ensemble_, X, self._bag, self._n_threads())
@@ -146,9 +161,8 @@ class Bagged(Composite):
         elif len(new.seeds):
             self.bag_ = self.fingerprint_ = None
 
-    def _score_out_of_bag(self, job: Job, scores: Floats) -> None:
-        problem = job.problem
-        weights = np.broadcast_to(1.0 if job.score_weights is None else job.score_weights, problem.n_rows)
+    def _score_out_of_bag(self, problem: Problem, score_weights: Any, scores: Floats) -> None:
+        weights = np.broadcast_to(1.0 if score_weights is None else score_weights, problem.n_rows)
         is_scored = ~np.isnan(scores[:, 0]) & (weights > 0)
         if n_unscored := int(np.isnan(scores[:, 0]).sum()):
             warnings.warn(
@@ -166,7 +180,7 @@ class Bagged(Composite):
         truth = truth[:, 0] if self.n_outputs_ == 1 else truth
         self.oob_score_ = float("nan")
         if is_scored.any():
-            given = None if job.score_weights is None else np.asarray(weights[is_scored], np.float64)
+            given = None if score_weights is None else np.asarray(weights[is_scored], np.float64)
             self.oob_score_ = self._metric(truth, self._predictions(scores[is_scored]), given)
 
     def _metric(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Floats | None) -> float:
@@ -195,7 +209,7 @@ def _stacked(probabilities: Any) -> Floats:
     return np.stack([np.pad(shares, ((0, 0), (0, most - shares.shape[1]))) for shares in probabilities], -1)
 
 
-def _group_codes(groups: Any, n_rows: int) -> NDArray[Any] | None:
+def group_codes(groups: Any, n_rows: int) -> NDArray[Any] | None:
     if groups is None:
         return None
     groups = np.asarray(groups)

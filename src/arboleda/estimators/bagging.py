@@ -14,6 +14,7 @@ from arboleda.engine.arrays import Floats, Ints
 from arboleda.estimators import foreign_bag
 from arboleda.estimators.bagged import Bagged, Job
 from arboleda.estimators.base import Classifier, Regressor
+from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.learners import OfLearners
 from arboleda.estimators.parameters import FRACTION, Parameter, tree_settings, whole, with_parameters
 from arboleda.estimators.progress import progress_bar
@@ -50,6 +51,7 @@ class Bagging(Bagged, OfLearners):
         self._fit_members(X, y, sample_weight, groups, **self._routed("fit", "fit", fit_params))
         return self
 
+    @by_partition
     def predict(self, X: Any, **params: Any) -> NDArray[Any]:
         """The members' mean, or the class with the highest mean probability."""
         return self._predictions(self._mean_scores(X, "predict", params))
@@ -176,16 +178,19 @@ class BaggingClassifier(Bagging, Classifier):
     A learner that has no probabilities votes.
     """
 
+    @by_partition
     def predict_proba(self, X: Any, **params: Any) -> Floats:
         """The members' mean probabilities, as (rows, classes)."""
         return self._probabilities(self._mean_scores(X, "predict_proba", params))
 
+    @by_partition
     def predict_log_proba(self, X: Any, **params: Any) -> Floats:
         """The logarithms of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self._probabilities(self._mean_scores(X, "predict_log_proba", params)))
 
     @available_if(lambda self: hasattr(self._learner, "decision_function"))
+    @by_partition
     def decision_function(self, X: Any, **params: Any) -> Floats:
         """The mean of the members' `decision_function`."""
         params = self._routed("decision_function", "decision_function", params)

@@ -15,6 +15,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from arboleda.engine.arrays import Floats
+from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import CLASS_CRITERION, NUMBER_CRITERION, Parameter, with_parameters
 from arboleda.estimators.targets import as_numbers, as_targets, class_codes, class_weights, find_classes
 from arboleda.methods.ensemble import Ensemble
@@ -162,7 +163,7 @@ class Estimator(BaseEstimator):
         if has_names == (schema.names is None) and check_names and "is_member_" not in vars(self):
             has, fitted = ("has", "without") if has_names else ("does not have valid", "with")
             message = f"X {has} feature names, but {type(self).__name__} was fitted {fitted} feature names"
-            warnings.warn(message, UserWarning, stacklevel=4)
+            warnings.warn(message, UserWarning, stacklevel=5)
         return matrix
 
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
@@ -218,14 +219,17 @@ class Estimator(BaseEstimator):
 class Classifier(ClassifierMixin, Estimator):
     _own_parameters: ClassVar[dict[str, Parameter]] = {"criterion": CLASS_CRITERION}
 
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
         return self._predictions(self._scores(X))
 
+    @by_partition
     def predict_proba(self, X: Any) -> Any:
         """Probabilities as (rows, classes), ordered as `classes_`; a list of them for several outputs."""
         return self._probabilities(self._scores(X))
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithms of `predict_proba`."""
         probabilities = self.predict_proba(X)
@@ -279,6 +283,7 @@ class Classifier(ClassifierMixin, Estimator):
 class Regressor(RegressorMixin, Estimator):
     _own_parameters: ClassVar[dict[str, Parameter]] = {"criterion": NUMBER_CRITERION}
 
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         """A number for each row; (rows, outputs) if there are several outputs."""
         return self._predictions(self._scores(X))

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.estimators.base import Regressor
 from arboleda.estimators.boosted import Boosted, BoostedClassifier
+from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import (
     NOT_NEGATIVE,
     OPEN_FRACTION,
@@ -244,6 +245,7 @@ class GradientBoostingClassifier(GradientBoosting, BoostedClassifier):
         "init": _init("predict_proba"),
     }
 
+    @by_partition
     def decision_function(self, X: Any) -> Floats:
         """The scores before they become probabilities: a vector for two classes, else (rows, classes)."""
         scores = self._scores(X)

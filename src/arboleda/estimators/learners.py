@@ -78,6 +78,10 @@ class OfLearners(Composite):
         return clone(tree)
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, categorical_features: Any = None) -> Problem:
+        tree = self._checked_tree()
+        return super()._read_training(X, y, sample_weight, tree and tree.categorical_features)
+
+    def _checked_tree(self) -> Tree | None:
         tree = self._engine_tree()
         if self.__sklearn_is_fitted__() and self._is_foreign != (tree is None):
             raise ValueError("warm_start cannot mix trees with other learners.")
@@ -89,7 +93,7 @@ class OfLearners(Composite):
             tree._validate_params()
             if tree.categorical_features is not None and self.categorical_features is not None:
                 raise ValueError("Set categorical_features on the ensemble or on its tree, not on both.")
-        return super()._read_training(X, y, sample_weight, tree and tree.categorical_features)
+        return tree
 
 
 def seeded_clone(learner: Any, seed: int) -> Any:

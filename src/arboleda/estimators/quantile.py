@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval
 from arboleda.engine.arrays import Floats, Ints
 from arboleda.estimators.bagged import Job
 from arboleda.estimators.forest import RandomForestRegressor
+from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import FRACTION, Parameter, choice, whole, with_parameters
 from arboleda.estimators.training import check_training_table, fingerprint
 from arboleda.methods.quantiles import INTERPOLATIONS, NO_LEAF, LeafSamples, as_numpy_does, central
@@ -36,6 +37,7 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
         ),
     }
 
+    @by_partition
     def predict(
         self, X: Any, quantiles: Any = None, interpolation: str = "linear", *, oob_score: bool = False
     ) -> Floats:
@@ -63,6 +65,7 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
         values = self._quantiles(matrix, as_numpy_does(_checked(quantiles), interpolation), oob_score)
         return values.squeeze(tuple(axis for axis in (1, 2) if values.shape[axis] == 1))
 
+    @by_partition
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Bounds that hold y for that share of rows like the training rows, as (rows, 2): lower, upper.
 

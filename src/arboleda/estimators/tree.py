@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.prune import pruning_path
 from arboleda.estimators.base import Classifier, Estimator, Regressor
+from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import TreeLimits, tree_settings, with_parameters
 from arboleda.estimators.structure import TreeStructure
 from arboleda.methods.ensemble import Ensemble, as_matrix
@@ -41,6 +42,7 @@ class Tree(TreeLimits, Estimator):
             draft.ensemble_ = grow_tree(problem, settings, seed)
         return self
 
+    @by_partition
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """The class or number of each row's leaf."""
         return self._predictions(self._scores(X, check_input))
@@ -111,6 +113,7 @@ class DecisionTreeClassifier(Tree, Classifier):
     criterion: str = "gini"
     class_weight: Any = None
 
+    @by_partition
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each class's share of the weight in each row's leaf; a list of such for several outputs."""
         return self._probabilities(self._scores(X, check_input))

@@ -1,7 +1,8 @@
 """The `predict` job: a file of new rows to a file of predictions, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -16,11 +17,19 @@ from arboleda.table.problems import InputError, Note
 from arboleda.table.schema import Schema
 from arboleda.table.writing import check_output, write_table
 
+Batches = Iterable[tuple[pl.DataFrame, list[pl.Series]]]
+Answer = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]
+"""From a model, its columns and the kept ones, to rows of output."""
+
 
 @dataclass(frozen=True)
 class Predictions:
     rows: int
     notes: list[Note]
+
+
+def answers_here(answer: Answer, model: Any, batches: Batches) -> Iterator[pl.DataFrame]:
+    return (answer(model, X, kept) for X, kept in batches)
 
 
 def predict_file(
@@ -32,6 +41,7 @@ def predict_file(
     keep: Sequence[str] | None = None,
     probabilities: bool = False,
     interval: float | None = None,
+    answers: Callable[[Answer, Any, Batches], Iterator[pl.DataFrame]] = answers_here,
 ) -> Predictions:
     """Write one row for each row of the file, in order: the kept columns, then the model's answers."""
     check_output(output, path)
@@ -46,17 +56,22 @@ def predict_file(
 
     def batches() -> Iterator[pl.DataFrame]:
         nonlocal rows
-        for X, kept in file.batches:
-            rows += X.height
-            answers = answer_columns(model, X, probabilities, interval)
-            taken = {column.name for column in answers}
-            kept = [
-                column.alias(f"input_{column.name}") if column.name in taken else column for column in kept
-            ]
-            yield pl.DataFrame([*kept, *answers])
+        answer = partial(_output_rows, probabilities=probabilities, interval=interval)
+        for batch in answers(answer, model, file.batches):
+            rows += batch.height
+            yield batch
 
     write_table(batches(), output)
     return Predictions(rows, file.notes)
+
+
+def _output_rows(
+    model: Any, X: pl.DataFrame, kept: list[pl.Series], probabilities: bool, interval: float | None
+) -> pl.DataFrame:
+    answers = answer_columns(model, X, probabilities, interval)
+    taken = {column.name for column in answers}
+    kept = [column.alias(f"input_{column.name}") if column.name in taken else column for column in kept]
+    return pl.DataFrame([*kept, *answers])
 
 
 def answer_columns(

@@ -10,7 +10,7 @@ import polars as pl
 
 from arboleda.table.columns import ColumnReader, Format
 from arboleda.table.files import open_table
-from arboleda.table.grid import Block
+from arboleda.table.grid import Block, Grid
 from arboleda.table.names import find, find_all
 from arboleda.table.options import ReadOptions, Roles, Task
 from arboleda.table.problems import InputError, Note, quoted
@@ -48,7 +48,10 @@ class Dataset:
 def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions | None = None) -> Dataset:
     """Read a file, leave out the rows with no target, and set aside the columns that cannot help."""
     options = options or ReadOptions()
-    grid = open_table(path, options)
+    return dataset_of(open_table(path, options), roles, options)
+
+
+def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
     cells, lines = all_cells(grid)
     roles = _resolve(roles, cells.columns)
     reader = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, roles.categorical)
@@ -63,7 +66,7 @@ def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions |
 
     ignored = _set_aside(cells.columns, table.cells, roles, reader.formats)
     X = table.cells.drop(roles.target, *ignored, strict=False)
-    formats = {column.name: _with_levels(reader.formats[column.name], column) for column in X}
+    formats = {column.name: with_levels(reader.formats[column.name], column) for column in X}
     notes = [note for note in grid.notes if note.column not in ignored]
     if roles.group is None:
         notes += [Note("repeated_id", column.name) for column in X if _is_repeated_id(column)]
@@ -225,7 +228,7 @@ def _set_aside(
     )
 
 
-def _with_levels(form: Format, column: pl.Series) -> Format:
+def with_levels(form: Format, column: pl.Series) -> Format:
     return (
         replace(form, levels=column.drop_nulls().unique().sort().to_list())
         if form.kind == "category"

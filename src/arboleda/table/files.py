@@ -46,18 +46,22 @@ def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collec
     return replace(grid, blocks=_named(grid))
 
 
-def _open_parquet(path: Path) -> Grid:
+def parquet_parts(path: Path) -> list[Path]:
     parts = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
     if not parts:
         raise InputError(f"{path} is a folder with no Parquet files in it.")
-    table = pl.scan_parquet([part.resolve() for part in parts], glob=False)
+    return [part.resolve() for part in parts]
 
-    def collect(query: pl.LazyFrame) -> pl.DataFrame:
-        try:
-            return query.collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"The Parquet data cannot be read: {str(error).splitlines()[0]}") from None
 
+def collect(query: pl.LazyFrame) -> pl.DataFrame:
+    try:
+        return query.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"The Parquet data cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def _open_parquet(path: Path) -> Grid:
+    table = pl.scan_parquet(parquet_parts(path), glob=False)
     header = collect(table.head(0)).columns
     if len(header) > MAX_COLUMNS:
         raise InputError(f"The table has more than {MAX_COLUMNS:,} columns, which is the limit.")

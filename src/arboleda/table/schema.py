@@ -43,7 +43,9 @@ class Schema:
         columns = [table.column(index) for index in range(table.n_columns)]
         columns = columns if table.has_types else list(map(numbers_if_all, columns))
         columns = [as_labels(column) if index in picked else column for index, column in enumerate(columns)]
-        schema = cls(table.names, tuple(_levels(c) if isinstance(c, Labels) else None for c in columns))
+        schema = cls(
+            table.names, tuple(sorted_levels(c.values) if isinstance(c, Labels) else None for c in columns)
+        )
         return schema, schema._encode(Table(table.names, columns=columns))
 
     @cached_property
@@ -162,8 +164,8 @@ def _code(codes: dict[Level, int], level: Level) -> float:
     return codes.get(str(level), codes.get(str(level).removesuffix(".0"), np.nan))
 
 
-def _levels(labels: Labels) -> tuple[Level, ...]:
-    return tuple(sorted(set(map(as_level, labels.values)), key=lambda level: (isinstance(level, str), level)))
+def sorted_levels(values: Sequence[Any]) -> tuple[Level, ...]:
+    return tuple(sorted(set(map(as_level, values)), key=lambda level: (isinstance(level, str), level)))
 
 
 def _picked_columns(choice: Any, table: Table) -> set[int]:

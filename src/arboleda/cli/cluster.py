@@ -1,0 +1,56 @@
+"""`--scheduler`: what `fit` and `predict` do differently on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from arboleda.table.problems import InputError
+
+if TYPE_CHECKING:
+    from arboleda.study.distributed.cluster import Cluster
+
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://127.0.0.1:8786.")
+]
+Parts = Annotated[
+    int | None,
+    Option(
+        min=1, metavar="N", help="With --scheduler, the parts of a folder; by default the fewest that fit."
+    ),
+]
+
+
+@contextmanager
+def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
+    """Connect, unless the `--model` is one that no cluster can fit."""
+    try:
+        from arboleda.study.distributed.cluster import connected
+    except ModuleNotFoundError as error:
+        raise InputError(str(error)) from None
+    if model is not None:
+        from arboleda.study.distributed.fitting import check_distributable
+        from arboleda.study.models import make_model
+
+        check_distributable(make_model(model, "regression"), f"--model {model}")
+    with connected(address) as cluster:
+        yield cluster
+
+
+@contextmanager
+def growing_on(address: str, model: str) -> Iterator[None]:
+    with reach(address, model) as cluster:
+        from arboleda.study.distributed import fitting
+
+        with fitting.growing_on(cluster):
+            yield
+
+
+@contextmanager
+def answering_on(address: str) -> Iterator[Any]:
+    with reach(address) as cluster:
+        from arboleda.study.distributed.predicting import answers_on
+
+        yield partial(answers_on, cluster)

@@ -1,0 +1,83 @@
+"""`fit_distributed`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from distributed import Client
+
+from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from arboleda.estimators.bagged import GROWER, Bagged
+from arboleda.estimators.bagging import Bagging
+from arboleda.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from arboleda.estimators.lazy import is_lazy
+from arboleda.study.distributed.cluster import Cluster, connected
+from arboleda.study.distributed.growing import grow_on
+from arboleda.study.distributed.parts import fit_in_parts
+from arboleda.study.distributed.pieces import pieces_of
+
+Model = TypeVar("Model", bound=Bagged)
+
+_BOOSTING = (AdaBoostClassifier, AdaBoostRegressor, GradientBoostingClassifier, GradientBoostingRegressor)
+
+
+def fit_distributed(
+    model: Model,
+    X: Any,
+    y: Any,
+    client: Client | str,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    n_parts: int | None = None,
+) -> Model:
+    """Fit a forest, extra trees or bagged trees on a Dask cluster, and return it.
+
+    Parameters
+    ----------
+    X : a table in memory, which gives exactly the model of `model.fit`; or a Dask frame or array, whose rows
+        are shuffled among parts so that each tree grows on one part.
+    y, sample_weight, groups : as for `fit`. With a Dask X they may be Dask collections too.
+    client : a `distributed.Client`, or a scheduler's address.
+    n_parts : how many parts a Dask X is divided into; by default, as few as the workers' memory allows.
+    """
+    check_distributable(model)
+    if n_parts is not None and not is_lazy(X):
+        raise ValueError("n_parts is for a Dask frame or array. A table in memory is not divided.")
+    with connected(client) as cluster:
+        if is_lazy(X):
+            with cluster.client.as_current():
+                pieces = pieces_of(X, y, sample_weight, groups)
+            fit_in_parts(cluster, model, pieces, n_parts)
+            return model
+        with growing_on(cluster):
+            return model.fit(X, y, sample_weight, groups=groups)
+
+
+@contextmanager
+def growing_on(cluster: Cluster) -> Iterator[None]:
+    """Within this block, forests that are fitted to a table in memory grow their trees on the cluster."""
+    token = GROWER.set(partial(grow_on, cluster))
+    try:
+        yield
+    finally:
+        GROWER.reset(token)
+
+
+def check_distributable(model: Any, name: str | None = None) -> None:
+    name = name or type(model).__name__
+    if isinstance(model, _BOOSTING):
+        raise ValueError(
+            f"{name} cannot be fitted on a cluster: in boosting each tree corrects the ones before it on "
+            "every row, so the trees cannot grow at the same time. Use a forest, or fit it on one machine."
+        )
+    if not isinstance(model, Bagged):
+        raise ValueError(
+            "A cluster shares out the trees of Arboleda's forests, extra trees and bagged trees, "
+            f"and {name} is none of these."
+        )
+    if isinstance(model, Bagging) and model._engine_tree() is None:
+        raise ValueError(
+            f"A cluster bags trees only, and this {name} has a {type(model.estimator).__name__}."
+        )

@@ -1,0 +1,165 @@
+"""A folder of Parquet files as pieces that the workers read. A sample settles what each column is."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from dask.task_spec import DataNode, Task, TaskRef
+
+from arboleda.study.distributed.cluster import Cluster, unique
+from arboleda.study.distributed.pieces import Piece, Pieces
+from arboleda.table import files
+from arboleda.table.columns import ColumnReader, Format
+from arboleda.table.dataset import Dataset, dataset_of, with_levels
+from arboleda.table.grid import Block, Grid
+from arboleda.table.names import find
+from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.problems import InputError, Note
+from arboleda.table.roles import MAX_CLASSES
+
+SAMPLE_CELLS = 2_000_000
+_FEWEST_SAMPLE_ROWS = 1000
+_TELLING_WORDS = 10
+
+
+@dataclass(frozen=True)
+class _Span:
+    """A run of rows, which starts `offset` rows into the first of its files."""
+
+    paths: list[Path]
+    offset: int
+    n_rows: int
+    first_line: int
+
+    def read(self, names: list[str], wanted: list[str]) -> Block:
+        if absent := [path for path in self.paths if not path.is_file()]:
+            raise InputError(f"A worker cannot find {absent[0]}. Each needs the folder at this same path.")
+        table = pl.scan_parquet(self.paths, glob=False).slice(self.offset, self.n_rows)
+        cells = files.collect(table.select(pl.nth(names.index(name)).alias(name) for name in wanted))
+        return Block(cells, pl.int_range(self.first_line, self.first_line + cells.height, eager=True))
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """How every span is read: as the sample was."""
+
+    names: list[str]
+    options: ReadOptions
+    roles: Roles
+    formats: dict[str, Format]
+    features: list[str]
+    target_type: Any
+
+
+def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions) -> tuple[Dataset, Pieces]:
+    """The sample as a dataset, and the whole table in pieces."""
+    grid = files.open_table(path, options)
+    names = next(grid.blocks).cells.columns
+    spans = _spans(files.parquet_parts(path), files.PARQUET_BLOCK_CELLS // len(names))
+    block = _sample(cluster, spans, names, find(roles.target, names, "--target"))
+    sample = dataset_of(Grid(grid.header, iter([block]), grid.notes, grid.dialect), roles, options)
+
+    roles = sample.roles
+    used = list(dict.fromkeys(filter(None, [*sample.features, roles.target, roles.weight, roles.group])))
+    reader = ColumnReader(options, None, [], roles.categorical)
+    typed = reader.typed(Block(block.cells.select(used), block.lines))
+    formats = {column.name: with_levels(reader.formats[column.name], column) for column in typed}
+    target_type = pl.Series(sample.y[:1]).dtype
+    reading = _Reading(names, options, roles, formats, [*sample.features], target_type)
+
+    shared, name = unique("reading"), unique("piece")
+    tasks = {(name, i): Task((name, i), _piece, span, TaskRef(shared)) for i, span in enumerate(spans)}
+    return sample, Pieces({shared: DataNode(shared, reading), **tasks}, list(tasks))
+
+
+def _spans(paths: list[Path], step: int) -> list[_Span]:
+    lengths = [files.collect(pl.scan_parquet(path, glob=False).select(pl.len())).item() for path in paths]
+    starts, spans = np.cumsum([0, *lengths]).tolist(), []
+    for start in range(0, starts[-1], step):
+        stop = min(start + step, starts[-1])
+        first, last = np.searchsorted(starts, [start, stop - 1], side="right") - 1
+        spans.append(_Span(paths[first : last + 1], start - starts[first], stop - start, start + 1))
+    return spans
+
+
+def _sample(cluster: Cluster, spans: list[_Span], names: list[str], target: str) -> Block:
+    n_rows = sum(span.n_rows for span in spans)
+    share = max(SAMPLE_CELLS // len(names), _FEWEST_SAMPLE_ROWS) / n_rows
+    drawn: list[Block] = []
+    telling: list[Block] = []
+    for future in cluster.ahead((cluster.submit(_draw, span, names, target, share) for span in spans), 2):
+        random_rows, telling_rows = future.result()
+        drawn.append(random_rows)
+        telling = [_telling(_joined([*telling, telling_rows]), target)]
+    cells, lines = _joined([*drawn, *telling])
+    once = np.unique(lines.to_numpy(), return_index=True)[1]
+    columns = [_renumbered(column, n_rows) if share < 1 else column for column in cells[once]]
+    return Block(pl.DataFrame(columns), lines[once])
+
+
+def _draw(span: _Span, names: list[str], target: str, share: float) -> tuple[Block, Block]:
+    block = span.read(names, names)
+    is_drawn = np.random.default_rng(span.first_line).random(len(block.lines)) < share
+    return block.filter(pl.Series(is_drawn)), _telling(block, target)
+
+
+def _telling(block: Block, target: str) -> Block:
+    """The rows that a random sample could miss and so mislead: each class, and each column's rare values."""
+    rows: set[int | None] = set()
+    for column in block.cells:
+        if column.name != target and column.dtype.is_numeric():
+            column = column.fill_nan(None) if column.dtype.is_float() else column
+            rows |= {column.arg_min(), column.arg_max(), column.is_null().arg_max()}
+        elif not column.dtype.is_nested() and column.dtype != pl.Null:
+            rows.update(
+                column.arg_unique().head(MAX_CLASSES + 2 if column.name == target else _TELLING_WORDS)
+            )
+    kept = sorted(row for row in rows if row is not None)
+    return Block(block.cells[kept], block.lines[kept])
+
+
+def _joined(blocks: list[Block]) -> Block:
+    cells, lines = zip(*blocks, strict=True)
+    return Block(pl.concat(cells, how="vertical_relaxed", rechunk=True), pl.concat(lines))
+
+
+def _renumbered(column: pl.Series, n_rows: int) -> pl.Series:
+    """A column that numbers the table's rows is made to number the sample's, so that it is seen for an id."""
+    if not column.dtype.is_numeric() or column.n_unique() < len(column):
+        return column
+    values = column.cast(pl.Float64).to_numpy()
+    is_numbering = (values == values.round()).all() and 0.9 * n_rows < np.ptp(values) + 1 <= 1.1 * n_rows
+    return column.rank("ordinal") if is_numbering else column
+
+
+def _piece(span: _Span, reading: _Reading) -> Piece:
+    roles, notes = reading.roles, list[Note]()
+    block = span.read(reading.names, [*reading.formats])
+    reader = ColumnReader(reading.options, None, notes, roles.categorical, reading.formats)
+    table = Block(reader.typed(block), block.lines)
+    has_target = table.cells[roles.target].is_not_null()
+    if lacking := table.lines.filter(~has_target).to_list():
+        notes.append(Note("lacking", roles.target, line=lacking[0], count=len(lacking)))
+    cells, lines = table.filter(has_target)
+    y = cells[roles.target].cast(reading.target_type).to_numpy()
+    weights = cells[roles.weight].cast(pl.Float64).to_numpy() if roles.weight else None
+    # A row with no group is a group of its own.
+    groups = (
+        cells[roles.group].cast(pl.String).fill_null("\n" + lines.cast(pl.String)) if roles.group else None
+    )
+    found = [note for note in notes if note.count and note.topic != "unseen"]
+    return Piece(
+        cells.select(reading.features), y, weights, None if groups is None else groups.to_numpy(), found
+    )
+
+
+def all_notes(sample: list[Note], pieces: list[Note]) -> list[Note]:
+    """What the sample decided, and what the pieces counted, added up."""
+    totals = {note: note for note in sample if not note.count}
+    for note in pieces:
+        totals[note] = (
+            replace(totals[note], count=totals[note].count + note.count) if note in totals else note
+        )
+    return list(totals.values())

@@ -1,0 +1,84 @@
+"""The `fit` job for a folder of Parquet files that no machine need hold."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arboleda.study.distributed.cluster import Cluster
+from arboleda.study.distributed.folder import all_notes, read_folder
+from arboleda.study.distributed.parts import Outcome, fit_in_parts
+from arboleda.study.distributed.pieces import Pieces
+from arboleda.study.fitting import Fit
+from arboleda.study.models import has_out_of_bag
+from arboleda.study.scores import Score, score_out_of_bag
+from arboleda.table.dataset import Dataset
+from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.problems import InputError, quoted
+
+
+@dataclass(frozen=True)
+class Sampled(Dataset):
+    """A sample that speaks for a table of `n_rows`."""
+
+    n_rows: int = 0
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+
+def open_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions) -> tuple[Dataset, Pieces]:
+    if roles.time is not None:
+        raise InputError(
+            "--time cannot score a folder on a cluster, where rows are shuffled among the parts. "
+            "Keep the latest files out of the folder, and predict them afterwards."
+        )
+    return read_folder(cluster, path, roles, options)
+
+
+def fit_folder(
+    cluster: Cluster, model: Any, sample: Dataset, pieces: Pieces, n_parts: int | None
+) -> tuple[Dataset, Fit, int]:
+    """Fit the model to every piece. Returns what was read, the result, and the number of parts."""
+    if not has_out_of_bag(model):
+        raise InputError(
+            "A folder on a cluster is scored out of bag, so bootstrap and oob_score must stay on."
+        )
+    outcome = fit_in_parts(cluster, model, pieces, n_parts)
+    model.source_ = _with_all_levels(sample.source, model)
+    model.set_params(verbose=0)
+    if dates := [name for name, kind in sample.features.items() if kind == "date"]:
+        warnings.warn(
+            f"The score is of shuffled rows. Rows later by {quoted(dates[0])} may score lower.", stacklevel=2
+        )
+    notes = all_notes(sample.notes, outcome.census.notes)
+    left_out = sum(note.count for note in notes if note.topic == "lacking")
+    fields: dict[str, Any] = vars(sample) | {
+        "notes": notes,
+        "rows_left_out": left_out,
+        "source": model.source_,
+    }
+    pairs = zip(sample.features, model.feature_importances_.tolist(), strict=True)
+    ranked = dict(sorted(pairs, key=lambda pair: -pair[1]))
+    result = Fit(model, _score(model, sample, outcome), ranked, "impurity", None)
+    return Sampled(**fields, n_rows=sum(outcome.census.lengths)), result, outcome.n_parts
+
+
+def _score(model: Any, sample: Dataset, outcome: Outcome) -> Score:
+    assert outcome.scored is not None
+    assert outcome.scores is not None
+    y = outcome.scored.y[:, 0]
+    data = replace(
+        sample, y=model.classes_[y] if hasattr(model, "classes_") else y, weights=outcome.scored.weights
+    )
+    return score_out_of_bag(data, model._predictions(outcome.scores), ~np.isnan(outcome.scores[:, 0]))
+
+
+def _with_all_levels(source: Mapping[str, Any], model: Any) -> dict[str, Any]:
+    """The sample's record of the columns, with the categories of the whole table."""
+    columns = zip(source["formats"].items(), model.schema_.levels, strict=True)
+    formats = {name: form | {"levels": [*levels]} if levels else form for (name, form), levels in columns}
+    return {**source, "formats": formats}

@@ -1,0 +1,121 @@
+"""Trees grown on workers, from ranks that are computed once and fetched once by each worker."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from distributed import Future
+from numpy.typing import NDArray
+
+from arboleda.engine.ranks import RankedTable, rank_table
+from arboleda.engine.threads import spans
+from arboleda.engine.trees import Trees
+from arboleda.estimators.bagged import Job
+from arboleda.methods.bagging import Progress, grow_forest
+from arboleda.methods.ensemble import Ensemble
+from arboleda.study.distributed.cluster import Cluster, unique
+
+_TASKS_PER_THREAD = 16
+"""Enough that threads finish together, and that a lost worker costs little."""
+_ROWS_IN_A_TASK = 1 << 20
+"""Summed over its trees. This bounds the size of a result."""
+_PAGE = 1024
+
+
+@dataclass(eq=False)
+class RankedJob:
+    """A job whose table has been replaced by its ranks."""
+
+    job: Job
+    table: RankedTable
+
+    @classmethod
+    def of(cls, job: Job, n_threads: int = 1) -> Self:
+        problem = job.problem
+        no_rows = replace(problem, X=np.zeros((0, problem.X.shape[1])))
+        table = rank_table(problem.X, problem.categorical, n_threads)
+        return cls(Job(no_rows, job.settings, job.bag), table)
+
+    def __getstate__(self) -> tuple[Job, dict[str, Any]]:
+        fields = vars(self.table).items()
+        return self.job, {name: _Pages.of(v) if isinstance(v, np.ndarray) else v for name, v in fields}
+
+    def __setstate__(self, state: tuple[Job, dict[str, Any]]) -> None:
+        self.job, fields = state
+        fields = {k: v.array() if isinstance(v, _Pages) else v for k, v in fields.items()}
+        self.table = RankedTable(**fields)
+
+    def __sizeof__(self) -> int:
+        """Dask spills and places by this."""
+        arrays = [*vars(self.table).values(), *vars(self.job.problem).values()]
+        return sum(getattr(array, "nbytes", 0) for array in arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pages:
+    """An array less its pages of zeros. The ranks of a column with few values are mostly such pages."""
+
+    is_used: NDArray[np.bool_]
+    used: NDArray[Any]
+    tail: NDArray[Any]
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> Self:
+        whole, tail = np.split(array, [len(array) // _PAGE * _PAGE])
+        pages = whole.reshape(-1, _PAGE)
+        is_used = pages.view(f"u{array.itemsize}").max(axis=1) > 0  # By its bits, -0.0 is not zero.
+        return cls(is_used, pages if is_used.all() else pages[is_used], tail)
+
+    def array(self) -> NDArray[Any]:
+        n_paged = len(self.is_used) * _PAGE
+        array = np.zeros(n_paged + len(self.tail), self.tail.dtype)
+        array[:n_paged].reshape(-1, _PAGE)[self.is_used], array[n_paged:] = self.used, self.tail
+        return array
+
+
+def grow_on(cluster: Cluster, job: Job, n_threads: int, progress: Progress | None) -> Ensemble:
+    """The forest that `job` would grow here. `n_threads` rank its table."""
+    n_trees = len(job.bag.seeds)
+    batches = task_batches(n_trees, job.problem.n_rows, cluster.n_threads)
+    futures = start_growing(cluster, cluster.share(RankedJob.of(job, n_threads)), batches)
+    return gather_forest(drained(futures), n_trees, progress)
+
+
+def task_batches(n_trees: int, n_rows: int, n_threads: float) -> list[range]:
+    return spans(n_trees, min(int(n_trees / n_threads / _TASKS_PER_THREAD), _ROWS_IN_A_TASK // n_rows))
+
+
+def start_growing(cluster: Cluster, ranked: Future, batches: list[range], priority: int = 0) -> list[Future]:
+    """A future forest for each batch of a `RankedJob`'s members."""
+    name = unique("grow")
+    keys = [(name, batch.start) for batch in batches]
+    return cluster.client.map(_grow, [ranked] * len(batches), batches, key=keys, priority=priority)
+
+
+def gather_forest(futures: Iterable[Future], n_trees: int, progress: Progress | None) -> Ensemble:
+    """Join small forests in order, as they arrive."""
+    latest: Ensemble
+
+    def batches() -> Iterator[Trees]:
+        nonlocal latest
+        for future in futures:
+            latest = future.result()
+            if progress is not None:
+                progress(len(latest))
+            yield latest.trees
+
+    trees = Trees.join(batches(), n_trees)
+    return replace(latest, trees=trees, tree_weights=np.ones(n_trees))
+
+
+def drained(futures: list[Future]) -> Iterator[Future]:
+    """Each future in turn, taken off the list so that the cluster can forget it once it is used."""
+    futures.reverse()
+    while futures:
+        yield futures.pop()
+
+
+def _grow(ranked: RankedJob, members: range) -> Ensemble:
+    bag = ranked.job.bag
+    return grow_forest(ranked.job.learner(table=ranked.table), replace(bag, seeds=bag.seeds[members]))

@@ -1,0 +1,75 @@
+"""Out of bag, in parts: a row is scored by the trees of other parts, and by its own that left it out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from distributed import Future
+
+from arboleda.engine.arrays import Flags, Floats
+from arboleda.methods.ensemble import Ensemble
+from arboleda.study.distributed.cluster import Cluster
+from arboleda.study.distributed.growing import RankedJob
+from arboleda.study.distributed.shuffle import Rows
+
+MOST_ROWS = 1_000_000
+"""A longer table is scored on a random sample of about this many rows."""
+
+
+class Batch(NamedTuple):
+    """Some of one part's trees."""
+
+    part: int
+    members: range
+    forest: Future
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """The rows of a part that will be scored, and which of its trees drew each, as (trees, rows)."""
+
+    rows: Rows
+    in_bag: Flags
+
+    def __sizeof__(self) -> int:
+        return self.rows.__sizeof__() + self.in_bag.nbytes
+
+
+def set_exam(rows: Rows, ranked: RankedJob, share: float) -> Exam:
+    bag = ranked.job.bag
+    chosen = np.flatnonzero(np.random.default_rng([bag.seeds[0], 2]).random(len(rows)) < share)
+    in_bag = [bag.in_bag(range(member, member + 1))[0, chosen] for member in range(len(bag.seeds))]
+    return Exam(rows.take(chosen), np.array(in_bag))
+
+
+def out_of_bag_rows(cluster: Cluster, exams: list[Future], batches: list[Batch]) -> tuple[Rows, Floats]:
+    """The scored rows in the table's order, without their columns, and their scores.
+
+    The forest need not fit on a worker: each part's sums meet one batch of trees at a time.
+    """
+    sums: list[Future | None] = [None] * len(exams)
+    for turn, batch in enumerate(batches):
+        for part, exam in enumerate(exams):
+            own = batch.members if part == batch.part else None
+            sums[part] = cluster.submit(_add_scores, exam, batch.forest, own, sums[part], priority=-turn)
+    n_trees = sum(len(batch.members) for batch in batches)
+    marked = [cluster.submit(_means, exam, total, n_trees) for exam, total in zip(exams, sums, strict=True)]
+    parts, scores = zip(*cluster.client.gather(marked), strict=True)
+    rows = Rows.join(*parts)
+    assert rows is not None
+    order = rows.numbers.argsort()
+    return rows.take(order), np.concatenate(scores)[order]
+
+
+def _add_scores(exam: Exam, forest: Ensemble, own: range | None, sums: Floats | None) -> Floats:
+    # A task may run twice, so it changes none of its inputs; nor may the forest keep a predictor in memory.
+    sums = np.zeros((len(exam.rows), forest.trees.width)) if sums is None else sums.copy()
+    if len(sums):
+        forest[:].add_scores(exam.rows.X, sums, 1, None if own is None else exam.in_bag[own])
+    return sums
+
+
+def _means(exam: Exam, sums: Floats, n_trees: int) -> tuple[Rows, Floats]:
+    rows, counts = exam.rows, n_trees - exam.in_bag.sum(axis=0)
+    bare = Rows(rows.numbers, np.zeros((len(rows), 0)), rows.y, rows.weights, None)
+    return bare, sums / np.where(counts > 0, counts, np.nan)[:, None]
