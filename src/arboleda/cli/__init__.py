@@ -1,5 +1,7 @@
 """The `arboleda` command. Each subcommand is a module here that imports its job only when it runs."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -32,6 +34,10 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake is one line on standard error."""
+    if arguments is None:
+        # Importing SciPy and Numba makes a great many objects that live to the end of the process.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report("Warning", str(message))
