@@ -2,11 +2,11 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import boosting, forests
+from benchmarks import boosting, forests, insight
 from benchmarks.harness import run
 from benchmarks.tables import load_tables
 
-SUITES = forests.SUITES | boosting.SUITES
+SUITES = forests.SUITES | boosting.SUITES | insight.SUITES
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Time Arboleda beside its peers, on two threads."

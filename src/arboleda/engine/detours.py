@@ -4,27 +4,38 @@ A row's own path is followed once for all groups and donors. Only where a borrow
 path does a detour start, and detours then go down together as in `walk`.
 """
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import inlined, kernel, routine, struct
-from arboleda.engine.lanes import WIDTH, append, count, load, numbered, padded
-from arboleda.engine.router import Router, add_vector, dense, enter_tree, goes_right, new_router
+from arboleda.engine.lanes import WIDTH, append, count, gather, load, numbered, padded, splat, store, where
+from arboleda.engine.router import Router, add_vector, dense, enter_tree, goes_right, new_router, sides_of
 from arboleda.engine.threads import for_each, spans
 from arboleda.engine.trees import Trees
 
 _DETOURS = 512
-_STEPS = 4
+_STEPS = 3
 _ROWS_AT_ONCE = 1 << 13
 _VISITS_AT_ONCE = 1 << 20
 _DENSE_CELLS = 1 << 22
 
 
 @struct
+class Walking:
+    detours: Ints
+    nodes: Ints
+    groups: Ints
+    own_starts: Ints
+    to_donors: Ints
+    jumps: Ints
+
+
+@struct
 class Detours:
-    """One thread's rows and scratch. A pair is a row with one of its donors: row * n_donors + donor."""
+    """One thread's rows and scratch. A pair is a row with one of its donors: row * stride + donor."""
 
     router: Router
     tree_weights: Floats
@@ -33,12 +44,14 @@ class Detours:
     n_rows: int
     n_groups: int
     n_donors: int
+    stride: int
+    """Donors are made up to whole vectors with the row itself, which never leaves its path."""
     group_of: Ints
-    """The group of feature f is item 1 + f; -1 for none."""
+    """The group of feature f is item 1 + f; `n_groups` for none."""
     cells: Floats
     """Rows that each start with -inf, which a leaf reads as its feature in order to stay where it is."""
-    own_starts: Longs
-    donor_starts: Longs
+    own_starts: Ints
+    donor_starts: Ints
     """Where each pair's row, and its donor, starts in the cells."""
     row_of: Ints
     has_missing: bool
@@ -46,31 +59,32 @@ class Detours:
     mask_step: int
     skipped: Flags
     own_leaves: Longs
-    left_at: Longs
+    left_at: Ints
     """For each group and donor, the last visit of a row to a tree in which it left the path."""
-    nodes: Longs
+    nodes: Ints
+    """Counted from the root."""
     pairs: Ints
     groups: Ints
-    active: Ints
-    jumps: Ints
+    walking: Walking
 
 
 class Borrower:
-    """Borrows among the rows of X, for trees that add up as in `Predictor`."""
+    """Borrows among the rows of X, dense or CSR, for trees that add up as in `Predictor`."""
 
     def __init__(self, trees: Trees, weights: Floats, columns: Longs, X: Any, skipped: Flags | None) -> None:
         self._trees, self._columns, self._skipped = trees, columns, skipped
         self._weights = np.ascontiguousarray(weights, np.float64)
-        self._is_dense = isinstance(X, np.ndarray)
-        self._X = _with_leading_column(X) if self._is_dense else X.tocsr()
-        self._has_missing = bool(np.isnan(X if self._is_dense else self._X.data).any())
+        # A sparse table, or one too large for 32-bit offsets, is laid out a few rows at a time.
+        self._is_whole = isinstance(X, np.ndarray) and X.size + len(X) < 2**31
+        self._X = _with_leading_column(X) if self._is_whole else X
+        self._has_missing = bool(np.isnan(X if isinstance(X, np.ndarray) else X.data).any())
         self._n_features, self._n_columns = X.shape[1], int(columns.max()) + trees.width
 
     def changes(self, group_of: Ints, donors: Longs, n_threads: int = 1) -> Floats:
         """The change in the sums as (rows, groups, donors, columns). `donors` is (rows, any number)."""
         out = np.zeros((len(donors), int(group_of.max()) + 1, donors.shape[1], self._n_columns))
         longest = min(_ROWS_AT_ONCE, _VISITS_AT_ONCE // len(self._trees))
-        if not self._is_dense:
+        if not self._is_whole:
             longest = min(longest, _DENSE_CELLS // (self._n_features * (1 + donors.shape[1])))
 
         def borrow(rows: range) -> None:
@@ -83,10 +97,12 @@ class Borrower:
     def _new_detours(self, rows: slice, group_of: Ints, donors: Longs) -> Detours:
         (n_rows, n_donors), n_groups = donors.shape, int(group_of.max()) + 1
         cells, sources = self._X, np.column_stack([np.arange(rows.start, rows.stop), donors])
-        if not self._is_dense:
+        if not self._is_whole:
             cells = _with_leading_column(dense(cells[sources.ravel()]))
             sources = np.arange(sources.size).reshape(sources.shape)
-        starts, room = sources.astype(np.int64) * cells.shape[1], _DETOURS + n_groups * n_donors
+        starts, room = (sources * cells.shape[1]).astype(np.int32), _DETOURS + n_groups * n_donors
+        stride = -(-n_donors // WIDTH) * WIDTH
+        own_starts = starts[:, :1].repeat(stride, axis=1)
         return Detours(
             router=new_router(self._trees, self._n_features),
             tree_weights=self._weights,
@@ -95,22 +111,22 @@ class Borrower:
             n_rows=n_rows,
             n_groups=n_groups,
             n_donors=n_donors,
-            group_of=np.append(-1, group_of).astype(np.int32),
+            stride=stride,
+            group_of=np.append(n_groups, np.where(group_of < 0, n_groups, group_of)).astype(np.int32),
             cells=cells.ravel(),
-            own_starts=starts[:, 0].repeat(n_donors),
-            donor_starts=starts[:, 1:].flatten(),
-            row_of=np.arange(n_rows, dtype=np.int32).repeat(n_donors),
+            own_starts=own_starts.ravel(),
+            donor_starts=np.hstack([starts[:, 1:], own_starts[:, n_donors:]]).ravel(),
+            row_of=np.arange(n_rows, dtype=np.int32).repeat(stride),
             has_missing=self._has_missing,
             has_levels=len(self._trees.positions) > 0,
             mask_step=0 if self._skipped is None else n_rows,
             skipped=np.zeros(n_rows, np.bool_) if self._skipped is None else self._skipped[:, rows].flatten(),
             own_leaves=np.zeros(n_rows, np.int64),
-            left_at=np.full(n_groups * n_donors, -1, np.int64),
-            nodes=padded(room, np.int64),
+            left_at=np.full(n_groups * stride, -1, np.int32),
+            nodes=padded(room, np.int32),
             pairs=padded(room, np.int32),
             groups=padded(room, np.int32),
-            active=padded(room, np.int32),
-            jumps=padded(room, np.int32),
+            walking=Walking(*(padded(room, np.int32) for _ in fields(Walking))),
         )
 
 
@@ -129,84 +145,91 @@ def _add_changes(work: Detours, out: Floats) -> None:
             if not work.skipped[tree * work.mask_step + row]:
                 n = _follow_own_path(work, tree, row, n)
             if n >= _DETOURS or row == work.n_rows - 1:
-                _descend(work, n)
+                _descend(work, work.router.trees.node_starts[tree], n)
                 _deliver(work, tree, n, out)
                 n = 0
 
 
 @inlined
-def _side(work: Detours, node: int, value: float, is_plain: bool) -> bool:
-    if is_plain:
-        return value > work.router.trees.threshold[node]
-    return goes_right(work.router, node, value, work.has_levels)
-
-
-@routine
 def _follow_own_path(work: Detours, tree: int, row: int, n: int) -> int:
-    """Add the row's detours to the n that wait, and return their new number."""
-    trees, cells, n_donors = work.router.trees, work.cells, work.n_donors
-    nodes, pairs, groups, donor_starts = work.nodes, work.pairs, work.groups, work.donor_starts
-    node, visit, first_pair = trees.node_starts[tree], tree * work.n_rows + row, row * n_donors
-    own, is_plain = work.own_starts[first_pair], not (work.has_missing or work.has_levels)
+    """Add the row's detours to the n that wait, and return their new number. Each lane is a donor."""
+    router, trees, cells, stride = work.router, work.router.trees, work.cells, work.stride
+    root, visit, first_pair = trees.node_starts[tree], tree * work.n_rows + row, row * stride
+    node, own = root, cells[work.own_starts[first_pair] :]
     while trees.jump[node] != 0:
         item, left = 1 + trees.feature[node], node + trees.jump[node]
-        is_right, group = _side(work, node, cells[own + item], is_plain), work.group_of[item]
-        if group >= 0:
-            left_at = work.left_at[group * n_donors :]
-            for donor in range(n_donors):
-                last, value = left_at[donor], cells[donor_starts[first_pair + donor] + item]
-                leaves_path = int((_side(work, node, value, is_plain) != is_right) & (last != visit))
-                nodes[n], pairs[n], groups[n] = left + 1 - int(is_right), first_pair + donor, group
-                left_at[donor] = last + (visit - last) * leaves_path
-                n += leaves_path
-        node = left + int(is_right)
+        side, group = int(goes_right(router, node, own[item], work.has_levels)), work.group_of[item]
+        for donor in range(0, stride if group < work.n_groups else 0, WIDTH):
+            values = gather(cells[item:], load(work.donor_starts, first_pair + donor))
+            left_at = load(work.left_at, group * stride + donor)
+            leaves_path = (sides_of(router, node, values) != float(side)) & (left_at != visit)
+            store(work.left_at, group * stride + donor, where(leaves_path, visit, left_at))
+            store(work.nodes, n, splat(left + 1 - side - root))
+            store(work.groups, n, splat(group))
+            append(work.pairs, n, numbered(first_pair + donor), leaves_path)
+            n += count(leaves_path)
+        node = left + side
     work.own_leaves[row] = node
     return n
 
 
 @routine
-def _descend(work: Detours, n_active: int) -> None:
-    active, jumps = work.active, work.jumps
-    for detour in range(n_active):
-        active[detour] = detour
+def _descend(work: Detours, root: int, n_active: int) -> None:
+    """Take each detour to its leaf. Those still on their way are kept side by side in `walking`."""
+    walking, jump = work.walking, work.router.trees.jump[root:]
+    for i in range(0, n_active, WIDTH):
+        pairs = load(work.pairs, i)
+        own = gather(work.own_starts, pairs)
+        store(walking.detours, i, numbered(i))
+        store(walking.nodes, i, load(work.nodes, i))
+        store(walking.groups, i, load(work.groups, i))
+        store(walking.own_starts, i, own)
+        store(walking.to_donors, i, gather(work.donor_starts, pairs) - own)
     while n_active > 0:
-        if work.has_missing or work.has_levels:
-            _take_steps(work, n_active, False)
-        else:
-            _take_steps(work, n_active, True)
+        for _ in range(_STEPS):
+            if work.has_missing or work.has_levels:
+                _take_a_step(work, root, n_active, False)
+            else:
+                _take_a_step(work, root, n_active, True)
+        for i in range(n_active):
+            work.nodes[walking.detours[i]], walking.jumps[i] = walking.nodes[i], jump[walking.nodes[i]]
         n_left = 0
         for i in range(0, n_active, WIDTH):
-            is_walking = (load(jumps, i) != 0) & (numbered(i) < n_active)
-            append(active, n_left, load(active, i), is_walking)
-            n_left += count(is_walking)
+            goes_on = (load(walking.jumps, i) != 0) & (numbered(i) < n_active)
+            append(walking.detours, n_left, load(walking.detours, i), goes_on)
+            append(walking.nodes, n_left, load(walking.nodes, i), goes_on)
+            append(walking.groups, n_left, load(walking.groups, i), goes_on)
+            append(walking.own_starts, n_left, load(walking.own_starts, i), goes_on)
+            append(walking.to_donors, n_left, load(walking.to_donors, i), goes_on)
+            n_left += count(goes_on)
         n_active = n_left
 
 
 @inlined
-def _take_steps(work: Detours, n_active: int, is_plain: bool) -> None:
-    feature, jump = work.router.trees.feature, work.router.trees.jump
-    cells, group_of, nodes, active, jumps = work.cells, work.group_of, work.nodes, work.active, work.jumps
-    pairs, groups, own_starts, donor_starts = work.pairs, work.groups, work.own_starts, work.donor_starts
+def _take_a_step(work: Detours, root: int, n_active: int, is_plain: bool) -> None:
+    router, trees, cells, group_of, walking = work.router, work.router.trees, work.cells, work.group_of, work.walking
+    threshold, feature, jump = trees.threshold[root:], trees.feature[root:], trees.jump[root:]
+    nodes, groups, own_starts, to_donors = walking.nodes, walking.groups, walking.own_starts, walking.to_donors
     for i in range(n_active):
-        detour = active[i]
-        node, group = nodes[detour], groups[detour]
-        own, donor = own_starts[pairs[detour]], donor_starts[pairs[detour]]
-        for _ in range(_STEPS):
-            item = 1 + feature[node]
-            value = cells[(donor if group_of[item] == group else own) + item]
-            node = node + jump[node] + int(_side(work, node, value, is_plain))
-        nodes[detour], jumps[i] = node, jump[node]
+        node = nodes[i]
+        item = 1 + feature[node]
+        # All ones if the groups are equal. A comparison would be compiled to a branch, often mispredicted.
+        is_borrowed = ((group_of[item] ^ groups[i]) - 1) >> 31
+        value = cells[own_starts[i] + item + (to_donors[i] & is_borrowed)]
+        is_right = value > threshold[node] if is_plain else goes_right(router, root + node, value, work.has_levels)
+        nodes[i] = node + jump[node] + int(is_right)
 
 
 @routine
 def _deliver(work: Detours, tree: int, n: int, out: Floats) -> None:
     trees, weight, column = work.router.trees, work.tree_weights[tree], work.tree_columns[tree]
     prediction, n_donors, n_groups, step = trees.threshold, work.n_donors, work.n_groups, work.n_columns
+    root, stride = trees.node_starts[tree], work.stride
     for detour in range(n):
         pair = work.pairs[detour]
         row = work.row_of[pair]
-        at = (pair + (row * (n_groups - 1) + work.groups[detour]) * n_donors) * step + column
-        new, old = prediction[work.nodes[detour]], prediction[work.own_leaves[row]]
+        at = ((row * n_groups + work.groups[detour]) * n_donors + pair - row * stride) * step + column
+        new, old = prediction[root + work.nodes[detour]], prediction[work.own_leaves[row]]
         if trees.width == 1:
             out[np.uint64(at)] += weight * (new - old)
         else:

@@ -6,6 +6,7 @@ import numpy as np
 
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.compiler import inlined, struct
+from arboleda.engine.lanes import Lanes, as_floats, as_ints, gather, where
 from arboleda.engine.trees import PackedTrees, Trees
 
 
@@ -49,6 +50,19 @@ def goes_right(router: Router, node: int, value: float, has_levels: bool) -> boo
         placed = float(position) if is_level & (position > 0) else np.nan
         value = placed if n_levels > 0 else value
     return (value > trees.threshold[node]) | ((value != value) & ~trees.missing_left[node])
+
+
+@inlined
+def sides_of(router: Router, node: int, values: Lanes) -> Lanes:
+    """`goes_right` for lanes, as 1.0 or 0.0."""
+    trees = router.trees
+    item, threshold = 1 + trees.feature[node], trees.threshold[node]
+    if router.n_levels[item] > 0:
+        is_level = (values >= 0.0) & (values < float(router.n_levels[item]))
+        codes = as_ints(where(is_level, values, 0.0))
+        positions = as_floats(gather(trees.positions[router.first_position[item] :], codes))
+        values = where(is_level & (positions > 0.0), positions, np.nan)
+    return where(values > threshold, 1.0, where(values <= threshold, 0.0, 1.0 - trees.missing_left[node]))
 
 
 @inlined

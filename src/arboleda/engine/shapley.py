@@ -18,7 +18,7 @@ from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.compiler import inlined, kernel, routine, struct
 from arboleda.engine.lanes import WIDTH, load, splat, store, where
 from arboleda.engine.nodes import depths_and_preorder
-from arboleda.engine.router import Router, dense, enter_tree, goes_right, new_router
+from arboleda.engine.router import Router, dense, enter_tree, new_router, sides_of
 from arboleda.engine.threads import for_each, spans
 from arboleda.engine.trees import Trees
 
@@ -137,16 +137,10 @@ def _explain_tree(path: Path, tree: int, cells: Floats, out: Floats) -> None:
 
 @inlined
 def _find_sides(path: Path, level: int, cells: Floats) -> None:
-    trees, node, sides = path.router.trees, path.nodes[level], path.sides[level * path.tile :]
-    first, threshold = trees.feature[node] * path.tile, trees.threshold[node]
-    if path.router.n_levels[1 + trees.feature[node]] > 0:
-        for row in range(path.tile):
-            sides[row] = 1.0 if goes_right(path.router, node, cells[first + row], True) else 0.0
-    else:
-        missing = 0.0 if trees.missing_left[node] else 1.0
-        for row in range(0, path.tile, WIDTH):
-            values = load(cells, first + row)
-            store(sides, row, where(values > threshold, 1.0, where(values <= threshold, 0.0, missing)))
+    node, tile = path.nodes[level], path.tile
+    first = path.router.trees.feature[node] * tile
+    for row in range(0, tile, WIDTH):
+        store(path.sides, level * tile + row, sides_of(path.router, node, load(cells, first + row)))
 
 
 @routine
