@@ -32,6 +32,8 @@ _HOMES: dict[str, str] = {
     "unbiased_importance": "insight.importance",
     "shap_values": "insight.contributions",
     "oob_curve": "insight.curve",
+    "diagnose": "insight.diagnosis",
+    "tune": "study.tune",
     "suspect_labels": "insight.suspects",
     "fit_distributed": "study.distributed.fitting",
     "read_table": "table.reading",

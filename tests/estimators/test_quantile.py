@@ -3,11 +3,16 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from arboleda import RandomForestQuantileRegressor, RandomForestRegressor
+from arboleda import RandomForestQuantileRegressor, RandomForestRegressor, load, save
 from tests.insight.tables import mixed, numbers
 
 QUANTILES = [0, 0.1, 0.5, 0.77, 1]
+_DRAWN_WEIGHTS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "a bootstrap draws repeated rows apart"
+    for kind in ("dense", "sparse")
+}
 
 
 def fanning(n, seed):
@@ -119,3 +124,18 @@ def test_bad_requests_are_named():
         model.estimators_ = model.estimators_[:5]
     with pytest.raises(ValueError, match="bootstrap=True"):
         model.set_params(bootstrap=False).fit(X, y).predict_interval(X)
+
+
+def test_it_saves_and_loads(tmp_path):
+    X, y = mixed()
+    model = RandomForestQuantileRegressor(10, min_samples_leaf=3, max_samples_leaf=None).fit(X, y)
+    expected = model.predict_interval(X)
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_interval(X), expected)
+    np.testing.assert_array_equal(loaded.predict(X, QUANTILES), model.predict(X, QUANTILES))
+
+
+@parametrize_with_checks([RandomForestQuantileRegressor(5)], expected_failed_checks=lambda _: _DRAWN_WEIGHTS)
+def test_it_is_a_scikit_learn_estimator(estimator, check):
+    check(estimator)

@@ -5,6 +5,7 @@ from math import comb
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.linear_model import Ridge
 
 import arboleda
 from arboleda import RandomForestClassifier, RandomForestRegressor, shap_values
@@ -111,3 +112,50 @@ def test_shaps_own_plots_draw_it():
         assert any("soil" in label.get_text() for label in pyplot.gcf().axes[0].get_yticklabels())
         pyplot.close("all")
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(result)).values, result.values)
+
+
+@pytest.mark.parametrize("kind", [arboleda.AdaBoostClassifier, arboleda.GradientBoostingClassifier])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_values_add_up_to_a_boosted_decision_function(kind, n_classes):
+    X, y = classes(n_classes)
+    model = kind(n_estimators=10, random_state=0).fit(X, y)
+    assert_adds_up(model, X, model.decision_function(X))
+    np.testing.assert_allclose(
+        shap_values(model, X).base_values[0], model.decision_function(X).mean(0), atol=0.2
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "table"),
+    [
+        (RandomForestRegressor(5), numbers()),
+        (RandomForestClassifier(5), classes(2)),
+        (RandomForestClassifier(5, min_samples_leaf=3), classes(4)),
+        (arboleda.GradientBoostingRegressor(n_estimators=10), numbers()),
+        (arboleda.GradientBoostingClassifier(n_estimators=10), classes(2)),
+    ],
+)
+def test_values_are_shaps(model, table):
+    shap = pytest.importorskip("shap")
+    X = table[0].astype(np.float32)
+    ours = shap_values(model.set_params(random_state=0).fit(X, table[1]), X[:30])
+    theirs = shap.TreeExplainer(arboleda.to_sklearn(model))(X[:30])
+    np.testing.assert_allclose(ours.values, theirs.values, atol=1e-9)
+    np.testing.assert_allclose(ours.base_values, theirs.base_values, atol=1e-6)
+
+
+def test_bagged_trees_on_some_columns_add_up():
+    X, y = mixed()
+    model = arboleda.BaggingRegressor(max_features=0.5, random_state=0).fit(X, y)
+    assert_adds_up(model, X, model.predict(X))
+
+
+def test_models_that_are_not_a_sum_of_trees_are_refused():
+    for model, message in [
+        (arboleda.AdaBoostRegressor(n_estimators=3), "median"),
+        (arboleda.BaggingRegressor(Ridge()), "other learners"),
+        (arboleda.GradientBoostingRegressor(n_estimators=3, init=Ridge()), "other learners"),
+        (Ridge(), "Arboleda's estimators"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            shap_values(model.fit(*numbers()), numbers()[0])

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -156,3 +157,22 @@ def test_other_models_are_refused():
         permutation_importance(Ridge().fit(*numbers()), *numbers())
     with pytest.raises(NotFittedError):
         permutation_importance(RandomForestRegressor(), *numbers())
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "scoring"),
+    [
+        (arboleda.DecisionTreeRegressor(), mixed, None),
+        (arboleda.BaggingRegressor(max_features=0.8), mixed, None),
+        (arboleda.BaggingRegressor(Ridge()), numbers, None),
+        (arboleda.AdaBoostRegressor(n_estimators=10), mixed, None),
+        (arboleda.AdaBoostClassifier(n_estimators=10), partial(classes, 2), None),
+        (arboleda.AdaBoostClassifier(n_estimators=10), partial(classes, 4), "neg_log_loss"),
+        (arboleda.GradientBoostingRegressor(n_estimators=10), mixed, None),
+        (arboleda.GradientBoostingRegressor(n_estimators=10, init=Ridge()), numbers, None),
+        (arboleda.GradientBoostingClassifier(n_estimators=10), partial(classes, 2), "neg_log_loss"),
+        (arboleda.GradientBoostingClassifier(n_estimators=10), partial(classes, 4), None),
+    ],
+)
+def test_every_family_gets_sklearns_numbers(model, table, scoring):
+    assert_like_sklearn(model.set_params(random_state=0).fit(*table()), *table(seed=5), scoring=scoring)

@@ -207,16 +207,29 @@ def _descend(work: Detours, root: int, n_active: int) -> None:
 
 @inlined
 def _take_a_step(work: Detours, root: int, n_active: int, is_plain: bool) -> None:
-    router, trees, cells, group_of, walking = work.router, work.router.trees, work.cells, work.group_of, work.walking
+    router, trees, cells, group_of, walking = (
+        work.router,
+        work.router.trees,
+        work.cells,
+        work.group_of,
+        work.walking,
+    )
     threshold, feature, jump = trees.threshold[root:], trees.feature[root:], trees.jump[root:]
-    nodes, groups, own_starts, to_donors = walking.nodes, walking.groups, walking.own_starts, walking.to_donors
+    nodes, groups, own_starts, to_donors = (
+        walking.nodes,
+        walking.groups,
+        walking.own_starts,
+        walking.to_donors,
+    )
     for i in range(n_active):
         node = nodes[i]
         item = 1 + feature[node]
-        # All ones if the groups are equal. A comparison would be compiled to a branch, often mispredicted.
+        # All ones if the groups are equal. A comparison would compile to a mispredicted branch.
         is_borrowed = ((group_of[item] ^ groups[i]) - 1) >> 31
         value = cells[own_starts[i] + item + (to_donors[i] & is_borrowed)]
-        is_right = value > threshold[node] if is_plain else goes_right(router, root + node, value, work.has_levels)
+        is_right = (
+            value > threshold[node] if is_plain else goes_right(router, root + node, value, work.has_levels)
+        )
         nodes[i] = node + jump[node] + int(is_right)
 
 

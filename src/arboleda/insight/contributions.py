@@ -11,7 +11,7 @@ from arboleda.engine.nodes import leaf_values
 from arboleda.engine.router import dense
 from arboleda.engine.shapley import shapley_values
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, as_text, bar_chart
-from arboleda.insight.models import column_names, ensemble_of, scores_are_a_sum
+from arboleda.insight.models import column_names, ensemble_of
 from arboleda.methods.ensemble import Ensemble
 
 if TYPE_CHECKING:
@@ -91,17 +91,18 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     forest or bagged classifier, and `decision_function` for a boosted one.
     """
     ensemble = ensemble_of(model, "shap_values")
-    if not scores_are_a_sum(model):
-        raise TypeError(
-            f"SHAP values need a model that adds up its trees, and this {type(model).__name__} "
-            + ("takes their median." if ensemble.rule == "median" else "starts from another estimator.")
-        )
+    if ensemble.rule == "median":
+        raise TypeError(f"shap_values needs a sum of trees, and {type(model).__name__} takes their median.")
     matrix, weights = model._matrix(X), ensemble.tree_weights
     weights = weights / weights.sum() if ensemble.rule == "mean" else weights
     values = shapley_values(
         ensemble.scoring_trees, weights, ensemble.tree_columns, matrix, model._n_threads()
     )
     base = model._view("expected scores", lambda: _expected_scores(ensemble, weights)).copy()
+    if ensemble.rule == "vote":
+        # decision_function is the votes, scaled and shifted.
+        zero, one = model._decisions(np.outer([0, 1], np.ones_like(base)), weights.sum())
+        values, base = values * (one - zero), zero + base * (one - zero)
     if ensemble.rule == "mean" and ensemble.n_classes == 2:
         values, base = np.concatenate([-values, values], axis=2), np.append(1 - base, base)
     outputs = [str(label) for label in model.classes_] if ensemble.n_classes == len(base) > 1 else None

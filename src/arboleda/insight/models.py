@@ -17,14 +17,15 @@ def ensemble_of(model: Any, question: str) -> Ensemble:
         kind = f"{type(model).__module__}.{type(model).__name__}"
         raise TypeError(f"{question} takes one of Arboleda's estimators, not a {kind}.")
     if model._schema and "ensemble_" not in vars(model):
-        raise TypeError(f"{question} needs trees, and this {type(model).__name__} is made of other learners.")
+        raise TypeError(
+            f"{question} needs trees alone, and this {type(model).__name__} holds other learners."
+        )
     return model.ensemble_
 
 
 def scores_are_a_sum(model: Estimator) -> bool:
     """Whether the model's scores are its trees' weighted sum, with no median or other estimator."""
-    starts_from_constant = isinstance(getattr(model, "init", None), str | None)
-    return "ensemble_" in vars(model) and model.ensemble_.rule != "median" and starts_from_constant
+    return "ensemble_" in vars(model) and model.ensemble_.rule != "median"
 
 
 def column_names(model: Estimator) -> list[str]:

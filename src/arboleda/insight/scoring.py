@@ -106,7 +106,7 @@ class Judge:
         """The model, with one step of its prediction replaced by a ready answer."""
 
         def give_answer(X: Any, *_: Any, **__: Any) -> Any:
-            if X is not self.X:
+            if X is not self.X and X is not answer:
                 raise ValueError("The scoring function must ask the model about the very X that it is given.")
             return answer
 

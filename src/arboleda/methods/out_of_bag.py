@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Ints
+from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.members import add_errors, confirmed_decreases
 from arboleda.engine.nodes import leaf_classes
 from arboleda.engine.threads import map_in_order, spans
@@ -71,17 +71,22 @@ class Errors:
     scattered: float
     by_tree: Floats
     """Each tree's own mean squared error; NaN if it left no row out."""
-    weights: Floats
-    """Each row's share in these means."""
-    residuals: Floats
-    """The forest's prediction less the target, as (rows, width)."""
+    variance: float
+    """Of the targets, which is the error of a constant."""
+    covariance: float
+    """Of the targets with the predictions."""
 
-    def of_forest(self, n_trees: int) -> float:
+    def of_forest(self, n_trees: float) -> float:
         return self.shared + self.scattered / n_trees
+
+    def stretch(self, n_trees: float = np.inf) -> float:
+        """The best factor on the predictions' distance from the mean: above 1 if they are too timid."""
+        spread = self.of_forest(n_trees) - self.variance + 2 * self.covariance
+        return self.covariance / spread if min(spread, self.covariance) > 0 else 0.0
 
 
 def out_of_bag_errors(
-    forest: Ensemble, X: Any, targets: Floats, weights: Floats, in_bag: Any, n_threads: int = 1
+    forest: Ensemble, X: Any, targets: Floats, weights: Floats, in_bag: Flags, n_threads: int = 1
 ) -> Errors:
     """`targets` are as `target_matrix` gives them, and `in_bag` is (trees, rows)."""
     n_rows, by_tree = len(targets), []
@@ -102,7 +107,11 @@ def out_of_bag_errors(
     of_mean = np.einsum("rc,rc->r", residuals, residuals)
     variances = np.maximum(squares - counts * of_mean, 0) / (counts - 1)
     shared, scattered = (float(np.sum(weights * part)) for part in (of_mean - variances / counts, variances))
-    return Errors(max(shared, 0.0), scattered, np.concatenate(by_tree), weights, residuals)
+    deviations = targets - np.einsum("r,rc->c", weights, targets)
+    variance, moved = (
+        float(np.einsum("r,rc,rc", weights, deviations, part)) for part in (deviations, residuals)
+    )
+    return Errors(max(shared, 0.0), scattered, np.concatenate(by_tree), variance, variance + moved)
 
 
 def margins(shares: Floats, codes: Any) -> tuple[Floats, Any]:
