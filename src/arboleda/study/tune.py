@@ -39,7 +39,8 @@ def tune(
 
     `task` is "classification" or "regression"; by default y decides. `parameters` are the forest's, such as
     `n_jobs` and `random_state`, and one that is given is not searched. By default there are 200 trees,
-    falling to 100 on large tables. The forest's `trials_` lists what was tried, the chosen one first.
+    falling to 100 on large tables, and if leaves of one row win, `max_samples` is 2.0.
+    The forest's `trials_` lists what was tried, the chosen one first.
     """
     forest = forest_for(y, task, **parameters)
     if "n_estimators" not in parameters and np.ndim(y):
@@ -56,6 +57,11 @@ def tune(
         if job.bag.rows.n_units >= _FEWEST_ROWS:
             best = trials.search(counts, start, sizes)
         draft.max_features, draft.min_samples_leaf = best
+        if trials.losses and best[1] == 1 and not parameters.keys() & {"max_samples", "min_samples_leaf"}:
+            # Leaves of one row won, so noise is low, and each tree gains by seeing more of the rows.
+            rows = replace(job.bag.rows, n_draws=2 * job.bag.rows.n_draws)
+            job = replace(job, bag=replace(job.bag, rows=rows))
+            draft.max_samples, draft.bag_ = 2.0, job.bag
         draft._keep(trials.grow(*best, job.bag))
         draft._finish(job)
         draft.trials_ = [
