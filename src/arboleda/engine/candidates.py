@@ -7,6 +7,7 @@ from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
     gather,
+    gather_packed,
     largest,
     load,
     maximum,
@@ -19,7 +20,7 @@ from arboleda.engine.lanes import (
 )
 from arboleda.engine.offers import NO_FEATURE, forget_best, start_candidate
 from arboleda.engine.random_cuts import draw_cut, node_chance, try_cut
-from arboleda.engine.ranks import MISSING, ranks_of
+from arboleda.engine.ranks import MISSING
 from arboleda.engine.rules import UNLIMITED
 from arboleda.engine.screen import list_screened_suspects, screened_gain
 from arboleda.engine.search import search_and_refine, search_sample
@@ -89,12 +90,17 @@ def dense_sample(work: Workspace, column: int) -> Sample:
         work.levels.positions[work.levels.starts[column] :],
         table.n_levels[column] > 0,
     )
-    lows, highs, first_row = splat(UNLIMITED), splat(0), rows[0]
+    words, packing, lows, highs = (
+        table.words[table.starts[column] :],
+        table.packing[column],
+        splat(UNLIMITED),
+        splat(0),
+    )
     for i in range(0, n, WIDTH):
-        key = ranks_of(table, column, where(numbered(i) < n, load(rows, i), first_row))
+        key, is_row = gather_packed(words, packing, rows, i), numbered(i) < n
         key = gather(positions, key) if is_categorical else key
         store(keys, i, key)
-        lows, highs = minimum(lows, key), maximum(highs, key)
+        lows, highs = where(is_row, minimum(lows, key), lows), where(is_row, maximum(highs, key), highs)
     whole.keys, whole.low, whole.high = keys, smallest(lows), largest(highs)
     return whole
 

@@ -11,8 +11,7 @@ import math
 from arboleda.engine.arrays import Ints
 from arboleda.engine.chance import random_fraction
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.lanes import WIDTH, add_at, each, load, numbered, store, where
-from arboleda.engine.ranks import ranks_of
+from arboleda.engine.lanes import WIDTH, add_at, each, gather_packed, load, store
 from arboleda.engine.rules import LOGS
 from arboleda.engine.slots import bit_length, exact_slots, order_by_slot
 from arboleda.engine.workspace import Workspace
@@ -29,9 +28,13 @@ _SIZE_GROUPS = 32
 def order_levels(work: Workspace, column: int) -> None:
     """Set the position of each rank of a column. The root must be the node in hand."""
     levels, n, ranks, n_ranks = work.levels, work.node.n, work.keys.current, work.table.n_distinct[column] + 1
-    weights, squares = work.whole.weights, work.histogram.masked
+    words, weights, squares = (
+        work.table.words[work.table.starts[column] :],
+        work.whole.weights,
+        work.histogram.masked,
+    )
     for i in range(0, n, WIDTH):
-        store(ranks, i, ranks_of(work.table, column, where(numbered(i) < n, load(work.node.rows, i), 0)))
+        store(ranks, i, gather_packed(words, work.table.packing[column], work.node.rows, i))
         store(squares, i, load(weights, i) * load(weights, i))
     for rank in each(n_ranks):
         levels.weights[rank] = levels.sizes[rank] = 0.0

@@ -64,6 +64,12 @@ def gather(array: Array, indices: Lanes) -> Lanes:
 
 
 @primitive
+def gather_packed(words: Array, packing: int, indices: Array, start: int) -> Lanes:
+    """The items that `indices` lists from `start` on, where each 32-bit word holds 2**packing items."""
+    return words.view(("<u4", "<u2", "u1")[packing])[load(indices, start)].astype(np.int32)
+
+
+@primitive
 def append(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
     """Store the kept lanes side by side, and touch nothing after them."""
     array[start : start + np.count_nonzero(keep)] = values[keep]

@@ -22,7 +22,7 @@ from arboleda.engine.rules import LOGS, UNLIMITED
 from arboleda.engine.scan import log_gain
 from arboleda.engine.workspace import Sample, Workspace
 
-SMALL_SAMPLE = 40
+SMALL_SAMPLE = 32
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from arboleda.engine.arrays import Bits, Floats, Ints, Longs, Singles
 from arboleda.engine.compiler import inlined, kernel, struct
-from arboleda.engine.lanes import Lanes, gather, padded
+from arboleda.engine.lanes import padded
 from arboleda.engine.threads import for_each, spans
 
 MISSING = 0
@@ -43,22 +43,10 @@ class RankedTable:
 
 
 @inlined
-def ranks_of(table: RankedTable, column: int, items: Lanes) -> Lanes:
-    packing = table.packing[column]
-    words = gather(table.words[table.starts[column] :], items >> packing)
-    return (words >> ((items << (5 - packing)) & 31)) & _rank_mask(packing)
-
-
-@inlined
 def rank_of(table: RankedTable, column: int, item: int) -> int:
     packing = table.packing[column]
     word = table.words[table.starts[column] + (item >> packing)]
-    return (word >> ((item << (5 - packing)) & 31)) & _rank_mask(packing)
-
-
-@inlined
-def _rank_mask(packing: int) -> int:
-    return ((1 << (32 >> packing)) - 1) & 0x7FFFFFFF
+    return (word >> ((item << (5 - packing)) & 31)) & (((1 << (32 >> packing)) - 1) & 0x7FFFFFFF)
 
 
 @inlined

@@ -69,6 +69,19 @@ class Emitter:
             result = self.b.insert_element(result, self.b.load(self._address(array, index)), lane)
         return result
 
+    def gather_packed(self, words: Any, packing: Any, indices: Any, start: Any) -> Any:
+        # Each lane reads a whole word from its item's first byte, on a little-endian processor.
+        b, result, size = self.b, _constant(I32, 0), self.b.sub(I64(2), packing)
+        first_byte = b.bitcast(self._address(words, I64(0)), cgutils.voidptr_t)
+        for lane in range(WIDTH):
+            index = b.zext(b.load(self._address(indices, b.add(start, I64(lane)), 2)), I64)
+            if self.context.enable_boundscheck:
+                self._address(words, b.add(b.lshr(index, packing), I64(1)))
+            word = b.load(b.bitcast(b.gep(first_byte, [b.shl(index, size)]), I32.as_pointer()), align=1)
+            result = b.insert_element(result, word, I32(lane))
+        mask = b.sub(b.shl(I64(1), b.shl(I64(8), size)), I64(1))
+        return b.and_(result, self.splat(b.trunc(mask, I32)))
+
     def append(self, array: Any, start: Any, values: Any, keep: Any) -> None:
         address = self._vector_address(array, start)
         # Compressing in a register and then storing beats the single instruction on every AMD core.
@@ -239,6 +252,7 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "load_pairs": lambda array, start: (types.UniTuple(FLOATS, 2), array, types.int64),
     "add_pair_at": lambda pairs, indices, n, *pair: (types.none, pairs, indices, types.int64, *pair),
     "gather": lambda array, indices: (Vector(array.dtype), array, INTS),
+    "gather_packed": lambda words, packing, indices, start: (INTS, words, types.int64, indices, types.int64),
     "append": lambda array, start, values, keep: (types.none, array, types.int64, Vector(array.dtype), MASK),
     "add_at": lambda array, indices, amounts, n: (types.none, array, indices, amounts, types.int64),
     "where": lambda condition, yes, no: (_common(yes, no)[0], MASK, *_common(yes, no)[1:]),
