@@ -12,20 +12,20 @@ from arboleda.engine.walk import WALKS, Walker, walk_dense, walk_sparse
 
 _FEW_ROWS = 16
 _WALKS_FOR_THREADS = 1 << 14
-_WALKS_AT_ONCE = 1 << 24
-"""About a tenth of a second's work, after which Python can hear Ctrl-C."""
+_WALKS_AT_ONCE = 1 << 22
+"""A fraction of a second's work, after which Python can hear Ctrl-C."""
 
 _SMALL_BLOCK, _LARGE_BLOCK = 1 << 16, 1 << 22
 
 
 class Predictor:
-    """Adds each tree's prediction, times its weight, to the output from its column on.
+    """Adds each tree's prediction, times its weight, to the output from its column on, then divides.
 
     With `lists_leaves`, that column receives the number of the leaf instead. Safe to call from many threads.
     """
 
     def __init__(
-        self, trees: Trees, n_features: int, weights: Floats, columns: Longs, lists_leaves: bool = False
+        self, trees: Trees, n_features: int, weights: Floats, columns: Longs, lists_leaves: bool = False, divisor: float = 1.0
     ) -> None:
         self._trees, self._n_features, self._lists_leaves = trees, n_features, lists_leaves
         self._weights, self._columns = np.ascontiguousarray(weights, np.float64), columns.astype(np.int64)
@@ -37,6 +37,7 @@ class Predictor:
         categorical = np.unique(trees.order_feature)
         self._places[categorical] = 1 + n_features + np.arange(len(categorical))
         self._row_width = 1 + n_features + len(categorical)
+        self._divisor = divisor
         self._idle: list[Walker] = []
 
     def __call__(
@@ -82,6 +83,7 @@ class Predictor:
             n_columns=self.n_columns,
             depth=max((len(self._trees.nodes) // len(self._trees)).bit_length() - 1, 1),
             lists_leaves=self._lists_leaves,
+            divisor=self._divisor,
             n_used=len(self._used),
             used_features=self._used,
             place_of_feature=self._places,

@@ -93,6 +93,7 @@ def rank_table(X: Any, categorical: Any = None, n_threads: int = 1) -> RankedTab
 
 def _sparse_entries(X: Any) -> tuple[Floats, Ints, Longs]:
     columns = X.tocsc(copy=True)
+    columns.check_format()
     columns.sum_duplicates()
     ends = columns.indptr[1:]
     entry_rows = np.insert(columns.indices.astype(np.int32), ends, X.shape[0])

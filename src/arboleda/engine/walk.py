@@ -35,6 +35,8 @@ class Walker:
     """At least 1, and less than `_STEPS` only if most trees are that shallow."""
     lists_leaves: bool
     """Whether to write each leaf's number, rather than add its prediction times its tree's weight."""
+    divisor: float
+    """What each finished sum is divided by."""
     n_used: int
     used_features: Ints
     place_of_feature: Ints
@@ -114,6 +116,8 @@ def _walk_block(walker: Walker, start: int, n: int, out: Floats) -> None:
             for tree in range(first_tree, last_tree):
                 _deliver(walker, tree, first_tree, done, walker.ends[tree - first_tree] - done, start, out)
                 done = walker.ends[tree - first_tree]
+    for i in each(0 if walker.divisor == 1 else n * walker.n_columns):
+        out[np.uint64(start * walker.n_columns + i)] /= walker.divisor
 
 
 @inlined

@@ -15,6 +15,9 @@ from arboleda.engine.trees import Trees
 
 Rule = Literal["mean", "vote", "sum", "median"]
 
+# Searching one boundary is the quickest way from a few scores to class codes.
+_HALF, _ZERO = np.array([0.5]), np.zeros(1)
+
 
 @dataclass(eq=False, repr=False)
 class Ensemble:
@@ -63,12 +66,8 @@ class Ensemble:
         X = as_matrix(X)
         if self.rule == "median":
             return weighted_median(self.tree_predictions(X, n_threads)[..., 0], self.tree_weights)[:, None]
-        sums = self._predictor(X, n_threads)
-        if self.rule == "mean":
-            sums /= self._total_weight
-        elif self.rule == "sum":
-            sums += self.baseline
-        return sums
+        scores = self._predictor(X, n_threads)
+        return scores + self.baseline if self.rule == "sum" else scores
 
     def staged_scores(self, X: Any, n_threads: int = 1) -> Iterator[Floats]:
         """The `scores` after each round: one tree, or under "sum" one for each column."""
@@ -95,12 +94,13 @@ class Ensemble:
         if self.n_classes == 0:
             return scores[:, 0] if scores.shape[1] == 1 else scores
         if self.n_classes == 2:
-            return (scores[:, 0] > (0.5 if self.rule == "mean" else 0)).astype(np.intp)
+            return (_HALF if self.rule == "mean" else _ZERO).searchsorted(scores.ravel())
         return scores.argmax(axis=1)
 
     def add_scores(self, X: Any, out: Floats, n_threads: int = 1, skipped: Flags | None = None) -> Floats:
         """Add the `scoring_trees`, weighted, to `out`. Tree t leaves out row r if skipped[t, r]."""
-        return self._predictor(as_matrix(X), n_threads, skipped, out)
+        predictor = Predictor(self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns)
+        return predictor(as_matrix(X), n_threads, skipped, out)
 
     def tree_predictions(self, X: Any, n_threads: int = 1) -> Floats:
         """Each tree's own prediction, as (rows, trees, width)."""
@@ -145,11 +145,8 @@ class Ensemble:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns)
-
-    @cached_property
-    def _total_weight(self) -> float:
-        return float(self.tree_weights.sum())
+        divisor = float(self.tree_weights.sum()) if self.rule == "mean" else 1.0
+        return Predictor(self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns, divisor=divisor)
 
 
 def as_matrix(X: Any) -> Any:
