@@ -37,6 +37,7 @@ _HOMES: dict[str, str] = {
     "suspect_labels": "insight.suspects",
     "fit_distributed": "study.distributed.fitting",
     "read_table": "table.reading",
+    "warmup": "study.warmup",
 }
 
 __all__ = list(_HOMES)

@@ -15,9 +15,10 @@ from arboleda.cli.fit import fit
 from arboleda.cli.lab import lab
 from arboleda.cli.options import with_option_groups
 from arboleda.cli.predict import predict
+from arboleda.cli.warmup import warmup
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, fit, predict, lab):
+for command in (demo, fit, predict, lab, warmup):
     app.command()(with_option_groups(command))
 
 

@@ -25,7 +25,13 @@ class Predictor:
     """
 
     def __init__(
-        self, trees: Trees, n_features: int, weights: Floats, columns: Longs, lists_leaves: bool = False, divisor: float = 1.0
+        self,
+        trees: Trees,
+        n_features: int,
+        weights: Floats,
+        columns: Longs,
+        lists_leaves: bool = False,
+        divisor: float = 1.0,
     ) -> None:
         self._trees, self._n_features, self._lists_leaves = trees, n_features, lists_leaves
         self._weights, self._columns = np.ascontiguousarray(weights, np.float64), columns.astype(np.int64)

@@ -146,7 +146,9 @@ class Ensemble:
     @cached_property
     def _predictor(self) -> Predictor:
         divisor = float(self.tree_weights.sum()) if self.rule == "mean" else 1.0
-        return Predictor(self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns, divisor=divisor)
+        return Predictor(
+            self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns, divisor=divisor
+        )
 
 
 def as_matrix(X: Any) -> Any:
