@@ -36,6 +36,8 @@ _HOMES: dict[str, str] = {
     "tune": "study.tune",
     "suspect_labels": "insight.suspects",
     "fit_distributed": "study.distributed.fitting",
+    "compare": "study.comparing",
+    "report": "study.report",
     "read_table": "table.reading",
     "warmup": "study.warmup",
 }

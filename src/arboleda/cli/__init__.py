@@ -10,15 +10,17 @@ from typing import Annotated
 import typer
 
 import arboleda
+from arboleda.cli.compare import compare
 from arboleda.cli.demo import demo
 from arboleda.cli.fit import fit
 from arboleda.cli.lab import lab
 from arboleda.cli.options import with_option_groups
 from arboleda.cli.predict import predict
+from arboleda.cli.report import report
 from arboleda.cli.warmup import warmup
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, fit, predict, lab, warmup):
+for command in (demo, fit, predict, compare, report, lab, warmup):
     app.command()(with_option_groups(command))
 
 

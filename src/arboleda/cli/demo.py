@@ -1,18 +1,25 @@
 """`arboleda demo`."""
 
-from arboleda.cli.fit import fit_dataset
-from arboleda.table.options import Roles
+from pathlib import Path
+
+from arboleda.cli.report import Language, PageOutput, show_and_write
 
 
-def demo() -> None:
-    """Fit a forest to the breast cancer data that ships with scikit-learn."""
+def demo(output: PageOutput = Path("arboleda-demo.html"), lang: Language = "en") -> None:
+    """Compare the models on the breast cancer data that ships with scikit-learn, and write the report."""
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
-    from arboleda.table.dataset import Dataset
+    from arboleda.cli import terminal
+    from arboleda.study.comparing import compare_dataset
+    from arboleda.study.given import given_dataset
+    from arboleda.study.report import check_page
+    from arboleda.study.wording import Wording
 
+    check_page(output)
     cancer = load_breast_cancer()
     X = pl.from_numpy(cancer.data, cancer.feature_names.tolist())
-    y = cancer.target_names[cancer.target]
-    data = Dataset(X, y, "classification", Roles("diagnosis"), features=dict.fromkeys(X.columns, "number"))
-    fit_dataset(data, "forest", {}, seed=0, output=None, as_json=False)
+    data = given_dataset(X, pl.Series("diagnosis", cancer.target_names[cancer.target]))
+    terminal.show_dataset(data)
+    comparison = compare_dataset(data, curves=True, verbose=terminal.show_progress())
+    show_and_write(comparison, output, lang, credit=Wording(lang)("page.demo_credit"))

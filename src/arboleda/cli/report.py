@@ -1,0 +1,55 @@
+"""`arboleda report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from arboleda.cli.compare import MetricName, show_comparison
+from arboleda.cli.options import Data, Seed, Settings, parse_settings
+from arboleda.table.options import ReadOptions, Roles
+
+if TYPE_CHECKING:
+    from arboleda.study.comparison import Comparison
+
+PageOutput = Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="Write the report here.")]
+Language = Annotated[Literal["en", "es"], Option(help="The report's language.")]
+
+
+def report(
+    data: Data,
+    roles: Roles,
+    reading: ReadOptions,
+    output: PageOutput,
+    lang: Language = "en",
+    metric: MetricName = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+) -> None:
+    """Compare the models, study the best, and write one HTML file that opens offline."""
+    from arboleda.cli import terminal
+    from arboleda.study.comparing import compare_dataset
+    from arboleda.study.report import check_page
+    from arboleda.table.dataset import load_dataset
+
+    parsed = parse_settings(settings)
+    check_page(output, data)
+    dataset = load_dataset(data, roles, reading)
+    terminal.show_dataset(dataset)
+    comparison = compare_dataset(dataset, metric, parsed, seed, curves=True, verbose=terminal.show_progress())
+    show_and_write(comparison, output, lang, file_name=data.name)
+
+
+def show_and_write(comparison: "Comparison", output: Path, lang: str, **about: str) -> None:
+    from arboleda.cli.terminal import say
+    from arboleda.study.report.analysis import analyse
+    from arboleda.study.report.finding import leak_warning
+    from arboleda.study.report.page import write_report
+    from arboleda.study.wording import Wording
+
+    show_comparison(comparison)
+    analysis = analyse(comparison)
+    if warning := leak_warning(comparison, analysis, Wording("en")):
+        say(warning, "yellow")
+    write_report(comparison, analysis, output, Wording(lang), **about)
+    say(f"Wrote {output}. Open it in a browser.")

@@ -1,0 +1,159 @@
+"""The `compare` job: a baseline and five tree models, cross-validated on the same folds."""
+
+import copy
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arboleda.estimators.progress import progress_bar
+from arboleda.study.comparison import BASELINE, Comparison, Curve
+from arboleda.study.folds import Split
+from arboleda.study.given import given_dataset
+from arboleda.study.models import make_model
+from arboleda.study.trials import Trials
+from arboleda.table.dataset import Dataset
+from arboleda.table.names import suggestion
+from arboleda.table.options import Task
+from arboleda.table.problems import InputError, quoted
+
+MODELS = ("tree", "bagging", "forest", "adaboost", "gradient")
+
+_MOST_ROWS_FOR_300_TREES = 5_000
+_LOPSIDED = 0.8  # Where one class has more of the rows, accuracy says little.
+_CURVE_POINTS = 24
+_CURVE_ROWS = 5_000
+
+
+class _Outcome(NamedTuple):
+    scores: list[float]
+    seconds: float
+    curve: Curve | None
+
+
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    task: Task | None = None,
+    metric: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    settings: Mapping[str, Any] | None = None,
+    curves: bool = False,
+    n_jobs: int | None = -1,
+    random_state: int = 0,
+) -> Comparison:
+    """Cross-validate a no-skill baseline, one tree, bagging, a forest, AdaBoost and gradient boosting.
+
+    Rows with the same value in `groups` stay in one fold. With `times`, rows are scored only by models of
+    earlier rows. `metric` ranks the models. `settings` such as {"max_depth": 8, "gradient.subsample": 0.5} go
+    to each model that has them, or to the one named. By default y decides the `task`.
+    `curves` also scores the ensembles by their number of trees.
+    """
+    data = given_dataset(X, y, task, sample_weight, groups, times)
+    comparison = compare_dataset(data, metric, settings, random_state, n_jobs, curves=curves)
+    comparison.given_X = X
+    return comparison
+
+
+def compare_dataset(
+    data: Dataset,
+    metric: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    *,
+    curves: bool = False,
+    verbose: bool = False,
+) -> Comparison:
+    trials = Trials(data, seed, n_jobs)
+    metric, models = _ranking_metric(trials, metric), _models(trials, settings or {})
+    splits, n_curves = trials.folds.splits, len(trials.folds.repeats[0]) * curves
+
+    def run(job: tuple[int, str]) -> _Outcome:
+        fold, name = job
+        train, test = splits[fold]
+        began = time.perf_counter()
+        fitted = trials.fit(models.get(name), train)
+        answers = trials.answers(fitted, train, trials.X[test])
+        seconds = time.perf_counter() - began
+        has_curve = fold < n_curves and name not in (BASELINE, "tree")
+        curve = _curve(trials, metric, models[name], fitted, splits[fold]) if has_curve else None
+        return _Outcome([trials.score(one, test, answers) for one in trials.metrics], seconds, curve)
+
+    outcomes: dict[str, list[_Outcome]] = {name: [] for name in (BASELINE, *MODELS)}
+    jobs = [(fold, name) for fold in range(len(splits)) for name in outcomes]
+    with progress_bar(verbose, "Cross-validating", len(jobs)) as progress:
+        for outcome, (_, name) in zip(trials.run(run, jobs), jobs, strict=True):
+            outcomes[name].append(outcome)
+            if progress is not None:
+                progress(1)
+    scores = {
+        name: dict(zip(trials.metrics, np.array([fold.scores for fold in folds]).T, strict=True))
+        for name, folds in outcomes.items()
+    }
+    seconds = {name: float(np.median([fold.seconds for fold in folds])) for name, folds in outcomes.items()}
+    by_size = {
+        name: Curve(found[0].n_trees, np.concatenate([curve.scores for curve in found]))
+        for name, folds in outcomes.items()
+        if (found := [fold.curve for fold in folds if fold.curve])
+    }
+    return Comparison(trials, models, metric, scores, seconds, by_size)
+
+
+def _ranking_metric(trials: Trials, wanted: str | None) -> str:
+    """The metric asked for, or the most telling one that the folds define."""
+    if wanted is not None and wanted not in trials.metrics:
+        known = ", ".join(trials.metrics)
+        raise InputError(f"The metrics for {trials.data.task} are {known}, not {quoted(wanted)}.")
+    n_varied = sum(np.ptp(trials.y[test]) > 0 for _, test in trials.folds.splits)
+    if wanted in ("auc", "r2") and n_varied < 2:
+        raise InputError(f"The metric {wanted} needs folds in which the target varies. Choose another.")
+    if wanted is not None or trials.data.task == "regression":
+        return wanted or "rmse"
+    return "auc" if trials.class_shares.max() > _LOPSIDED and n_varied > 2 else "accuracy"
+
+
+def _models(trials: Trials, settings: Mapping[str, Any]) -> dict[str, Any]:
+    task, chosen = trials.data.task, {name: dict[str, Any]() for name in MODELS}
+    if len(trials.y) <= _MOST_ROWS_FOR_300_TREES:
+        for name in ("bagging", "forest", "adaboost"):
+            chosen[name]["n_estimators"] = 300
+    if task == "regression":
+        chosen["forest"]["max_features"] = 1 / 3  # By default it would try every column, and be bagging.
+    # A setting for one model overrules the same for all.
+    for key in sorted(settings, key=lambda key: "." in key):
+        owner, _, setting = key.rpartition(".")
+        if owner and owner not in MODELS:
+            raise InputError(
+                f"--set: there is no model {quoted(owner)}. {suggestion(owner, MODELS, 'model')}"
+            )
+        for name in [owner] if owner else [name for name in MODELS if _takes(name, task, key)] or ["forest"]:
+            chosen[name][setting] = settings[key]
+    models = {name: make_model(name, task, chosen[name], trials.seed) for name in MODELS}
+    for name in ("bagging", "forest"):
+        models[name].set_params(oob_score=False)
+    return models
+
+
+def _takes(name: str, task: Task, setting: str) -> bool:
+    try:
+        make_model(name, task, {setting: None})
+    except InputError:
+        return False
+    return True
+
+
+def _curve(trials: Trials, metric: str, model: Any, fitted: Any, split: Split) -> Curve:
+    """The fold's score with the first few trees or rounds, then more, up to all."""
+    sizes = np.unique(np.geomspace(1, model.n_estimators, _CURVE_POINTS).round().astype(int))
+    train, test = split[0], trials.sample(split[1], _CURVE_ROWS)
+    X, early, scores = trials.X[test], copy.copy(fitted), []
+    for size in sizes:
+        if fitted is not None:
+            early.ensemble_ = fitted.ensemble_[: size * len(fitted.ensemble_.baseline)]
+        scores.append(trials.score(metric, test, trials.answers(early, train, X)))
+    return Curve(sizes, np.array([scores]))

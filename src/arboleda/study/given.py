@@ -1,0 +1,87 @@
+"""A caller's X and y as the `Dataset` that a file would give. Every column is used."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from sklearn.base import is_classifier
+
+from arboleda.estimators.targets import as_numbers, as_targets, find_classes
+from arboleda.insight.task import forest_for
+from arboleda.methods.problem import checked_weights
+from arboleda.table.dataset import Dataset
+from arboleda.table.frames import as_labels, as_table, numbers_if_all
+from arboleda.table.options import Roles, Task
+from arboleda.table.roles import MAX_CLASSES
+from arboleda.table.schema import Schema
+
+
+def given_dataset(
+    X: Any, y: Any, task: Task | None = None, sample_weight: Any = None, groups: Any = None, times: Any = None
+) -> Dataset:
+    if hasattr(X, "tocsr"):
+        raise TypeError("A comparison takes a dense X: pass X.toarray().")
+    frame, features = _frame(X)
+    n_rows, targets = frame.height, as_targets(y, frame.height, "A comparison", False, False)[:, 0]
+    task = "classification" if is_classifier(forest_for(y, task)) else "regression"
+    if task == "regression":
+        targets = as_numbers(targets, "Regression")
+    elif (n_classes := len(find_classes(targets)[0])) > MAX_CLASSES:
+        raise ValueError(f"y has {n_classes:,} different values, and the limit is {MAX_CLASSES:,} classes.")
+    roles = Roles(
+        _name(y, "y") or "y",
+        weight=_name(sample_weight, "sample_weight"),
+        group=_name(groups, "groups"),
+        time=_name(times, "times"),
+    )
+    return Dataset(
+        frame,
+        targets,
+        task,
+        roles,
+        weights=None if sample_weight is None else checked_weights(sample_weight, n_rows),
+        groups=None if groups is None else _codes(groups, "groups", n_rows),
+        times=None if times is None else _codes(times, "times", n_rows, in_order=True),
+        lines=np.arange(n_rows),
+        features=features,
+    )
+
+
+def _frame(X: Any) -> tuple[pl.DataFrame, dict[str, str]]:
+    schema, matrix = Schema.learn(X)
+    names = schema.names or [f"x{index}" for index in range(schema.n_features)]
+    native = nw.from_native(X, pass_through=True)
+    dtypes = native.schema if isinstance(native, nw.DataFrame) else {}
+    columns, kinds = [], {}
+    for name, levels, values in zip(names, schema.levels, matrix.T, strict=True):
+        column, kinds[name] = pl.Series(name, values, pl.Float64, nan_to_null=True), "number"
+        if levels is not None:
+            column = pl.Series(name, list(map(str, levels)), pl.String).gather(column.cast(pl.UInt32))
+            kinds[name] = "category"
+        elif dtypes.get(name) in (nw.Date, nw.Datetime):
+            column, kinds[name] = (column * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")), "date"
+        columns.append(column)
+    return pl.DataFrame(columns), kinds
+
+
+def _name(column: Any, otherwise: str) -> str | None:
+    name = getattr(column, "name", None)
+    return None if column is None else name if name and isinstance(name, str) else otherwise
+
+
+def _codes(given: Any, name: str, n_rows: int, in_order: bool = False) -> np.ndarray:
+    """A code for each distinct value, which if `in_order` rises with it."""
+    values = np.asarray(given)
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {values.shape}, but there are {n_rows} rows.")
+    # As floats, long integer ids would run together.
+    column = values if values.dtype.kind in "iu" else as_table(values[:, None]).column(0)
+    if in_order and not isinstance(column := numbers_if_all(column), np.ndarray):
+        raise ValueError(f"{name} must hold dates or numbers, not text such as {column.values[0]!r}.")
+    codes = as_labels(column).places
+    if codes.min() < 0:
+        raise ValueError(f"{name} has missing values: every row needs one.")
+    if codes.max() == 0:
+        raise ValueError(f"{name} is the same in every row, so no rows can be held out.")
+    return codes

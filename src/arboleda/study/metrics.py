@@ -1,0 +1,74 @@
+"""The metrics of a comparison. They equal scikit-learn's, without its checks on each of many calls.
+
+Each takes the truth, the answers and positive weights. For classes, the truth is codes and the answers are
+probabilities as (rows, classes). A metric that the rows cannot define is NaN.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from arboleda.table.options import Task
+
+
+class Metric(NamedTuple):
+    measure: Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+    sign: int  # 1 if higher is better, else -1.
+    has_units: bool = False  # Those of the target.
+
+
+def accuracy(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
+    return _mean(shares.argmax(axis=1) == codes, weights)
+
+
+def auc(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
+    """Each class that is present against the rest, averaged."""
+    present = np.flatnonzero(np.bincount(codes))
+    if len(present) < 2:
+        return np.nan
+    if shares.shape[1] == 2:
+        # Odds still tell rows apart where AdaBoost's probabilities have rounded to 1.
+        with np.errstate(divide="ignore", over="ignore"):
+            return _chance_above(codes == 1, shares[:, 1] / shares[:, 0], weights)
+    return float(np.mean([_chance_above(codes == code, shares[:, code], weights) for code in present]))
+
+
+def log_loss(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
+    tiny = np.finfo(float).eps
+    return _mean(-np.log(shares[np.arange(len(codes)), codes].clip(tiny, 1 - tiny)), weights)
+
+
+def rmse(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    return _mean((y - predicted) ** 2, weights) ** 0.5
+
+
+def mae(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    return _mean(np.abs(y - predicted), weights)
+
+
+def r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    if not np.ptp(y):
+        return np.nan
+    return 1 - _mean((y - predicted) ** 2, weights) / _mean((y - _mean(y, weights)) ** 2, weights)
+
+
+METRICS: dict[Task, dict[str, Metric]] = {
+    "classification": {
+        "accuracy": Metric(accuracy, 1),
+        "auc": Metric(auc, 1),
+        "log_loss": Metric(log_loss, -1),
+    },
+    "regression": {"rmse": Metric(rmse, -1, True), "mae": Metric(mae, -1, True), "r2": Metric(r2, 1)},
+}
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> float:
+    return float((values * weights).sum() / weights.sum())
+
+
+def _chance_above(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+    """That a positive row outscores a negative one, with a tie counting half."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    positive, negative = np.bincount(ranks, weights * is_positive), np.bincount(ranks, weights * ~is_positive)
+    return float((positive * (negative.cumsum() - negative / 2)).sum() / (positive.sum() * negative.sum()))

@@ -1,0 +1,29 @@
+"""The `report` job: a comparison and a study of its best model, as one HTML file that opens offline."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from arboleda.study.comparing import compare
+from arboleda.study.comparison import Comparison
+from arboleda.study.report.analysis import analyse
+from arboleda.study.report.page import write_report
+from arboleda.study.wording import Wording
+from arboleda.table.problems import InputError
+from arboleda.table.writing import check_output
+
+
+def report(X: Any, y: Any, path: str | PathLike[str], *, lang: str = "en", **options: Any) -> Comparison:
+    """Compare the models as `compare` does with these `options`, and write the report in "en" or "es"."""
+    words = Wording(lang)
+    check_page(path)
+    comparison = compare(X, y, curves=True, **options)
+    write_report(comparison, analyse(comparison), path, words)
+    return comparison
+
+
+def check_page(path: str | PathLike[str], *inputs: str | PathLike[str]) -> None:
+    """As `check_output`, and the name must be a page's, so that no table or model is replaced by one."""
+    check_output(path, *inputs)
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so its name ends in .html, unlike {path}.")

@@ -1,0 +1,65 @@
+"""Filling the template. Everything that the page needs is inside the one file."""
+
+from datetime import date
+from os import PathLike
+from pathlib import Path
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+import arboleda
+from arboleda.study.comparison import Comparison
+from arboleda.study.report import charts, tables
+from arboleda.study.report.analysis import Analysis
+from arboleda.study.report.finding import find
+from arboleda.study.wording import Wording, plain
+from arboleda.table.writing import replacing
+
+
+def write_report(
+    comparison: Comparison,
+    analysis: Analysis,
+    path: str | PathLike[str],
+    words: Wording,
+    file_name: str = "",
+    credit: str = "",
+) -> None:
+    """The comparison must have its curves."""
+    trials, about = comparison.trials, (comparison, analysis, words)
+    mistakes = (
+        {"confusion": tables.confusion(*about)}
+        if len(trials.classes)
+        else {"residuals": charts.residual_panels(*about), "typical_errors": tables.typical_errors(*about)}
+    )
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("template")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("report.html").render(
+        say=words,
+        comparison=comparison,
+        data=trials.data,
+        target=words.quote(trials.data.roles.target),
+        best=words(f"the_model.{comparison.best}"),
+        file_name=plain(file_name, 200),
+        credit=credit,
+        finding=find(*about),
+        models=tables.models(comparison, words),
+        curves=charts.learning_curves(comparison, words),
+        importance=tables.importance(*about),
+        dependences=charts.dependence_panels(*about),
+        shown_classes=[plain(trials.classes[code], 40) for code in charts.shown_classes(comparison)],
+        suspects=tables.suspects(*about),
+        alone=tables.alone(*about),
+        reading=tables.reading(comparison, file_name, words),
+        colours=charts.COLOURS,
+        version=arboleda.__version__,
+        today=date.today().isoformat(),
+        plotly=get_plotlyjs(),
+        **mistakes,
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8")

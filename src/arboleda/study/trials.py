@@ -1,0 +1,95 @@
+"""Fitting models to folds. The table is encoded once, and every model meets the same folds."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+
+from arboleda.engine.threads import map_in_order
+from arboleda.study.folds import Folds, plan_folds
+from arboleda.study.metrics import METRICS
+from arboleda.study.models import train
+from arboleda.table.dataset import MIN_ROWS, Dataset
+from arboleda.table.problems import InputError
+from arboleda.table.schema import Schema
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_MOST_CELLS_SIDE_BY_SIDE = 500_000
+"""Larger fits share the threads well by themselves, and one at a time they need less memory."""
+
+
+class Trials:
+    """`data` has the rows of `whole` that weigh anything; `X`, `y` and `weights` are those as arrays."""
+
+    def __init__(self, data: Dataset, seed: int = 0, n_jobs: int | None = -1) -> None:
+        self.whole = data
+        if data.weights is not None and not data.weights.all():
+            data = data.take(np.flatnonzero(data.weights))
+        self.data, self.seed, self.n_threads = data, seed, joblib.effective_n_jobs(n_jobs)
+        self.metrics = METRICS[data.task]
+        self.plain_metric = "accuracy" if data.task == "classification" else "r2"  # 1 is perfect.
+        self.schema, self.X = Schema.learn(data.X)
+        self.weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+        self.classes, self.y = np.zeros(0), data.y
+        if data.task == "classification":
+            self.classes, self.y = np.unique(data.y, return_inverse=True)
+        if len(data) < MIN_ROWS:
+            raise InputError(f"Only {len(data)} rows count, and a comparison needs {MIN_ROWS}.")
+        if not np.ptp(self.y):
+            raise InputError("The target is the same in every row that counts: there is nothing to learn.")
+        if len(self.classes) == len(data):
+            raise InputError("The target is different in every row, so it has no classes to learn.")
+        self._coded = replace(data, X=self.X, y=self.y, lines=None)
+        self.folds: Folds = plan_folds(self._coded, seed)
+        self._side_by_side = self.X.size <= _MOST_CELLS_SIDE_BY_SIDE
+
+    @cached_property
+    def class_shares(self) -> np.ndarray:
+        return np.bincount(self.y, self.weights) / self.weights.sum()
+
+    def run(self, trial: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+        return map_in_order(trial, items, self.n_threads if self._side_by_side else 1)
+
+    def fit(self, model: Any, rows: np.ndarray, columns: list[int] | None = None) -> Any:
+        """A copy of the model fitted to these rows, or None, the baseline, if it has nothing to learn."""
+        data, categorical = self._coded.take(rows), self.schema.categorical
+        if columns is not None:
+            data, categorical = replace(data, X=data.X[:, columns]), categorical[columns]
+        if model is None or not np.ptp(data.y):
+            return None
+        model = copy.copy(model)
+        model.n_jobs = 1 if self._side_by_side else self.n_threads
+        model.categorical_features = categorical if categorical.any() else None
+        try:
+            return train(model, data, self.seed)
+        except ValueError as error:
+            if "no better than chance" in str(error):
+                return None
+            raise
+
+    def answers(self, fitted: Any, trained_on: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Numbers, or a probability for each class of the whole table."""
+        if fitted is None:
+            y, weights = self.y[trained_on], self.weights[trained_on]
+            if self.data.task == "regression":
+                return np.full(len(X), np.average(y, weights=weights))
+            return np.tile(np.bincount(y, weights, len(self.classes)) / weights.sum(), (len(X), 1))
+        if self.data.task == "regression":
+            return fitted.predict(X)
+        shares = np.zeros((len(X), len(self.classes)))
+        shares[:, fitted.classes_] = fitted.predict_proba(X)
+        return shares
+
+    def score(self, metric: str, rows: np.ndarray, answers: np.ndarray) -> float:
+        return self.metrics[metric].measure(self.y[rows], answers, self.weights[rows])
+
+    def sample(self, rows: np.ndarray, most: int) -> np.ndarray:
+        if len(rows) <= most:
+            return rows
+        return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))

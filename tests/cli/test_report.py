@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+REPORT = "report houses.csv --target price --set n_estimators=10"
+MARKUP = ["</script><script>window.ran=1</script>", "<img src=x onerror=window.ran=1>", "'\"{{7*7}}{0}&amp;"]
+
+
+def open_report(open_page, width=1280):
+    """The page, once its charts are drawn. It may ask for nothing at all."""
+    page, requests = open_page("about:blank", viewport={"width": width, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(address := Path("report.html").resolve().as_uri())
+    page.wait_for_function("() => !document.querySelector('.chart:not(:has(.trace))')")
+    assert requests == [address]
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    return page
+
+
+def test_the_report_opens_offline_and_names_a_mistyped_row(houses, run, open_page):
+    price = houses["price"].scatter(41, 4_000)
+    houses.with_columns(price).write_csv("houses.csv", separator=";")
+    assert run(f"{REPORT} -o report.html").status == 0
+    page = open_report(open_page)
+    assert page.inner_text("h1").startswith("The best model predicts “price” with an average error of")
+    assert "“area” and “zone”" in page.inner_text(".lede")
+    assert page.locator(".chart").count() == 6
+    assert page.locator("#importance tbody th").all_inner_texts() == ["area", "zone", "noise"]
+    assert page.locator("#dependence dt").all_inner_texts() == ["north", "south"]
+    assert page.locator("#suspects tbody td").all_inner_texts()[:2] == ["43", "4,000"]
+    assert "semicolon" in page.inner_text("#reading")
+    assert "id (row id)" in page.inner_text("#reading")
+
+
+def test_the_spanish_report_fits_a_phone_and_leads_with_a_leak(houses, run, open_page):
+    taxed = houses.with_columns(tax=pl.col("price") * 0.16)
+    taxed.with_columns(houses["price"].scatter(0, None)).write_csv("houses.csv")
+    assert "“tax” predicts “price” almost perfectly" in run(f"{REPORT} -o report.html --lang es").out
+    page = open_report(open_page, 360)
+    assert page.get_attribute("html", "lang") == "es"
+    assert "puede haber una fuga" in page.inner_text("h1")
+    assert "La columna «tax»" in page.inner_text(".warning")
+    assert "Filas excluidas por no tener 'price': 1" in page.inner_text("#reading")
+
+
+def test_markup_in_names_and_values_stays_text(tmp_path, monkeypatch, run, open_page):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    labels = random.choice(MARKUP, 150)
+    hints = np.where(random.random(150) < 0.9, labels, random.choice(MARKUP, 150))
+    columns = {MARKUP[0]: labels, MARKUP[1]: hints, MARKUP[2]: random.normal(size=150), "\x1b[2J<b>": 1}
+    pl.DataFrame(columns).write_csv("&lt;.csv")
+    result = run(["report", "&lt;.csv", "-t", "1", "--set", "n_estimators=10", "-o", "report.html"])
+    page = open_report(open_page, 360)
+    assert "\x1b" not in result.out
+    assert page.evaluate("window.ran") is None
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+    assert MARKUP[0] in page.inner_text("h1")
+    assert MARKUP[0] in page.title()
+    assert "&lt;.csv" in page.inner_text(".eyebrow")
+    assert page.locator("#dependence figcaption").all_inner_texts() == MARKUP[1:]
+    assert sorted(page.locator("#dependence dt").all_inner_texts()) == sorted(MARKUP)
+    assert page.locator(".confusion tbody th").all_inner_texts() == sorted(MARKUP)
+    assert r"\x1b[2J<b>" in page.inner_text("#reading")
+
+
+@pytest.mark.parametrize(
+    "options", ["-o houses.csv", "-o other.csv", "-o no/r.html", "-o r.html --lang fr", ""]
+)
+def test_a_mistake_is_one_line_and_writes_nothing(houses, run, options):
+    result = run(f"{REPORT} {options}")
+    assert result.status > 0
+    assert (result.out, len(result.err.splitlines())) == ("", 1)
+    assert [path.name for path in Path().iterdir()] == ["houses.csv"]
