@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arboleda.engine.chance import fill_alias_table
+from arboleda.engine.chance import alias_table
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -9,7 +9,6 @@ def test_an_alias_table_gives_each_item_its_chance(seed):
     rng = np.random.default_rng(seed)
     chances = rng.exponential(size=200) ** 3 * (rng.random(200) < 0.8)
     chances /= chances.mean()
-    keep, alias = chances.copy(), np.arange(200)
-    fill_alias_table(keep, alias)
+    keep, alias = alias_table(chances)
     kept = np.minimum(keep, 1)
     np.testing.assert_allclose(kept + np.bincount(alias, 1 - kept, 200), chances, atol=1e-9)

@@ -85,3 +85,11 @@ def test_held_out_rows_share_the_classes_and_leave_each_in_training():
     training, validation = hold_out(Problem.of(X, y), 0.2, seed=0)
     assert np.bincount(validation.targets[0].astype(int), minlength=3).tolist() == [60, 20, 0]
     assert training.n_rows == 320
+
+
+def test_gradient_boosting_takes_targets_and_weights_of_any_size():
+    plain = fit_gradient_boosting(X, NUMBERS, n_estimators=5, seed=0)
+    huge = fit_gradient_boosting(
+        X, NUMBERS * 1e200, sample_weight=np.full(400, 1e307), n_estimators=5, seed=0
+    )
+    np.testing.assert_allclose(huge.predict(X), plain.predict(X) * 1e200)

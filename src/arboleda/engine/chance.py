@@ -1,4 +1,7 @@
-"""Random numbers as a pure function of a seed and a counter, so no state is shared between trees."""
+"""Random numbers as a pure function of a seed and a counter, so no state is shared between trees.
+
+A saved model repeats its draws from their seeds, so changing them changes the model file's format.
+"""
 
 import numpy as np
 
@@ -34,24 +37,32 @@ def draw_with_replacement(seeds: Longs, n_draws: int, keep: Floats, alias: Longs
         for draw in range(n_draws):
             item = random_below(seed, -1 - draw, n_items)
             if weighted:
-                other = alias[item]
-                item = item if random_fraction(seed, -1 - n_draws - draw) < keep[item] else other
+                is_passed_on = random_fraction(seed, -1 - n_draws - draw) >= keep[np.uint64(item)]
+                item += (alias[np.uint64(item)] - item) & -int(is_passed_on)
             drawn[np.uint64(item)] += 1.0
 
 
+def alias_table(chances: Floats) -> tuple[Floats, Longs]:
+    """Walker's table for drawing in constant time: an item keeps its turn by chance, or passes it on."""
+    keep, alias = chances * (1 / chances.mean()), np.full(len(chances), chances.argmax(), np.int64)
+    _pair_off(keep, alias, np.empty(len(keep) + 1, np.int64), np.empty(len(keep) + 1, np.int64))
+    return keep, alias
+
+
 @kernel
-def fill_alias_table(keep: Floats, alias: Longs) -> None:
-    """Turn chances with mean 1, given in `keep`, into Walker's table for drawing in constant time."""
-    n = len(keep)
-    donor = 0
-    for first in range(n):
-        item = first
-        # A donor that falls below 1 behind the sweep is served at once; one ahead of it waits its turn.
-        while keep[item] < 1.0 and item <= first:
-            while donor < n and keep[donor] < 1.0:
-                donor += 1
-            if donor == n:
-                return
-            alias[item] = donor
-            keep[donor] -= 1.0 - keep[item]
-            item = donor
+def _pair_off(keep: Floats, alias: Longs, needy: Longs, donors: Longs) -> None:
+    """Vose's method, with arithmetic in place of branches that could not be predicted."""
+    n_needy, n_donors = np.uint64(0), np.uint64(0)
+    for item in range(len(keep)):
+        needy[n_needy] = donors[n_donors] = item
+        n_needy, n_donors = n_needy + np.uint64(keep[item] < 1), n_donors + np.uint64(keep[item] >= 1)
+    served, spent = np.uint64(0), np.uint64(0)
+    while (served < n_needy) & (spent < n_donors):
+        taker, donor = np.uint64(needy[served]), np.uint64(donors[spent])
+        alias[taker], needy[n_needy] = donor, donor
+        keep[donor] = left = keep[donor] + (keep[taker] - 1)
+        served, n_needy, spent = (
+            served + np.uint64(1),
+            n_needy + np.uint64(left < 1),
+            spent + np.uint64(left < 1),
+        )

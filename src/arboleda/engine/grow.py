@@ -27,7 +27,7 @@ from arboleda.engine.partition import partition
 from arboleda.engine.record import record_ends, record_leaf, record_node, record_split
 from arboleda.engine.rules import ERRORS, SQUARES, TIE, UNLIMITED
 from arboleda.engine.screen import screen_children, screen_node
-from arboleda.engine.summary import single_value, summarise
+from arboleda.engine.summary import label_rows, single_value, summarise
 from arboleda.engine.trees import PackedTrees
 from arboleda.engine.workspace import Workspace
 
@@ -151,6 +151,8 @@ def _may_split(work: Workspace) -> bool:
 @inlined
 def _finds_split(work: Workspace, chosen_feature: int) -> bool:
     node, tree, rules, best = work.node, work.tree, work.rules, work.best
+    if rules.n_classes > 0:
+        label_rows(work)
     if node.index == 0:
         tree.weight = node.weight
         for i in range(tree.n_features):

@@ -141,7 +141,6 @@ def _summarise_classes(work: Workspace, lowest: int, highest: int) -> None:
     classes[0], classes[heaviest] = classes[heaviest], classes[0]
     totals[0], totals[heaviest] = totals[heaviest], totals[0]
     _set_class_loss(work)
-    _label_rows(work)
 
 
 @inlined
@@ -197,7 +196,8 @@ def _set_class_loss(work: Workspace) -> None:
 
 
 @inlined
-def _label_rows(work: Workspace) -> None:
+def label_rows(work: Workspace) -> None:
+    """Give each row the channel of its class, once the node is known to need a search."""
     node, whole, n = work.node, work.whole, work.node.n
     targets, weights, labels, amounts = node.targets, whole.weights, whole.labels, whole.amounts
     if node.n_channels == 2:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arboleda.engine.arrays import Floats, Longs
-from arboleda.engine.chance import draw_with_replacement, fill_alias_table
+from arboleda.engine.chance import alias_table, draw_with_replacement
 from arboleda.engine.leaves import look_up, mark_misses, reweigh
 from arboleda.engine.nodes import leaf_classes
 from arboleda.engine.trees import Trees
@@ -99,9 +99,9 @@ def boost(
     predict(learner, X) gives them on the validation rows. For numbers, the weights are the counts of a draw.
     """
     rounds, weights, n_classes = Rounds[Fitted](), rule.first_weights(), rule.problem.n_classes
-    tally = Tally(n_classes)
+    tally, n_draws = Tally(n_classes), int(np.count_nonzero(weights))
     for seed in seeds[:, None]:
-        learner, predicted = fit(weights if n_classes else _draw_counts(weights, seed), seed)
+        learner, predicted = fit(weights if n_classes else _draw_counts(weights, n_draws, seed), seed)
         losses, error = rule.judge(weights, predicted)
         # A perfect learner outvotes all the others together.
         vote = rule.vote(error) if error > 0 else 2 * sum(rounds.votes) + _CERTAIN_VOTE
@@ -127,11 +127,9 @@ def boost(
     return Rounds(rounds.learners[:n_kept], rounds.errors[:n_kept], rounds.votes[:n_kept])
 
 
-def _draw_counts(weights: Floats, seed: Longs) -> Floats:
-    n_exist, counts = int(np.count_nonzero(weights)), np.zeros((1, len(weights)))
-    keep, alias = weights * len(weights), np.full(len(weights), weights.argmax(), np.int64)
-    fill_alias_table(keep, alias)
-    draw_with_replacement(seed, n_exist, keep, alias, counts)
+def _draw_counts(weights: Floats, n_draws: int, seed: Longs) -> Floats:
+    counts = np.zeros((1, len(weights)))
+    draw_with_replacement(seed, n_draws, *alias_table(weights), counts)
     return counts[0]
 
 

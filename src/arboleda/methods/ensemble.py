@@ -86,7 +86,7 @@ class Ensemble:
         if self.rule == "mean":
             return np.concatenate([1 - scores, scores], axis=1) if self.n_classes == 2 else scores
         if self.n_classes == 2:
-            scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
+            return 1 / (1 + np.exp(np.minimum(scores * [self.link_scale, -self.link_scale], 700)))
         odds = np.exp(self.link_scale * (scores - scores.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -104,16 +104,11 @@ class Ensemble:
 
     def tree_predictions(self, X: Any, n_threads: int = 1) -> Floats:
         """Each tree's own prediction, as (rows, trees, width)."""
-        n_trees, width = len(self), self.trees.width
-        predictor = Predictor(self.trees, self.n_features, np.ones(n_trees), np.arange(n_trees) * width)
-        return predictor(as_matrix(X), n_threads).reshape(-1, n_trees, width)
+        return self._each_prediction(as_matrix(X), n_threads).reshape(-1, len(self), self.trees.width)
 
     def leaves(self, X: Any, n_threads: int = 1) -> Ints:
         """The node, counted from its tree's root, that each row ends in, as (rows, trees)."""
-        predictor = Predictor(
-            self.trees, self.n_features, self.tree_weights, np.arange(len(self)), lists_leaves=True
-        )
-        return predictor(as_matrix(X), n_threads).astype(np.int32)
+        return self._each_leaf(as_matrix(X), n_threads).astype(np.int32)
 
     def importances(self) -> Floats:
         """Each feature's share of the impurity that splits remove.
@@ -142,6 +137,18 @@ class Ensemble:
     def tree_columns(self) -> NDArray[np.int64]:
         """The first column of the scores that each tree adds to."""
         return np.arange(len(self), dtype=np.int64) % len(self.baseline)
+
+    @cached_property
+    def _each_prediction(self) -> Predictor:
+        return Predictor(
+            self.trees, self.n_features, np.ones(len(self)), np.arange(len(self)) * self.trees.width
+        )
+
+    @cached_property
+    def _each_leaf(self) -> Predictor:
+        return Predictor(
+            self.trees, self.n_features, self.tree_weights, np.arange(len(self)), lists_leaves=True
+        )
 
     @cached_property
     def _predictor(self) -> Predictor:

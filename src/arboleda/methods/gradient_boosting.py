@@ -20,7 +20,9 @@ from arboleda.methods.tree import TreeLearner, TreeSettings
 _LEAST_CURVATURE = 1e-3
 """The floor on a leaf's hessian, in rows of mean weight, which stops a Newton step from exploding."""
 
-_LONGEST_STEP = 1e150
+_HUGE = 1e150
+"""Its square is still a float."""
+
 _CELLS_FOR_THREADS = 1 << 17
 
 
@@ -55,6 +57,8 @@ class Booster:
         n_threads: int = 1,
     ) -> None:
         problem = problem if problem.weights.all() else problem.take(np.flatnonzero(problem.weights))
+        if problem.weights.max() > _HUGE:
+            problem = replace(problem, weights=problem.weights / problem.weights.max())
         self._problem, self._y, self._loss, self._n_threads = problem, problem.targets[0], loss, n_threads
         self._learning_rate, self._subsample, self._earlier, self._offset = (
             learning_rate,
@@ -69,6 +73,7 @@ class Booster:
         self._scores = self._starting_scores(problem.X)
         self._leaves = np.zeros(self._scores.shape, np.int32)
         self._least_curvature = _LEAST_CURVATURE * problem.weights.mean()
+        self._longest_step = min(max(1e6 * float(np.abs(self._y).max()), _HUGE), 1e303)
         self._rounds: list[Trees] = []
         self.history = History()
 
@@ -178,7 +183,7 @@ class Booster:
             for leaf, rows in _rows_by_leaf(leaves, weights):
                 steps[leaf] = self._loss.best_step(residuals[rows], weights[rows])
         # Only a learning rate that diverges gets near this limit.
-        limit = _LONGEST_STEP / max(self._learning_rate, 1.0)
+        limit = self._longest_step / max(self._learning_rate, 1.0)
         np.copyto(values, np.minimum(np.maximum(steps, -limit), limit, out=steps), where=is_leaf)
         add_by_leaf(leaves, steps * self._learning_rate, scores)
 

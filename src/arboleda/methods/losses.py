@@ -50,7 +50,8 @@ class SquaredError(Loss):
 
     def slopes(self, y: Floats, scores: Floats) -> Slopes:
         residuals = y - scores
-        return Slopes(np.square(residuals[0]), residuals)
+        with np.errstate(over="ignore"):
+            return Slopes(np.square(residuals[0]), residuals)
 
 
 class Quantile(Loss):

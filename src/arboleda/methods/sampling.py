@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.chance import draw_with_replacement, fill_alias_table
+from arboleda.engine.chance import alias_table, draw_with_replacement
 
 _FEWEST_DRAWS, _MOST_DRAWS = 1 / 3, 2.0
 """A row's expected draws stay within these, so that it is often in the bag and often out of it."""
@@ -65,8 +65,7 @@ class Sampling:
             )
         keep, alias = _NO_FLOATS, _NO_LONGS
         if chances.min() < chances.max():
-            keep, alias = chances / chances.mean(), np.arange(n_units, dtype=np.int64)
-            fill_alias_table(keep, alias)
+            keep, alias = alias_table(chances)
         draw_weights = None if (ratios[exists] == 1).all() else ratios
         return cls(len(weights), n_units, n_draws, with_replacement, unit_of_row, draw_weights, keep, alias)
 
