@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.datasets import make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from arboleda import RandomForestQuantileRegressor, RandomForestRegressor, load, save
@@ -139,3 +140,13 @@ def test_it_saves_and_loads(tmp_path):
 @parametrize_with_checks([RandomForestQuantileRegressor(5)], expected_failed_checks=lambda _: _DRAWN_WEIGHTS)
 def test_it_is_a_scikit_learn_estimator(estimator, check):
     check(estimator)
+
+
+# Twenty trees leave a row some seven out-of-bag leaves, which miss more often than the forest does.
+@pytest.mark.parametrize(("n_trees", "most"), [(20, 0.95), (50, 0.93)])
+def test_few_trees_and_a_capped_target_still_cover_what_they_say(n_trees, most):
+    X, y = make_friedman1(8000, random_state=0)
+    y = y.clip(max=21)
+    model = RandomForestQuantileRegressor(n_trees, max_features=3, random_state=0).fit(X[:4000], y[:4000])
+    lower, upper = model.predict_interval(X[4000:]).T
+    assert 0.88 < np.mean((lower <= y[4000:]) & (y[4000:] <= upper)) < most

@@ -77,11 +77,9 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
         if not self._bag.rows.leaves_rows_out:
             raise ValueError("Intervals are calibrated on out-of-bag rows. Fit with bootstrap=True.")
         calibration = self.calibration_rows_, self.calibration_leaves_, coverage, self._n_threads()
-        margins = self._view(f"margins {coverage!r}", lambda: self._samples.margins(*calibration))
-        bounds = self._quantiles(matrix, central(coverage))
-        # A negative margin narrows an interval, but never past its middle.
-        bounds += np.maximum(margins, -np.diff(bounds)[..., 0] / 2)[..., None] * [-1, 1]
-        bounds.sort()
+        shares, margins = self._view(f"coverage {coverage!r}", lambda: self._samples.calibrate(*calibration))
+        lower, upper = np.split(self._quantiles(matrix, central(shares)), 2, axis=2)
+        bounds = np.stack([lower.diagonal(0, 1, 2) - margins, upper.diagonal(0, 1, 2) + margins], axis=2)
         return bounds[:, 0] if self.n_outputs_ == 1 else bounds
 
     @property

@@ -142,12 +142,15 @@ def _diagnose_forest(model: Any, X: Any, y: Any, sample_weight: Any) -> ForestDi
         deviation = np.nanmean(np.sqrt(errors.by_tree))
         strength = 1 - errors.of_forest(1) / errors.variance if errors.variance > 0 else 1.0
         correlation = min(errors.shared / deviation**2, 1.0) if deviation > 0 else 1.0
+    # The standard error of the stretch, which is a regression slope.
+    explained = max(errors.variance - error, np.finfo(float).tiny) * np.count_nonzero(problem.weights)
+    uncertainty = error**0.5 / explained**0.5
     advice = _first_that_holds(
         nothing=error <= _NO_ERROR * errors.variance or np.ptp(targets, axis=0).max() == 0,
         deeper_trees=training_error > _NO_GAP * error and removable <= _WORTH_MORE_TREES,
         no_signal=errors.shared >= errors.variance and errors.stretch() < _MOSTLY_NOISE,
         more_trees=removable > _WORTH_MORE_TREES,
-        boosting=errors.stretch() > 1 + _CLEAR_CHANGE,
+        boosting=errors.stretch() > 1 + max(_CLEAR_CHANGE, 2 * uncertainty),
         larger_leaves=True,
     )
     return ForestDiagnosis(

@@ -29,6 +29,7 @@ Placing = Callable[[Longs], Floats]
 """From the sizes of sorted pools, as (rows, 1), the places to read in them, from 0, as (rows, quantiles)."""
 
 _CELLS_AT_ONCE = 1 << 16
+_SHARES_TRIED = 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +79,31 @@ class LeafSamples:
         batches = spans(len(leaves), _CELLS_AT_ONCE // leaves.shape[1])
         return np.concatenate(list(map_in_order(read, batches, n_threads)))
 
-    def margins(self, rows: Longs, leaves: Ints, coverage: float, n_threads: int = 1) -> Floats:
-        """By output, how far intervals must widen to hold that share of these training rows.
+    def calibrate(
+        self, rows: Longs, leaves: Ints, coverage: float, n_threads: int = 1
+    ) -> tuple[Floats, Floats]:
+        """By output, a `central` share and how far its ends must move out to cover these training rows.
 
         This is conformalized quantile regression (Romano, Patterson and Candès, 2019), on out-of-bag leaves.
+        It takes the largest share that falls short: moving ends in would shut the narrow intervals first.
         """
-        lower, upper = self.quantiles(leaves, central(coverage), n_threads).transpose(2, 0, 1)
-        misses = np.maximum(lower - self.targets[rows], self.targets[rows] - upper)
-        misses = np.sort(misses[~np.isnan(misses[:, 0])], axis=0)
-        rank = math.ceil((len(misses) + 1) * coverage - 1e-9)
-        if rank > len(misses):
+        n_trees = np.count_nonzero(leaves != NO_LEAF, axis=1)
+        rows, leaves = rows[n_trees > 0], leaves[n_trees > 0]
+        rank = max(math.ceil((len(rows) + 1) * coverage - 1e-9), 1)
+        if rank > len(rows):
             raise ValueError(
                 f"A coverage of {coverage} needs {math.ceil(coverage / (1 - coverage) - 1e-9)} "
-                f"out-of-bag rows to calibrate on, and there are {len(misses)}."
+                f"out-of-bag rows to calibrate on, and there are {len(rows)}."
             )
-        return misses[max(rank - 1, 0)]
+        # The range of n draws holds (n - 1) / (n + 1) of new ones. Asking out-of-bag pools for more than
+        # that would inflate the margin for the whole forest, whose larger pools can give it.
+        few = np.quantile(n_trees, 0.1)
+        shares = np.linspace(np.clip((few - 1) / (few + 1), 0, coverage), 0, _SHARES_TRIED)
+        lower, upper = np.split(self.quantiles(leaves, central(shares), n_threads), 2, axis=2)
+        targets = self.targets[rows, :, None]
+        margins = np.partition(np.maximum(lower - targets, targets - upper), rank - 1, axis=0)[rank - 1]
+        chosen = (margins > 0).argmax(axis=1)
+        return shares[chosen], margins[np.arange(len(chosen)), chosen].clip(0)
 
     def _read(self, leaves: Ints, placing: Placing) -> Floats:
         nodes = leaves + self.node_starts[:-1]
@@ -121,13 +132,13 @@ def as_numpy_does(quantiles: Floats, interpolation: str) -> Placing:
     return lambda sizes: INTERPOLATIONS[interpolation]((sizes - 1) * quantiles)
 
 
-def central(coverage: float) -> Placing:
-    """The ends of a central interval, by Weibull's rule.
+def central(shares: Floats) -> Placing:
+    """The lower ends of central intervals and then the upper ends, by Weibull's rule.
 
     A new draw then falls inside equally often for pools of any size, so that what is learned from the third
     of the trees that left a row out holds for the whole forest.
     """
-    return lambda sizes: (sizes + 1) * np.array([1 - coverage, 1 + coverage]) / 2 - 1
+    return lambda sizes: (sizes + 1) * np.append(1 - shares, 1 + shares) / 2 - 1
 
 
 def _interpolate(pools: Floats, sizes: Longs, placing: Placing) -> Floats:

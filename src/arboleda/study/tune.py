@@ -18,12 +18,12 @@ from arboleda.methods.tree import TreeLearner
 _LEAF_SIZES = (1, 3, 8, 20, 50, 125, 300)
 _FEWEST_ROWS = 10
 
-_ROWS_IN_A_TRIAL, _TRIAL_TREES = 200_000, (6, 32)
+_ROWS_IN_A_TRIAL, _TRIAL_TREES = 200_000, (8, 32)
 _ROWS_IN_THE_FOREST, _FOREST_TREES = 4_000_000, (100, 200)
 
 # The share of the loss that a step above the usual `max_features` must save. It slows the fit, and for
 # classes it sharpens probabilities more than it improves decisions.
-_PRICE_FOR_NUMBERS, _PRICE_FOR_CLASSES = 0.005, 0.02
+_PRICE_FOR_NUMBERS, _PRICE_FOR_CLASSES = 0.01, 0.02
 
 
 def tune(
@@ -130,5 +130,6 @@ class _Trials:
 def _feature_counts(n_features: int, classify: bool) -> tuple[list[Any], int]:
     """Counts in even ratios from 1 to all, and the place among them of the customary one."""
     usual, ratio = max(n_features**0.5, 0 if classify else n_features / 3), max(1.7, n_features ** (1 / 6))
-    counts = np.unique((usual * ratio ** np.arange(-6.0, 7)).round().clip(1, n_features)).astype(int).tolist()
+    steps = (usual * ratio ** np.arange(-6.0, 7)).round()
+    counts = sorted({1, round(usual), n_features, *map(int, steps[(steps > 1) & (steps < 0.8 * n_features)])})
     return counts, counts.index(round(usual))
