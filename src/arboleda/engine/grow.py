@@ -1,7 +1,5 @@
 """Grow a batch of trees, each from its own row weights, targets and seed."""
 
-import math
-
 import numpy as np
 
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
@@ -10,29 +8,17 @@ from arboleda.engine.categories import order_levels
 from arboleda.engine.compiler import inlined, kernel, routine, struct
 from arboleda.engine.frontier import add_new, make_wait, take_next
 from arboleda.engine.lanes import (
-    WIDTH,
-    append,
-    count,
     each,
-    largest,
-    load,
-    magnitude,
-    maximum,
-    numbered,
-    splat,
-    store,
 )
 from arboleda.engine.offers import NO_FEATURE
 from arboleda.engine.partition import partition
-from arboleda.engine.record import record_ends, record_leaf, record_node, record_split
+from arboleda.engine.record import record_ends, record_leaf, record_node, record_split, record_thresholds
+from arboleda.engine.rows import collect_rows
 from arboleda.engine.rules import ERRORS, SQUARES, TIE, UNLIMITED
 from arboleda.engine.screen import screen_children, screen_node
 from arboleda.engine.summary import label_rows, single_value, summarise
 from arboleda.engine.trees import PackedTrees
 from arboleda.engine.workspace import Workspace
-
-_LIGHTEST = 2.0**-200
-"""No row counts for less than this, beside the heaviest: products of three weights must not underflow."""
 
 
 @struct
@@ -82,6 +68,7 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
                 if work.grid.n_buckets > 0:
                     screen_children(work, n_left)
                 _add_children(work, n_left)
+        record_thresholds(work, out)
         record_ends(work, out, index)
     return True
 
@@ -95,50 +82,12 @@ def _start_tree(work: Workspace, batch: Batch, index: int) -> None:
     for i in each(tree.n_features):
         tree.features[i] = features[i]
         tree.constant_to[features[i]] = 0
-    n = _collect_rows(work, batch.weights[index * batch.weight_step :])
+    n = collect_rows(work, batch.weights[index * batch.weight_step :])
     tree.loss_unit = (
         rules.impurity_scale * tree.target_unit * (tree.target_unit if rules.criterion == SQUARES else 1.0)
     )
     work.frontier.n_new = work.frontier.n_waiting = 0
     add_new(work.frontier, 0, 0, n, 0, -np.inf, np.inf)
-
-
-@inlined
-def _collect_rows(work: Workspace, row_weights: Floats) -> int:
-    """Take the rows that have weight, and bring weights and targets near 1 by exact powers of two."""
-    tree, n_rows, all_targets = work.tree, work.table.n_rows, work.tree.all_targets
-    rows, weights, targets = tree.rows, tree.weights, tree.targets
-    n, n_in_vectors = 0, n_rows & -WIDTH
-    for row in range(0, n_in_vectors, WIDTH):
-        exists = load(row_weights, row) > 0.0
-        append(rows, n, numbered(row), exists)
-        append(weights, n, load(row_weights, row), exists)
-        append(targets, n, load(all_targets, row), exists)
-        n += count(exists)
-    for row in range(n_in_vectors, n_rows):
-        rows[n], weights[n], targets[n] = row, row_weights[row], all_targets[row]
-        n += int(row_weights[row] > 0)
-    store(weights, n, splat(0.0))
-    store(targets, n, splat(0.0))
-    heavy, far = splat(0.0), splat(0.0)
-    for i in range(0, n, WIDTH):
-        heavy, far = maximum(heavy, load(weights, i)), maximum(far, magnitude(load(targets, i)))
-    heaviest, furthest = largest(heavy), largest(far)
-    for output in range(1, work.rules.n_outputs):
-        for i in range(n):
-            furthest = max(furthest, abs(all_targets[output * n_rows + rows[i]]))
-    tree.weight_unit = _power_of_two_near(heaviest)
-    tree.target_unit = 1.0 if work.rules.n_classes > 0 else _power_of_two_near(furthest)
-    per_weight, per_target = 1 / tree.weight_unit, 1 / tree.target_unit
-    for i in range(0, n, WIDTH):
-        store(weights, i, maximum(load(weights, i) * per_weight, _LIGHTEST))
-        store(targets, i, load(targets, i) * per_target)
-    return n
-
-
-@inlined
-def _power_of_two_near(number: float) -> float:
-    return 2.0 ** math.floor(math.log2(max(number, 1e-300)))
 
 
 @inlined

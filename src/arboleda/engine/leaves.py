@@ -4,7 +4,7 @@ import numpy as np
 
 from arboleda.engine.arrays import Floats, Ints
 from arboleda.engine.compiler import kernel
-from arboleda.engine.lanes import each
+from arboleda.engine.lanes import WIDTH, each, load, splat, store, total, where
 
 _COPIES = 8
 
@@ -35,9 +35,18 @@ def look_up(leaves: Ints, values: Floats, out: Floats) -> None:
 
 
 @kernel
-def mark_misses(predicted: Floats, classes: Floats, misses: Floats) -> None:
-    for row in each(len(classes)):
+def mark_misses(predicted: Floats, classes: Floats, weights: Floats, misses: Floats) -> float:
+    """Set 1 for each wrong row and 0 for the others, and return the weight of the wrong ones."""
+    n_in_vectors, errors = len(classes) & -WIDTH, splat(0.0)
+    for row in range(0, n_in_vectors, WIDTH):
+        missed = where(load(predicted, row) != load(classes, row), 1.0, 0.0)
+        store(misses, row, missed)
+        errors = errors + missed * load(weights, row)
+    error = total(errors)
+    for row in range(n_in_vectors, len(classes)):
         misses[row] = predicted[row] != classes[row]
+        error += misses[row] * weights[row]
+    return error
 
 
 @kernel

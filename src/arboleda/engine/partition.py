@@ -1,8 +1,6 @@
-"""Carry out the best split: find its threshold, and move the rows to the two children."""
+"""Carry out the best split: note the keys on either side of its cut, and move the rows to the two children."""
 
-import math
 
-import numpy as np
 
 from arboleda.engine.compiler import inlined
 from arboleda.engine.lanes import (
@@ -19,7 +17,7 @@ from arboleda.engine.lanes import (
     total,
     where,
 )
-from arboleda.engine.ranks import MISSING, value_of
+from arboleda.engine.ranks import MISSING
 from arboleda.engine.rules import TIE, UNLIMITED
 from arboleda.engine.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Workspace
 
@@ -41,8 +39,8 @@ def partition(work: Workspace) -> int:
         n_left += count(goes_left)
         below = where(goes_left, maximum(below, key), below)
         above = where(is_row ^ goes_left, minimum(above, key), above)
-    if math.isnan(best.threshold):
-        best.threshold = _threshold_between(work, largest(below), smallest(above))
+    neighbours = tree.neighbours[3 * (tree.n_nodes >> 1) :]
+    neighbours[0], neighbours[1], neighbours[2] = node.index, largest(below), smallest(above)
 
     rows, weights, targets, left_weight = node.rows, work.whole.weights, node.targets, splat(0.0)
     new_rows, new_weights, new_targets = tree.rows, tree.weights, tree.targets
@@ -64,15 +62,3 @@ def partition(work: Workspace) -> int:
     heavier_side = MISSING_LEFT if 2 * total(left_weight) > node.weight * (1 + TIE) else MISSING_RIGHT
     best.missing = heavier_side if best.missing == NONE_MISSING else best.missing
     return n_left
-
-
-@inlined
-def _threshold_between(work: Workspace, below: int, above: int) -> float:
-    table, column = work.table, work.best.feature
-    if above == UNLIMITED:
-        return np.inf
-    if table.n_levels[column] > 0:
-        return (float(below) + float(above)) / 2
-    low, high = value_of(table, column, below), value_of(table, column, above)
-    middle = low / 2 + high / 2
-    return middle if (low <= middle) & (middle < high) else low

@@ -1,9 +1,13 @@
 """Write the tree being grown into `Trees`."""
 
+import math
+
+import numpy as np
+
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import each
 from arboleda.engine.ranks import value_of
-from arboleda.engine.rules import DISTANCES
+from arboleda.engine.rules import DISTANCES, UNLIMITED
 from arboleda.engine.summary import single_value
 from arboleda.engine.trees import LEAF, PackedTrees
 from arboleda.engine.workspace import MISSING_LEFT, Workspace
@@ -60,6 +64,26 @@ def _record_vector(work: Workspace, out: PackedTrees, row: int) -> None:
         vector[column] = 0.0
     for channel in range(node.n_channels):
         vector[node.classes[channel] if is_classes else channel] = _within_bounds(work, node.values[channel])
+
+
+@routine
+def record_thresholds(work: Workspace, out: PackedTrees) -> None:
+    """Set the thresholds that were not drawn. Looked up together, the values' cache misses overlap."""
+    table, tree = work.table, work.tree
+    for split in range(tree.n_nodes >> 1):
+        neighbours = tree.neighbours[3 * split :]
+        at, below, above = tree.first_node + neighbours[0], neighbours[1], neighbours[2]
+        column = out.feature[at]
+        if not math.isnan(out.threshold[at]):
+            continue
+        if above == UNLIMITED:
+            out.threshold[at] = np.inf
+        elif table.n_levels[column] > 0:
+            out.threshold[at] = (float(below) + float(above)) / 2
+        else:
+            low, high = value_of(table, column, below), value_of(table, column, above)
+            middle = low / 2 + high / 2
+            out.threshold[at] = middle if (low <= middle) & (middle < high) else low
 
 
 @routine

@@ -86,9 +86,10 @@ def _score_squares(work: Workspace, sample: Sample) -> None:
     histogram.first_cap, histogram.last_cap = histogram.first_cap * scale, histogram.last_cap * scale
     for slot in range(0, used, WIDTH):
         product = load(histogram.left_weight, slot) * load(histogram.right_weight, slot)
-        store(balance, slot + 1, product)
         store(gain, slot, load(gain, slot) * scale / product)
-        store(reach, slot, load(reach, slot) * scale)
+        if work.slots.shift > 0:
+            store(balance, slot + 1, product)
+            store(reach, slot, load(reach, slot) * scale)
 
 
 @inlined
@@ -103,7 +104,7 @@ def _add_squares(work: Workspace, plane: Floats, channel: int, margin: int) -> N
         for slot in range(0, used, WIDTH):
             store(right_sums, slot, load(plane, slot) * (up + overlap) - load(others, slot) * down)
         _sum_from_right(right_sums, used, right_sums)
-    carry = splat(0.0)
+    carry, is_coarse = splat(0.0), work.slots.shift > 0
     for slot in range(0, used, WIDTH):
         own = load(plane, slot)
         positive, negative = own * up, load(others, slot) * down - own * overlap
@@ -112,10 +113,11 @@ def _add_squares(work: Workspace, plane: Floats, channel: int, margin: int) -> N
         if not is_tame:
             is_lighter = load(histogram.left_weight, slot) <= load(histogram.right_weight, slot)
             left_sum = where(is_lighter, left_sum, 0.0 - load(right_sums, slot))
-        furthest = maximum(left_sum + negative, positive - left_sum)
         store(gain, slot, left_sum * left_sum + (load(gain, slot) if channel else splat(0.0)))
-        store(reach, slot, furthest * furthest + (load(reach, slot) if channel else splat(0.0)))
-    if work.slots.shift > 0:
+        if is_coarse:
+            furthest = maximum(left_sum + negative, positive - left_sum)
+            store(reach, slot, furthest * furthest + (load(reach, slot) if channel else splat(0.0)))
+    if is_coarse:
         # Within an end slot, S² / W_side is at most |S| times the largest residual of that sign.
         rise, fall = (up, down) if is_classes else (node.rise[channel], node.fall[channel])
         first, last = margin, used - 1 - margin

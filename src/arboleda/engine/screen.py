@@ -163,8 +163,8 @@ def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
         2 * whole if is_mirrored else whole,
         1.0 if is_classes else max(node.rise[0], node.fall[0]),
     )
-    # No row weighs 2, so a side of this weight has rows enough for a leaf.
-    sure_weight = max(node.min_side_weight, 2.0 * (work.rules.min_leaf_rows - 1)) + 1e3 * error
+    # A side of this weight has rows enough for a leaf.
+    sure_weight = max(node.min_side_weight, work.tree.heaviest * (work.rules.min_leaf_rows - 1)) + 1e3 * error
     for channel in range(node.n_channels):
         store(carries, channel * WIDTH, splat(0.0))
     carry, proven, highest = splat(0.0), splat(0.0), splat(-1.0)

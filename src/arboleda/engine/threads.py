@@ -15,10 +15,10 @@ Result = TypeVar("Result")
 def map_in_order(
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
 ) -> Iterator[Result]:
-    """Like `map`, on up to `n_threads` threads."""
+    """Like `map`, on up to `n_threads` threads, of which this is one. For calls that end soon."""
     if n_threads == 1 or len(items) == 1:
         return map(function, items)
-    return map_in_background(function, items, n_threads)
+    return _share_out(function, items, n_threads - 1, lambda: None, takes_part=True)
 
 
 def map_in_background(
@@ -27,19 +27,37 @@ def map_in_background(
     n_threads: int,
     cancel: Callable[[], None] = lambda: None,
 ) -> Iterator[Result]:
-    """Like `map`, while this thread stays free to hear Ctrl-C and then `cancel` the calls under way.
+    """Like `map`, while this thread stays free to hear Ctrl-C and then `cancel` the calls under way."""
+    return _share_out(function, items, n_threads, cancel, takes_part=False)
 
-    Only a few results wait at a time, which bounds memory.
-    """
-    waiting: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(n_threads, thread_name_prefix="arboleda") as pool:
+
+def _share_out(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_workers: int,
+    cancel: Callable[[], None],
+    takes_part: bool,
+) -> Iterator[Result]:
+    waiting: deque[tuple[Item, Future[Result]]] = deque()
+
+    def first_result() -> Result:
+        for place in range(len(waiting) if takes_part else 0):
+            item, future = waiting[place]
+            if not waiting[0][1].done() and future.cancel():
+                done_here: Future[Result] = Future()
+                done_here.set_result(function(item))
+                waiting[place] = item, done_here
+        return waiting.popleft()[1].result()
+
+    with ThreadPoolExecutor(n_workers, thread_name_prefix="arboleda") as pool:
         try:
             for item in items:
-                waiting.append(pool.submit(function, item))
-                if len(waiting) > 2 * n_threads:
-                    yield waiting.popleft().result()
+                waiting.append((item, pool.submit(function, item)))
+                # Only a few results wait at a time, which bounds memory.
+                if len(waiting) > 2 * n_workers + 2:
+                    yield first_result()
             while waiting:
-                yield waiting.popleft().result()
+                yield first_result()
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
             cancel()

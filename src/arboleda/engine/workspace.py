@@ -29,6 +29,7 @@ class Tree:
     first_node: int
     first_vector: int
     weight: float
+    heaviest: float
     weight_unit: float
     target_unit: float
     loss_unit: float
@@ -46,6 +47,8 @@ class Tree:
     targets: Floats
     """Each has two halves of `capacity` places. A node's children take its places in the other half."""
     place_of_row: Ints
+    neighbours: Ints
+    """For each split: its node, and the keys on either side of its cut."""
 
 
 @struct
@@ -270,7 +273,16 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
         table=table,
         grid=grid,
         rules=rules,
-        tree=blank(Tree, 2 * n, features=p, constant_from=p, constant_to=p, all_targets=0, target_ranks=0),
+        tree=blank(
+            Tree,
+            2 * n,
+            neighbours=3 * n,
+            features=p,
+            constant_from=p,
+            constant_to=p,
+            all_targets=0,
+            target_ranks=0,
+        ),
         node=blank(Node, 2 * n_channels + WIDTH, class_sums=WIDTH * (2 * rules.n_classes + 1)),
         whole=whole,
         entries=entries,

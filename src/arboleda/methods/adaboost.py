@@ -51,12 +51,11 @@ class Reweighting:
         """Each row's loss, from 0 if it is right to 1 for the worst, and their weighted mean."""
         y, losses = self.problem.targets[0], np.empty(len(weights))
         if self.problem.n_classes:
-            mark_misses(np.ascontiguousarray(predicted, np.float64), y, losses)
-        else:
-            np.abs(np.subtract(predicted, y, out=losses), out=losses)
-            losses *= weights > 0
-            losses *= 1 / (losses.max() or 1)
-            losses = REGRESSION_LOSSES[self.loss](losses)
+            return losses, float(mark_misses(np.ascontiguousarray(predicted, np.float64), y, weights, losses))
+        np.abs(np.subtract(predicted, y, out=losses), out=losses)
+        losses *= weights > 0
+        losses *= 1 / (losses.max() or 1)
+        losses = REGRESSION_LOSSES[self.loss](losses)
         return losses, float(np.einsum("i,i", weights, losses))
 
     def vote(self, error: float) -> float:

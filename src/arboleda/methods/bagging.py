@@ -22,6 +22,9 @@ Progress = Callable[[int], object]
 _ROWS_IN_A_BATCH = 1 << 16
 """Small trees are grown many to a call, so that Python's share of the time stays small."""
 
+_TREES_IN_A_BATCH = 16
+"""But not so many that the threads cannot share them evenly."""
+
 _CELLS_IN_A_MASK = 1 << 26
 
 
@@ -34,7 +37,7 @@ class Bag:
     columns: ColumnSampling | None = None
 
     def batches(self, n_threads: int = 1) -> list[range]:
-        return spans(len(self.seeds), _ROWS_IN_A_BATCH // self.rows.n_rows, n_threads)
+        return spans(len(self.seeds), min(_ROWS_IN_A_BATCH // self.rows.n_rows, _TREES_IN_A_BATCH), n_threads)
 
     def draws_like(self, other: "Bag") -> bool:
         return self.columns == other.columns and self.rows.draws_like(other.rows)
@@ -71,8 +74,8 @@ def grow_forest(
     learner: TreeLearner, bag: Bag, n_threads: int = 1, progress: Progress | None = None
 ) -> Ensemble:
     def run(fit_batch: Callable[[range], Trees], batches: list[range]) -> Iterator[Trees]:
-        if n_threads == 1 and not learner.is_slow:
-            return map(fit_batch, batches)
+        if not learner.is_slow:
+            return map_in_order(fit_batch, batches, n_threads)
         return map_in_background(fit_batch, batches, n_threads, learner.cancel)
 
     batches = fit_members(learner.fit, bag, bag.batches(n_threads), run, progress)

@@ -50,23 +50,23 @@ class Sampling:
         `by_draws_alone` is for a learner that takes no weights: c is then r, unclipped.
         """
         exists = weights > 0
-        ratios = weights / weights.max()
-        ratios /= ratios[exists].mean()
         unit_of_row, n_units = _units(exists, groups)
-        chances = np.ones(n_units)
-        if with_replacement and groups is None:
-            chances = ratios[exists] if by_draws_alone else ratios[exists].clip(_FEWEST_DRAWS, _MOST_DRAWS)
-            ratios[exists] /= chances
-        n_draws = _n_draws(max_samples, float(chances.sum()))
+        keep, alias, draw_weights, usual_draws = _NO_FLOATS, _NO_LONGS, None, float(n_units)
+        if weights.min(where=exists, initial=np.inf) < weights.max():
+            draw_weights = weights / weights.max()
+            draw_weights /= draw_weights[exists].mean()
+            if with_replacement and groups is None:
+                ratios = draw_weights[exists]
+                chances = ratios if by_draws_alone else ratios.clip(_FEWEST_DRAWS, _MOST_DRAWS)
+                draw_weights[exists] = ratios / chances
+                (keep, alias), usual_draws = alias_table(chances), float(chances.sum())
+                draw_weights = None if (ratios == chances).all() else draw_weights
+        n_draws = _n_draws(max_samples, usual_draws)
         if n_draws > n_units and not with_replacement:
             units = "rows" if groups is None else "groups"
             raise ValueError(
                 f"max_samples asks for {n_draws} of {n_units} {units}, which needs bootstrap=True."
             )
-        keep, alias = _NO_FLOATS, _NO_LONGS
-        if chances.min() < chances.max():
-            keep, alias = alias_table(chances)
-        draw_weights = None if (ratios[exists] == 1).all() else ratios
         return cls(len(weights), n_units, n_draws, with_replacement, unit_of_row, draw_weights, keep, alias)
 
     @property
