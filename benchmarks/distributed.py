@@ -22,7 +22,8 @@ _BLOCK_CELLS = 4_000_000
 @contextmanager
 def warm_cluster(n_workers: int, memory_limit: Any = "auto") -> Iterator[Client]:
     """One whose workers have loaded the kernels."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory_limit}
+    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    options = {"host": "127.0.0.1", "scheduler_kwargs": no_dashboard, "memory_limit": memory_limit}
     with (
         LocalCluster(n_workers=n_workers, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
@@ -48,7 +49,7 @@ def scaling(arguments: argparse.Namespace) -> None:
     """Two workers against one, with the table in memory."""
     X = np.random.default_rng(0).random((arguments.rows or 400_000, 28), np.float32)
     y, seconds = _labels(X), []
-    model = arboleda.RandomForestClassifier(arguments.trees or 300, random_state=0, n_jobs=-1)
+    model = arboleda.RandomForestClassifier(arguments.trees or 500, random_state=0, n_jobs=-1)
     _warm_up()
     for n_workers in (1, 2):
         with warm_cluster(n_workers) as client:
@@ -116,7 +117,7 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--rows", type=int)
     parser.add_argument("--trees", type=int)
-    parser.add_argument("--worker-mb", type=int, default=700, help="for memory: each worker's limit")
+    parser.add_argument("--worker-mb", type=int, default=1000, help="for memory: each worker's limit")
     parser.add_argument(
         "--data", type=Path, help="for accuracy: a folder of Parquet files; default: generated tables"
     )

@@ -1,7 +1,5 @@
 """Carry out the best split: note the keys on either side of its cut, and move the rows to the two children."""
 
-
-
 from arboleda.engine.compiler import inlined
 from arboleda.engine.lanes import (
     WIDTH,

@@ -3,4 +3,4 @@
 from importlib.util import find_spec
 
 if find_spec("distributed") is None:
-    raise ModuleNotFoundError("A cluster needs Dask: pip install 'arboleda[dask]'", name="distributed")
+    raise ModuleNotFoundError("A cluster needs Dask. Install the extra arboleda[dask].", name="distributed")

@@ -15,9 +15,9 @@ from distributed.system import MEMORY_LIMIT
 Item = TypeVar("Item")
 
 _SECONDS_TO_CONNECT = 5
-_USABLE_SHARE = 0.7
-"""A worker pauses at 80% of its memory limit."""
-_IDLE_BYTES = 300 << 20
+_SPILLING_SHARE, _TASKS_SHARE = 0.7, 0.3
+"""Stored data fills a worker to 70% of its limit, and leaves too slowly for tasks to count on its room."""
+_IDLE_BYTES = 400 << 20
 """What a worker takes for Python and the libraries."""
 
 
@@ -34,7 +34,10 @@ class Cluster:
         """The memory that a task can count on, on the tightest worker."""
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         limits = [(w["memory_limit"] or MEMORY_LIMIT / len(workers), w["nthreads"]) for w in workers]
-        return min(max(_USABLE_SHARE * limit - _IDLE_BYTES, limit / 10) / n for limit, n in limits)
+        return min(
+            max(min(_TASKS_SHARE * limit, _SPILLING_SHARE * limit - _IDLE_BYTES), limit / 10) / n_threads
+            for limit, n_threads in limits
+        )
 
     def share(self, value: Any) -> Future:
         """A value that each worker fetches once. Unlike scattered data, it outlives any worker."""

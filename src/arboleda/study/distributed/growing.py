@@ -61,11 +61,12 @@ class _Pages:
     tail: NDArray[Any]
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> Self:
+    def of(cls, array: NDArray[Any]) -> Self | NDArray[Any]:
+        """The array itself if most of it is used: that is sent and stored with no copy."""
         whole, tail = np.split(array, [len(array) // _PAGE * _PAGE])
         pages = whole.reshape(-1, _PAGE)
         is_used = pages.view(f"u{array.itemsize}").max(axis=1) > 0  # By its bits, -0.0 is not zero.
-        return cls(is_used, pages if is_used.all() else pages[is_used], tail)
+        return cls(is_used, pages[is_used], tail) if 2 * is_used.sum() < len(pages) else array
 
     def array(self) -> NDArray[Any]:
         n_paged = len(self.is_used) * _PAGE

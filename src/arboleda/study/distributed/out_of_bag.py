@@ -35,11 +35,13 @@ class Exam:
         return self.rows.__sizeof__() + self.in_bag.nbytes
 
 
-def set_exam(rows: Rows, ranked: RankedJob, share: float) -> Exam:
+def set_exam(ranked: RankedJob, share: float, *hands: Rows) -> Exam:
     bag = ranked.job.bag
-    chosen = np.flatnonzero(np.random.default_rng([bag.seeds[0], 2]).random(len(rows)) < share)
+    chosen = np.random.default_rng([bag.seeds[0], 2]).random(bag.rows.n_rows) < share
+    by_hand = np.split(chosen, np.cumsum([len(hand) for hand in hands])[:-1])
+    rows = Rows.join(*map(Rows.take, hands, map(np.flatnonzero, by_hand)))
     in_bag = [bag.in_bag(range(member, member + 1))[0, chosen] for member in range(len(bag.seeds))]
-    return Exam(rows.take(chosen), np.array(in_bag))
+    return Exam(rows, np.array(in_bag))
 
 
 def out_of_bag_rows(cluster: Cluster, exams: list[Future], batches: list[Batch]) -> tuple[Rows, Floats]:
@@ -56,7 +58,6 @@ def out_of_bag_rows(cluster: Cluster, exams: list[Future], batches: list[Batch])
     marked = [cluster.submit(_means, exam, total, n_trees) for exam, total in zip(exams, sums, strict=True)]
     parts, scores = zip(*cluster.client.gather(marked), strict=True)
     rows = Rows.join(*parts)
-    assert rows is not None
     order = rows.numbers.argsort()
     return rows.take(order), np.concatenate(scores)[order]
 

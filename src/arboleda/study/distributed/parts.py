@@ -80,27 +80,22 @@ class _Growth:
 
     def _start(self, part: int, hands: list[Future], seeds: Longs) -> list[Future]:
         cluster, n_rows, n_parts = self.cluster, int(self.deal.starts[-1]), self.deal.n_parts
-        rows = cluster.submit(_join_hands, *hands, priority=-part)
-        ranked = cluster.submit(_rank, rows, self._model, self.class_factors, seeds, priority=-part)
+        ranked = cluster.submit(_rank, self._model, self.class_factors, seeds, *hands, priority=-part)
         batches = task_batches(len(seeds), n_rows // n_parts, cluster.n_threads / n_parts)
         forests = start_growing(cluster, ranked, batches, priority=-part)
         if self.deal.model.oob_score:
             share = out_of_bag.MOST_ROWS / n_rows
-            self.exams.append(cluster.submit(out_of_bag.set_exam, rows, ranked, share, priority=1 - part))
+            self.exams.append(cluster.submit(out_of_bag.set_exam, ranked, share, *hands, priority=1 - part))
             self.batches += [out_of_bag.Batch(part, *pair) for pair in zip(batches, forests, strict=True)]
         return forests
 
 
-def _join_hands(*hands: Rows | None) -> Rows:
+def _rank(model: Any, class_factors: list[Floats], seeds: Longs, *hands: Rows) -> RankedJob:
     rows = Rows.join(*hands)
-    if rows is None or not rows.weights.any():
+    if not rows.weights.any():
         raise ValueError(
             "A part has no row with any weight: too few rows or groups have one for so many parts."
         )
-    return rows
-
-
-def _rank(rows: Rows, model: Any, class_factors: list[Floats], seeds: Longs) -> RankedJob:
     weights = rows.weights
     if class_factors:
         weights = weights * np.prod(
@@ -135,8 +130,9 @@ def _check(model: Any, n_parts: Any) -> None:
 def _fewest_parts(cluster: Cluster, census: Census) -> int:
     survey, n_rows = census.survey, sum(census.lengths)
     ranks = min(survey.n_bytes, _BYTES_PER_RANK * n_rows * survey.schema.n_features)
-    needed = _COPIES_OF_A_PART * survey.n_bytes + ranks + _WORKING_BYTES_PER_ROW * n_rows * survey.n_outputs
-    return math.ceil(needed / cluster.bytes_per_thread)
+    ranking = _COPIES_OF_A_PART * survey.n_bytes + ranks
+    growing = survey.n_bytes + 2 * ranks + _WORKING_BYTES_PER_ROW * n_rows * survey.n_outputs
+    return math.ceil(max(ranking, growing) / cluster.bytes_per_thread)
 
 
 def _checked_parts(n_parts: int, model: Any, n_rows: int) -> int:

@@ -1,6 +1,5 @@
 """The second pass: every piece deals its rows among the parts, so that each part is a random sample."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from hashlib import blake2b
 from operator import getitem
@@ -32,10 +31,8 @@ class Rows:
     groups: Longs | None
 
     @classmethod
-    def join(cls, *several: Self | None) -> Self | None:
-        present = [rows for rows in several if rows is not None]
-        columns = ([getattr(rows, field.name) for rows in present] for field in fields(cls))
-        return cls(*map(_stacked, columns)) if present else None
+    def join(cls, *several: Self) -> Self:
+        return cls(*(_stacked([getattr(rows, field.name) for rows in several]) for field in fields(cls)))
 
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(*(None if v is None else v[rows] for v in vars(self).values()))  # type: ignore[arg-type]
@@ -61,7 +58,8 @@ class Deal:
 def start_shuffle(cluster: Cluster, pieces: Pieces, deal: Deal) -> list[list[Future]]:
     """For each part, its rows from each piece. Dask keeps on disk what does not fit in memory."""
     shared, name = cluster.share(deal), unique("hand")
-    dealt = pieces.tasks(_deal, TaskRef(shared.key))
+    tasks = zip(pieces.tasks(_deal, TaskRef(shared.key)).items(), np.diff(deal.starts), strict=True)
+    dealt = {key: task for (key, task), n_rows in tasks if n_rows}
     hands = {
         (name, part, index): Task((name, part, index), getitem, TaskRef(key), part)
         for part in range(deal.n_parts)
@@ -71,12 +69,10 @@ def start_shuffle(cluster: Cluster, pieces: Pieces, deal: Deal) -> list[list[Fut
     return [futures[start : start + n] for start in range(0, len(futures), n)]
 
 
-def _deal(piece: Piece, index: int, deal: Deal) -> Sequence[Rows | None]:
+def _deal(piece: Piece, index: int, deal: Deal) -> list[Rows]:
     numbers = np.arange(*deal.starts[index : index + 2])
     if piece.X.shape[0] != len(numbers):
         raise ValueError("The table changed between two passes over it. Persist it, or save it first.")
-    if not len(numbers):
-        return [None] * deal.n_parts
     rows = _encoded(piece, numbers, deal)
     # Consecutive turns make the parts equal; a group's rows stay together, or they would leak out of bag.
     turns = (
@@ -84,7 +80,7 @@ def _deal(piece: Piece, index: int, deal: Deal) -> Sequence[Rows | None]:
     )
     parts = turns % deal.n_parts
     hands = np.split(parts.argsort(kind="stable"), np.bincount(parts, minlength=deal.n_parts).cumsum()[:-1])
-    return [rows.take(hand) if len(hand) else None for hand in hands]
+    return [rows.take(hand) for hand in hands]
 
 
 def _encoded(piece: Piece, numbers: Longs, deal: Deal) -> Rows:
@@ -109,7 +105,11 @@ def _hashed(groups: NDArray[Any], seed: int) -> Longs:
 
 def _stacked(arrays: list[Any]) -> Any:
     if not hasattr(arrays[0], "tocsr"):
-        return None if arrays[0] is None else np.concatenate(arrays)
+        if arrays[0] is None:
+            return None
+        # By columns, which is how they are ranked.
+        shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
+        return np.concatenate(arrays, out=np.empty(shape, np.result_type(*{a.dtype for a in arrays}), "F"))
     from scipy.sparse import vstack
 
     return vstack(arrays, format="csr")
