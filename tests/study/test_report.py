@@ -72,6 +72,14 @@ def test_coin_flips_are_reported_as_no_skill(report, random):
     assert 'class="mark"' not in page
 
 
+def test_a_rare_class_is_reported_by_how_much_of_it_ranks_highest(report):
+    # The column singles out half of the rare rows. The others tie with every common row.
+    y = np.arange(400) < 40
+    page = report((np.arange(400) < 20)[:, None], y)
+    found = int(re.search(r"puts (\d+)% of the “True” rows of “y” in its top 10%", page)[1])
+    assert 50 <= found <= 55
+
+
 def test_two_copies_of_the_answer_are_both_named(report, random):
     y = pd.Series(random.choice(["stayed", "left"], 200), name="churn")
     X = pd.DataFrame({"age": random.normal(size=200), "closed": y == "left", "reason": y.str.upper()})

@@ -12,6 +12,7 @@ from arboleda.study.folds import Split
 from arboleda.study.models import make_model
 from arboleda.study.trials import Trials
 
+_ENOUGH_ROWS = 30_000
 _LEADING_COLUMNS = 6
 _SHUFFLED_CELLS = 400_000  # In a fold, over all repeats.
 _SHUFFLED_ROWS = (500, 20_000)
@@ -31,14 +32,14 @@ class Alone(NamedTuple):
     """A tree on a single column."""
 
     column: int
-    score: float  # Accuracy or R2.
+    score: float  # By `alone_metric`.
     is_suspicious: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     rows: np.ndarray  # Those that some fold scored.
-    predicted: np.ndarray  # For them: numbers, or class codes.
+    answers: np.ndarray  # For them: numbers, or probabilities.
     impurity: np.ndarray
     permutation: np.ndarray  # How much worse the comparison's metric gets.
     order: np.ndarray  # The columns, most important first.
@@ -46,10 +47,19 @@ class Analysis:
     alone: list[Alone]
     suspects: Suspects
 
+    @property
+    def predicted(self) -> np.ndarray:
+        """Numbers, or class codes."""
+        return self.answers.argmax(axis=1) if self.answers.ndim == 2 else self.answers
+
 
 def analyse(comparison: Comparison) -> Analysis:
     trials, model = comparison.trials, comparison.models[comparison.best]
-    splits = trials.folds.repeats[0]
+    splits = _splits(trials)
+    # First, so that its forest and the folds' models are not in memory together.
+    suspects = suspect_labels(
+        trials.data.X, trials.y, task=trials.data.task, n_jobs=trials.n_threads, random_state=trials.seed
+    )
     fits = list(zip(trials.run(lambda split: trials.fit(model, split[0]), splits), splits, strict=True))
     answers = np.concatenate([trials.answers(fit, train, trials.X[test]) for fit, (train, test) in fits])
     impurity, permutation = _importances(trials, comparison.metric, fits)
@@ -60,16 +70,20 @@ def analyse(comparison: Comparison) -> Analysis:
     alone = trials.run(lambda column: _alone(comparison, column), candidates)
     return Analysis(
         rows=np.concatenate([test for _, test in splits]),
-        predicted=answers.argmax(axis=1) if answers.ndim == 2 else answers,
+        answers=answers,
         impurity=impurity,
         permutation=permutation,
         order=order,
         dependences=list(trials.run(lambda column: _dependence(trials, fits, column), leading)),
         alone=sorted(alone, key=lambda one: -one.score),
-        suspects=suspect_labels(
-            trials.data.X, trials.y, task=trials.data.task, n_jobs=trials.n_threads, random_state=trials.seed
-        ),
+        suspects=suspects,
     )
+
+
+def _splits(trials: Trials) -> list[Split]:
+    """The first repeat, or its last fold if that has rows enough: models of a large table are large."""
+    splits = trials.folds.repeats[0]
+    return splits[-1:] if len(splits[-1][1]) > _ENOUGH_ROWS else splits
 
 
 def _importances(trials: Trials, name: str, fits: list[tuple[Any, Split]]) -> tuple[np.ndarray, np.ndarray]:
@@ -127,13 +141,22 @@ def _grid(trials: Trials, column: int) -> np.ndarray:
     return np.append(grid, np.nan) if has_gaps else grid
 
 
+def alone_metric(comparison: Comparison) -> str:
+    return "auc" if comparison.metric == "auc" else comparison.trials.plain_metric
+
+
 def _alone(comparison: Comparison, column: int) -> Alone:
-    trials, metric = comparison.trials, comparison.trials.plain_metric
-    leaf = {"min_samples_leaf": max(1, round(len(trials.y) ** 0.5 / 10))}
-    tree, scores = make_model("tree", trials.data.task, leaf, trials.seed), []
-    for train, test in trials.folds.repeats[0]:
-        answers = trials.answers(trials.fit(tree, train, [column]), train, trials.X[test[:, None], [column]])
-        scores.append(trials.score(metric, test, answers))
-    score = float(over_folds(np.array(scores)))
-    no_skill = comparison.mean(BASELINE, metric) if metric == "accuracy" else 0.0
+    trials, metric = comparison.trials, alone_metric(comparison)
+
+    def score_with(leaf: float) -> float:
+        tree = make_model("tree", trials.data.task, {"min_samples_leaf": max(1, round(leaf))}, trials.seed)
+        scores = []
+        for train, test in trials.folds.repeats[0]:
+            fitted, X = trials.fit(tree, train, [column]), trials.X[test[:, None], [column]]
+            scores.append(trials.score(metric, test, trials.answers(fitted, train, X)))
+        return float(over_folds(np.array(scores)))
+
+    # Small leaves follow an exact leak, and large ones do justice to a noisy column.
+    score = max(score_with(len(trials.y) ** 0.5 * factor) for factor in (0.1, 1))
+    no_skill = 0.0 if metric == "r2" else comparison.mean(BASELINE, metric)
     return Alone(column, score, 1 - score < (1 - _TOO_GOOD) * (1 - no_skill))

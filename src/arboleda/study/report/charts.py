@@ -86,7 +86,8 @@ def dependence_panels(comparison: Comparison, analysis: Analysis, words: Wording
         x = one.grid.astype(float) * (1000 if is_date else 1)  # Plotly counts milliseconds.
         x_axis: dict[str, Any] = {"nticks": 5}
         if is_date:
-            x_axis = {"nticks": 4, "type": "date", "tickformat": _date_format(np.ptp(one.grid))}
+            ticks = (x.min() + np.ptp(x) * np.array([0.15, 0.85])).tolist()  # More would collide.
+            x_axis = {"type": "date", "tickvals": ticks, "tickformat": _date_format(np.ptp(one.grid))}
         elif len(x) < 5:
             x_axis = {"tickvals": x.tolist()}
         traces = [_line(x, y, index, marked=len(x) <= 12) for index, y in enumerate(answers)]
@@ -131,8 +132,7 @@ def _labels(comparison: Comparison, one: Dependence, words: Wording) -> list[str
 
 
 def _date_format(seconds: float) -> str:
-    days = seconds / 86_400
-    return "%Y-%m" if days > 120 else "%Y-%m-%d" if days > 4 else "%m-%d %H:%M"
+    return "%Y-%m-%d" if seconds > 4 * 86_400 else "%m-%d %H:%M"
 
 
 def _padded(values: np.ndarray) -> list[float]:

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from arboleda.study.comparison import BASELINE, Comparison
 from arboleda.study.report.analysis import Analysis
 from arboleda.study.wording import Wording
 
 _NAMED_COLUMNS = 3
+_SHORTLISTS = (0.1, 0.2)
 
 
 class Finding(NamedTuple):
@@ -27,13 +30,14 @@ def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
             "explained": words.percent(comparison.mean(best, "r2"), 0),
         }
     else:
-        is_ranked = comparison.metric != "accuracy" and comparison.mean(best, "auc") > 0.5
-        kind = "auc" if is_ranked else "accuracy"
+        kind = "auc" if comparison.metric == "auc" else "accuracy"
         values = {
             "right": words.percent(comparison.mean(best, "accuracy")),
             "plain": words.percent(comparison.mean(BASELINE, "accuracy")),
-            "ranked": words.percent(comparison.mean(best, "auc")),
+            "auc": words.fixed(comparison.mean(best, "auc"), 2),
         }
+        if kind == "auc" and (shortlist := _shortlist(comparison, analysis, words)):
+            kind, values = "shortlist", values | shortlist
     values["target"] = words.quote(data.roles.target)
     sentences = [words(f"lede.{kind}", **values), comparison.verdict(words)]
     if comparison.beats_baseline and (leaders := _leaders(analysis)):
@@ -47,6 +51,25 @@ def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
     if comparison.beats_baseline and (doubt := next(filter(doubts.get, doubts), None)):
         headline = words(f"headline.but_{doubt}", headline=headline)
     return Finding(headline, sentences, list(filter(None, warnings)))
+
+
+def _shortlist(comparison: Comparison, analysis: Analysis, words: Wording) -> dict[str, str]:
+    """How much of the rarer of two classes is among the rows ranked highest: an AUC in plain terms."""
+    trials, rare = comparison.trials, int(comparison.trials.class_shares.argmin())
+    if len(trials.classes) > 2:
+        return {}
+    top = next((share for share in _SHORTLISTS if share >= trials.class_shares[rare]), 0.5)
+    weights, is_rare = trials.weights[analysis.rows], trials.y[analysis.rows] == rare
+    if not is_rare.any():
+        return {}
+    ranks = np.unique(-analysis.answers[:, rare], return_inverse=True)[1]
+    # Interpolating shares a tie out evenly.
+    listed, found = (np.append(0, np.bincount(ranks, w).cumsum()) for w in (weights, weights * is_rare))
+    return {
+        "found": words.percent(np.interp(top * listed[-1], listed, found) / found[-1], 0),
+        "top": words.percent(top, 0),
+        "label": words.quote(trials.classes[rare]),
+    }
 
 
 def _leaders(analysis: Analysis) -> list[int]:

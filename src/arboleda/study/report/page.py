@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 import arboleda
 from arboleda.study.comparison import Comparison
 from arboleda.study.report import charts, tables
-from arboleda.study.report.analysis import Analysis
+from arboleda.study.report.analysis import Analysis, alone_metric
 from arboleda.study.report.finding import find
 from arboleda.study.wording import Wording, plain
 from arboleda.table.writing import replacing
@@ -54,6 +54,7 @@ def write_report(
         shown_classes=[plain(trials.classes[code], 40) for code in charts.shown_classes(comparison)],
         suspects=tables.suspects(*about),
         alone=tables.alone(*about),
+        alone_metric=alone_metric(comparison),
         reading=tables.reading(comparison, file_name, words),
         colours=charts.COLOURS,
         version=arboleda.__version__,

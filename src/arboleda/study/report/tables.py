@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.study.comparison import BASELINE, Comparison
-from arboleda.study.report.analysis import Analysis
+from arboleda.study.report.analysis import Analysis, alone_metric
 from arboleda.study.wording import Wording, plain
 
 Table = dict[str, Any]
@@ -81,7 +81,7 @@ def confusion(comparison: Comparison, analysis: Analysis, words: Wording) -> Tab
         }
         for label, row, right in zip(labels, counts, rights, strict=True)
     ]
-    return {"labels": labels, "rows": rows}
+    return {"labels": labels, "rows": rows, "n_single": len(kept)}
 
 
 def typical_errors(comparison: Comparison, analysis: Analysis, words: Wording) -> dict[str, str]:
@@ -112,7 +112,7 @@ def alone(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Ta
     def row(name: str, score: float, mark: str) -> Table:
         return {"name": name, "score": words.fixed(score, 3), "bar": score if score > 0 else 0, "mark": mark}
 
-    data, metric = comparison.trials.data, comparison.trials.plain_metric
+    data, metric = comparison.trials.data, alone_metric(comparison)
     singles = [
         row(plain(data.X.columns[one.column]), one.score, "suspicious" if one.is_suspicious else "")
         for one in analysis.alone[:5]
