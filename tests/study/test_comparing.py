@@ -60,6 +60,23 @@ def test_scores_are_those_of_cross_validating_a_frame_by_hand(random):
     assert found.best_model.score(X[["shop", "size"]], y) > 0.6
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_best_model_takes_the_callers_table_whatever_became_of_it(random, tmp_path):
+    codes = random.choice([2, 10, 33], 90)
+    X = pd.DataFrame({"code": pd.Categorical(codes), "day": pd.date_range("2024", periods=90), "x": 0.5})
+    y = (codes == 10) * 1
+    found = compare(X, y, groups=np.arange(90) // 3, settings=FEW | {"n_iter_no_change": 2})
+    y[:] = 0
+    found.ranking.sort(key="gradient".__ne__)
+    arboleda.save(found.best_model, tmp_path / "best")
+    assert arboleda.load(tmp_path / "best").predict(X).tolist() == (codes == 10).tolist()
+
+    X = np.asfortranarray(np.column_stack([codes, codes]), float)
+    found = compare(X, codes == 10)
+    X[:] = 0
+    assert found.best_model.predict([[10, 10], [2, 2]]).tolist() == [True, False]
+
+
 def test_threads_do_not_change_the_scores_and_the_seed_does(random):
     X, y = random.normal(size=(80, 3)), random.normal(size=80)
     one, two, other = (

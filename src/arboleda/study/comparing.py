@@ -54,9 +54,7 @@ def compare(
     `curves` also scores the ensembles by their number of trees.
     """
     data = given_dataset(X, y, task, sample_weight, groups, times)
-    comparison = compare_dataset(data, metric, settings, random_state, n_jobs, curves=curves)
-    comparison.given_X = X
-    return comparison
+    return compare_dataset(data, metric, settings, random_state, n_jobs, curves=curves)
 
 
 def compare_dataset(

@@ -1,6 +1,6 @@
 """What a comparison found: scores by fold, the best model, and which others are within noise of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from arboleda.insight.display import Result, Summary
 from arboleda.study.fitting import forward_check
+from arboleda.study.given import GivenDataset
 from arboleda.study.models import train
 from arboleda.study.scores import Score
 from arboleda.study.trials import Trials
@@ -41,8 +42,6 @@ class Comparison(Result):
     seconds: dict[str, float]
     """To fit and predict one fold: the median."""
     curves: dict[str, Curve]
-    given_X: Any = None
-    """The caller's own table, which `best_model` is to take."""
 
     def mean(self, model: str, metric: str | None = None) -> float:
         return float(over_folds(self.scores[model][metric or self.metric]))
@@ -74,10 +73,10 @@ class Comparison(Result):
     def best_model(self) -> Any:
         """The best model, fitted to every row on first use."""
         data, model = self.trials.data, clone(self.models[self.best])
-        if self.given_X is not None:
-            data = replace(self.trials.whole, X=self.given_X)
         fitted = train(model, data, self.trials.seed)
-        if data.source:
+        if isinstance(data, GivenDataset):
+            fitted.schema_ = data.callers_schema(fitted.schema_)
+        else:
             fitted.source_ = data.source
         return fitted
 

@@ -1,5 +1,6 @@
 """A caller's X and y as the `Dataset` that a file would give. Every column is used."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
@@ -17,12 +18,27 @@ from arboleda.table.roles import MAX_CLASSES
 from arboleda.table.schema import Schema
 
 
+@dataclass(frozen=True)
+class GivenDataset(Dataset):
+    """A copy of the caller's table, in which every column has a name and every category is text."""
+
+    schema: Schema = field(kw_only=True)  # The caller's own.
+
+    def callers_schema(self, learned: Schema) -> Schema:
+        """What a model learned of this copy, in terms of the caller's table."""
+        levels = []
+        for texts, own in zip(learned.levels, self.schema.levels, strict=True):
+            by_text = {str(level): level for level in own or ()}
+            levels.append(texts and tuple(by_text[str(text)] for text in texts))
+        return Schema(self.schema.names, tuple(levels))
+
+
 def given_dataset(
     X: Any, y: Any, task: Task | None = None, sample_weight: Any = None, groups: Any = None, times: Any = None
-) -> Dataset:
+) -> GivenDataset:
     if hasattr(X, "tocsr"):
         raise TypeError("A comparison takes a dense X: pass X.toarray().")
-    frame, features = _frame(X)
+    schema, frame, features = _frame(X)
     n_rows, targets = frame.height, as_targets(y, frame.height, "A comparison", False, False)[:, 0]
     task = "classification" if is_classifier(forest_for(y, task)) else "regression"
     if task == "regression":
@@ -35,9 +51,9 @@ def given_dataset(
         group=_name(groups, "groups"),
         time=_name(times, "times"),
     )
-    return Dataset(
+    return GivenDataset(
         frame,
-        targets,
+        targets.copy(),
         task,
         roles,
         weights=None if sample_weight is None else checked_weights(sample_weight, n_rows),
@@ -45,24 +61,25 @@ def given_dataset(
         times=None if times is None else _codes(times, "times", n_rows, in_order=True),
         lines=np.arange(n_rows),
         features=features,
+        schema=schema,
     )
 
 
-def _frame(X: Any) -> tuple[pl.DataFrame, dict[str, str]]:
+def _frame(X: Any) -> tuple[Schema, pl.DataFrame, dict[str, str]]:
     schema, matrix = Schema.learn(X)
     names = schema.names or [f"x{index}" for index in range(schema.n_features)]
     native = nw.from_native(X, pass_through=True)
     dtypes = native.schema if isinstance(native, nw.DataFrame) else {}
     columns, kinds = [], {}
     for name, levels, values in zip(names, schema.levels, matrix.T, strict=True):
-        column, kinds[name] = pl.Series(name, values, pl.Float64, nan_to_null=True), "number"
+        column, kinds[name] = pl.Series(name, values.copy(), pl.Float64, nan_to_null=True), "number"
         if levels is not None:
             column = pl.Series(name, list(map(str, levels)), pl.String).gather(column.cast(pl.UInt32))
             kinds[name] = "category"
         elif dtypes.get(name) in (nw.Date, nw.Datetime):
             column, kinds[name] = (column * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")), "date"
         columns.append(column)
-    return pl.DataFrame(columns), kinds
+    return schema, pl.DataFrame(columns), kinds
 
 
 def _name(column: Any, otherwise: str) -> str | None:
