@@ -7,7 +7,7 @@ import scipy.sparse
 from sklearn import inspection
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
-from sklearn.metrics import r2_score
+from sklearn.metrics import make_scorer, r2_score
 
 import arboleda
 from arboleda import RandomForestClassifier, RandomForestRegressor, permutation_importance
@@ -71,7 +71,8 @@ def test_threads_sparse_input_and_little_memory_change_nothing(kind, monkeypatch
         found = permutation_importance(model, matrix, y, random_state=0, n_jobs=n_jobs)
         np.testing.assert_array_equal(found.importances, expected)
     monkeypatch.setattr(permutation, "_CELLS_AT_ONCE", 700)
-    np.testing.assert_allclose(permutation_importance(model, X, y, random_state=0).importances, expected)
+    in_parts = permutation_importance(model, X, y, scoring=make_scorer(r2_score), random_state=0)
+    np.testing.assert_allclose(in_parts.importances, expected, atol=1e-12)
 
 
 def test_several_metrics_give_a_result_each():

@@ -13,14 +13,15 @@ from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import inlined, kernel, routine, struct
 from arboleda.engine.lanes import WIDTH, append, count, gather, load, numbered, padded, splat, store, where
 from arboleda.engine.router import Router, add_vector, dense, enter_tree, goes_right, new_router, sides_of
-from arboleda.engine.threads import for_each, spans
+from arboleda.engine.threads import spans
 from arboleda.engine.trees import Trees
 
 _DETOURS = 512
 _STEPS = 3
-_ROWS_AT_ONCE = 1 << 13
+_ROWS_AT_ONCE = 1 << 11
 _VISITS_AT_ONCE = 1 << 20
-_DENSE_CELLS = 1 << 22
+_CELLS_AT_ONCE = 1 << 18
+_FEWEST_BLOCKS = 4
 
 
 @struct
@@ -80,18 +81,17 @@ class Borrower:
         self._has_missing = bool(np.isnan(X if isinstance(X, np.ndarray) else X.data).any())
         self._n_features, self._n_columns = X.shape[1], int(columns.max()) + trees.width
 
-    def changes(self, group_of: Ints, donors: Longs, n_threads: int = 1) -> Floats:
-        """The change in the sums as (rows, groups, donors, columns). `donors` is (rows, any number)."""
-        out = np.zeros((len(donors), int(group_of.max()) + 1, donors.shape[1], self._n_columns))
-        longest = min(_ROWS_AT_ONCE, _VISITS_AT_ONCE // len(self._trees))
-        if not self._is_whole:
-            longest = min(longest, _DENSE_CELLS // (self._n_features * (1 + donors.shape[1])))
+    def blocks(self, n_groups: int, n_donors: int) -> list[range]:
+        """Runs of rows whose changes fit in the cache, the same for any number of threads."""
+        n_rows, cells = self._X.shape[0], n_groups * n_donors * self._n_columns
+        cells = cells if self._is_whole else max(cells, self._n_features * (1 + n_donors))
+        longest = min(_ROWS_AT_ONCE, _VISITS_AT_ONCE // len(self._trees), _CELLS_AT_ONCE // cells)
+        return spans(n_rows, longest, _FEWEST_BLOCKS)
 
-        def borrow(rows: range) -> None:
-            span = slice(rows.start, rows.stop)
-            _add_changes(self._new_detours(span, group_of, donors[span]), out[span].ravel())
-
-        for_each(borrow, spans(len(donors), longest, n_threads), n_threads)
+    def changes(self, rows: slice, group_of: Ints, donors: Longs) -> Floats:
+        """The change in the sums as (rows, groups, donors, columns). `donors` is (all rows, any number)."""
+        out = np.zeros((rows.stop - rows.start, int(group_of.max()) + 1, donors.shape[1], self._n_columns))
+        _add_changes(self._new_detours(rows, group_of, donors[rows]), out.ravel())
         return out
 
     def _new_detours(self, rows: slice, group_of: Ints, donors: Longs) -> Detours:

@@ -1,6 +1,6 @@
 """Permutation importance: how far the score falls when a column, or a group of them, is shuffled."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state, check_scalar
 
-from arboleda.engine.arrays import Flags, Ints, Longs
+from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.detours import Borrower
-from arboleda.engine.threads import spans
+from arboleda.engine.threads import map_in_order, spans
 from arboleda.estimators.base import Estimator
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances
@@ -91,19 +91,36 @@ def _judge_by_detours(
     sums = ensemble.add_scores(X, sums, n_threads, None if in_bag is None else np.ascontiguousarray(in_bag))
     totals = np.full(n_rows, ensemble.tree_weights.sum() if ensemble.rule == "mean" else 1.0)
     totals -= 0 if in_bag is None else in_bag.sum(axis=0)
-    yield judge.of_scores((sums / totals[:, None])[:, None])
+    own_scores = (sums / totals[:, None])[:, None]
+    yield (baseline := judge.of_scores(own_scores))
 
     borrower = Borrower(ensemble.scoring_trees, ensemble.tree_weights, ensemble.tree_columns, X, in_bag)
+
+    def shuffled(
+        group_of: Ints, donors: Longs, digest: Callable[[Floats, slice], Floats]
+    ) -> Iterator[Floats]:
+        def work(block: range) -> Floats:
+            rows = slice(block.start, block.stop)
+            scores = borrower.changes(rows, group_of, donors).reshape(len(block), -1, sums.shape[1])
+            scores += sums[rows, None]
+            scores /= totals[rows, None, None]
+            return digest(scores, rows)
+
+        return map_in_order(work, borrower.blocks(int(group_of.max()) + 1, donors.shape[1]), n_threads)
+
+    if judge.is_mean_loss:
+        own = judge.losses(own_scores)
+        rises = shuffled(
+            group_of, donors, lambda scores, rows: (judge.losses(scores, rows) - own[rows]).sum(0)
+        )
+        yield {judge.metric: baseline[judge.metric] - sum(rises)}
+        return
+    # Any other metric needs all the rows at once, so it gets a few groups at a time.
     n_variants = _CELLS_AT_ONCE // sums.size
     for groups in spans(int(group_of.max()) + 1, n_variants // n_repeats):
         chosen = np.where((group_of >= groups.start) & (group_of < groups.stop), group_of - groups.start, -1)
         for repeats in spans(n_repeats, n_variants):
-            scores = borrower.changes(chosen, donors[:, repeats], n_threads).reshape(
-                n_rows, -1, sums.shape[1]
-            )
-            scores += sums[:, None]
-            scores /= totals[:, None, None]
-            yield judge.of_scores(scores)
+            yield judge.of_scores(np.concatenate(list(shuffled(chosen, donors[:, repeats], lambda s, _: s))))
 
 
 def _judge_by_predicting(judge: Judge, X: Any, group_of: Ints, donors: Longs) -> Iterator[Verdicts]:

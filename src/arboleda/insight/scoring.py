@@ -65,27 +65,40 @@ class Judge:
 
     def of_scores(self, scores: Floats) -> Verdicts:
         """Judge variants of the ensemble's scores, given as (rows, variants, columns)."""
-        losses = self._quick_losses(scores)
-        if losses is None:
+        if not self.is_mean_loss:
             return stack([self._of_one(np.array(variant)) for variant in scores.transpose(1, 0, 2)])
         best = 0.0 if self.metric == "neg_mean_squared_error" else 1.0
-        return {self.metric: best - np.average(losses, axis=0, weights=self.weights)}
+        return {self.metric: best - self.losses(scores).sum(axis=0)}
 
     def of_matrix(self, matrix: Any) -> Verdicts:
         """Judge the model's own predictions for other encoded rows."""
         return self._call(self._stand_in("_matrix", matrix))
 
-    def _quick_losses(self, scores: Floats) -> NDArray[Any] | None:
+    @cached_property
+    def is_mean_loss(self) -> bool:
+        """Whether the score is a constant less the sum of `losses`, and so can be worked out in parts."""
         if isinstance(self.model, Classifier):
-            if self.metric != "accuracy" or self.model.n_outputs_ > 1:
-                return None
+            return self.metric == "accuracy" and self.model.n_outputs_ == 1
+        return self.metric == "neg_mean_squared_error" or (self.metric == "r2" and all(self._variances))
+
+    def losses(self, scores: Floats, rows: slice = slice(None)) -> Floats:
+        """What each of some rows takes off each variant's score, as (rows, variants)."""
+        truth = self.truth[rows, None]
+        if isinstance(self.model, Classifier):
             codes = self.model.ensemble_.decide(scores.reshape(-1, scores.shape[2]))
-            return codes.reshape(len(scores), -1) != self.truth[:, None]
-        if self.metric == "neg_mean_squared_error":
-            return np.square(scores - self.truth[:, None]).mean(axis=2)
-        if self.metric == "r2" and self._variances.all():
-            return (np.square(scores - self.truth[:, None]) / self._variances).mean(axis=2)
-        return None
+            losses = codes.reshape(len(scores), -1) != truth
+        else:
+            units = self._variances if self.metric == "r2" else 1.0
+            losses = (np.square(scores - truth) / units).mean(axis=2)
+        return losses * self._shares[rows, None]
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return (
+            np.full(len(self.y), 1 / len(self.y))
+            if self.weights is None
+            else self.weights / self.weights.sum()
+        )
 
     @cached_property
     def _variances(self) -> Floats:
