@@ -22,7 +22,7 @@ def _forests(table: Table, n_estimators: int) -> list[Any]:
 
 def permutation(table: Table) -> Iterator[Race]:
     n_columns = table.X.shape[1]
-    table = table.cut(20_000 if n_columns < 100 else 2000)
+    table = table.cut(12_000 if n_columns < 100 else 2000)
     ours, theirs = _forests(table, 100 if n_columns < 50 else 20)
     # The peer is fastest when its two workers take a column each, and its forest one thread.
     theirs.set_params(n_jobs=1)
@@ -75,7 +75,7 @@ def tune(table: Table) -> Iterator[Race]:
     import fastforest
     from sklearn.metrics import accuracy_score, r2_score
 
-    table = table.cut(200_000)
+    table = table.cut(min(100_000, 4_000_000 // table.X.shape[1]))
     X, y = table.test
     task, peer, metric = (
         ("classification", fastforest.FastForestClassifier, accuracy_score)

@@ -75,3 +75,7 @@ def test_bad_input_is_named():
         tune(X, y * np.nan)
     with pytest.raises(ValueError, match="inconsistent"):
         tune(X, y[1:])
+
+
+def test_fitting_again_forgets_the_trials():
+    assert not hasattr(tune(*numbers(), n_estimators=5).fit(*numbers(seed=1)), "trials_")

@@ -33,7 +33,7 @@ _FITTED = frozenset(
     schema_ source_ classes_ labels_ is_member_ n_outputs_ ensemble_ learners_ fingerprint_ bag_
     member_columns_ oob_score_ oob_prediction_ oob_decision_function_ n_estimators_ is_held_out_
     validation_loss_ estimator_weights_ estimator_errors_ start_ corrections_ train_score_ oob_scores_
-    oob_improvement_ n_features_in_ feature_names_in_ n_classes_
+    oob_improvement_ n_features_in_ feature_names_in_ n_classes_ trials_
     """.split()  # noqa: SIM905
 )
 
