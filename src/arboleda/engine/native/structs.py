@@ -1,10 +1,11 @@
 """Numba types for `compiler.struct`: a pointer to fields on the entry point's stack, and bare arrays.
 
 A named tuple would do the same job, but Numba copies it, at seven words an array, into every call.
-With NUMBA_BOUNDSCHECK=1 the arrays stay ordinary Numba arrays, whose indices are checked.
+With NUMBA_BOUNDSCHECK=1 a bare array also carries its length, and its indices are checked.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -39,15 +40,20 @@ def register(cls: Any, fields: dict[str, Any]) -> None:
 def _field_type(kind: Any) -> types.Type:
     if not isinstance(kind, Layout):
         return SCALARS[kind]
-    dtype = numba.from_dtype(np.dtype(kind.dtype))
-    return types.Array(dtype, 1, "A") if numba.config.BOUNDSCHECK else Pointer(dtype, kind.step)
+    return Pointer(numba.from_dtype(np.dtype(kind.dtype)), kind.step)
+
+
+_HEADER_WORDS = object.__basicsize__ // np.dtype(np.intp).itemsize
+_POINTER = ir.LiteralStructType([cgutils.voidptr_t, cgutils.intp_t][: 2 if numba.config.BOUNDSCHECK else 1])
 
 
 @register_model(Pointer)
 @register_model(Struct)
 class _AddressModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: types.Type) -> None:
-        super().__init__(manager, numba_type, cgutils.voidptr_t)
+        super().__init__(
+            manager, numba_type, _POINTER if isinstance(numba_type, Pointer) else cgutils.voidptr_t
+        )
 
 
 def _field_address(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
@@ -74,10 +80,18 @@ def _unbox_struct(struct: Struct, source: Any, c: Any) -> NativeValue:
 
 @unbox(Pointer)
 def _unbox_pointer(pointer: Pointer, source: Any, c: Any) -> NativeValue:
-    # The address of an ndarray's data is the first field after its object header.
-    header = ir.Constant(cgutils.intp_t, object.__basicsize__)
-    field = c.builder.gep(c.builder.bitcast(source, cgutils.voidptr_t), [header])
-    return NativeValue(c.builder.load(c.builder.bitcast(field, cgutils.voidptr_t.as_pointer())))
+    # After its object header, an ndarray has the address of its data, its rank, and the address of its shape.
+    words = c.builder.bitcast(source, cgutils.voidptr_t.as_pointer())
+    data, _, shape = (
+        c.builder.load(c.builder.gep(words, [cgutils.intp_t(_HEADER_WORDS + i)])) for i in range(3)
+    )
+    length = c.builder.load(c.builder.bitcast(shape, cgutils.intp_t.as_pointer()))
+    return NativeValue(_make_pointer(c.builder, data, lambda: length))
+
+
+def _make_pointer(builder: Any, address: Any, length: Callable[[], Any]) -> Any:
+    pointer = builder.insert_value(_POINTER(None), builder.bitcast(address, cgutils.voidptr_t), 0)
+    return builder.insert_value(pointer, length(), 1) if numba.config.BOUNDSCHECK else pointer
 
 
 @templates.infer_getattr
@@ -106,7 +120,15 @@ def item_address(context: Any, builder: Any, array_type: Any, array: Any, index:
         view = context.make_array(array_type)(context, builder, array)
         checked = context.enable_boundscheck
         return cgutils.get_item_pointer(context, builder, array_type, view, [index], boundscheck=checked)
-    items = builder.bitcast(array, context.get_data_type(array_type.dtype).as_pointer())
+    if numba.config.BOUNDSCHECK:
+        cgutils.do_boundscheck(context, builder, index, builder.extract_value(array, 1))
+    return _unchecked_address(context, builder, array_type, array, index)
+
+
+def _unchecked_address(context: Any, builder: Any, array_type: Pointer, array: Any, index: Any) -> Any:
+    items = builder.bitcast(
+        builder.extract_value(array, 0), context.get_data_type(array_type.dtype).as_pointer()
+    )
     return builder.gep(items, [builder.mul(index, index.type(array_type.step))], inbounds=True)
 
 
@@ -133,8 +155,8 @@ def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 @lower_builtin(operator.getitem, Pointer, types.SliceType)
 def _get_tail(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     start = context.make_helper(builder, signature.args[1], arguments[1]).start
-    address = item_address(context, builder, signature.args[0], arguments[0], start)
-    return builder.bitcast(address, cgutils.voidptr_t)
+    address = _unchecked_address(context, builder, signature.args[0], arguments[0], start)
+    return _make_pointer(builder, address, lambda: builder.sub(builder.extract_value(arguments[0], 1), start))
 
 
 @lower_builtin(operator.setitem, Pointer, types.intp, types.Any)
