@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse
 
 from arboleda.engine.ranks import rank_table
+from arboleda.methods import fit_tree
 
 rng = np.random.default_rng(0)
 
@@ -41,3 +42,17 @@ def test_a_sparse_column_ranks_its_entries_and_then_a_zero():
     table = rank_table(scipy.sparse.csr_array([[0.0, 0], [-2, 0], [0, 0], [3, 0]]))
     assert unpack(table, 0, 3).tolist() == [1, 3, 2]
     assert table.entry_rows.tolist() == [1, 3, 4, 4]
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_table_that_borrows_its_values_grows_the_same_tree(order, dtype, monkeypatch):
+    X = np.array(np.where(rng.random((200, 3)) < 0.1, np.nan, rng.normal(size=(200, 3))), dtype, order=order)
+    y, untouched = rng.normal(size=200), X.copy()
+    expected = fit_tree(X, y).trees.nodes
+    monkeypatch.setattr("arboleda.engine.ranks._CELLS_TO_BORROW", 0)
+    assert np.shares_memory(
+        X, getattr(rank_table(X, may_borrow=True), "singles" if X.itemsize == 4 else "doubles")
+    )
+    np.testing.assert_array_equal(fit_tree(X, y).trees.nodes, expected)
+    np.testing.assert_array_equal(X, untouched)

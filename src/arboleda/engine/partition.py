@@ -1,6 +1,6 @@
 """Carry out the best split: note the keys on either side of its cut, and move the rows to the two children."""
 
-from arboleda.engine.compiler import inlined
+from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
     append,
@@ -39,6 +39,8 @@ def partition(work: Workspace) -> int:
         above = where(is_row ^ goes_left, minimum(above, key), above)
     neighbours = tree.neighbours[3 * (tree.n_nodes >> 1) :]
     neighbours[0], neighbours[1], neighbours[2] = node.index, largest(below), smallest(above)
+    if work.table.row_step != 0:
+        neighbours[1], neighbours[2] = _row_with(work, neighbours[1]), _row_with(work, neighbours[2])
 
     rows, weights, targets, left_weight = node.rows, work.whole.weights, node.targets, splat(0.0)
     new_rows, new_weights, new_targets = tree.rows, tree.weights, tree.targets
@@ -60,3 +62,12 @@ def partition(work: Workspace) -> int:
     heavier_side = MISSING_LEFT if 2 * total(left_weight) > node.weight * (1 + TIE) else MISSING_RIGHT
     best.missing = heavier_side if best.missing == NONE_MISSING else best.missing
     return n_left
+
+
+@routine
+def _row_with(work: Workspace, key: int) -> int:
+    """A row of the node that has this key, or UNLIMITED."""
+    keys, rows, n, found = work.keys.kept, work.node.rows, work.node.n, splat(UNLIMITED)
+    for i in range(0, n, WIDTH):
+        found = where((load(keys, i) == key) & (numbered(i) < n), load(rows, i), found)
+    return smallest(found)

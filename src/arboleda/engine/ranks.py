@@ -13,6 +13,7 @@ MISSING = 0
 """The rank of NaN. Values are ranked from 1."""
 
 _CELLS_AT_ONCE = 1 << 16
+_CELLS_TO_BORROW = 1 << 24
 _ALL_BITS = np.uint64(2**64 - 1)
 _SIGN_BIT = np.uint64(2**63)
 
@@ -35,6 +36,9 @@ class RankedTable:
     """Whether the distinct values, in ascending order, are in `singles` rather than `doubles`."""
     singles: Singles
     doubles: Floats
+    row_step: int
+    column_step: int
+    """If not 0, the values are the matrix itself, with these steps, and only a row can look one up."""
     n_levels: Longs
     """For a categorical column, one more than its highest code; otherwise 0."""
     is_sparse: bool
@@ -51,18 +55,35 @@ def rank_of(table: RankedTable, column: int, item: int) -> int:
 
 @inlined
 def value_of(table: RankedTable, column: int, rank: int) -> float:
-    at = table.starts[column] + rank - 1
+    return _value_at(table, table.starts[column] + rank - 1)
+
+
+@inlined
+def value_in_row(table: RankedTable, column: int, row: int) -> float:
+    return _value_at(table, row * table.row_step + column * table.column_step)
+
+
+@inlined
+def _value_at(table: RankedTable, at: int) -> float:
     return np.float64(table.singles[at]) if table.is_single else table.doubles[at]
 
 
-def rank_table(X: Any, categorical: Any = None, n_threads: int = 1) -> RankedTable:
-    """Rank a float matrix, dense or SciPy sparse. A `categorical` column holds codes from 0, or NaN."""
+def rank_table(X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: bool = False) -> RankedTable:
+    """Rank a float matrix, dense or SciPy sparse. A `categorical` column holds codes from 0, or NaN.
+
+    With `may_borrow`, a large table refers to X rather than keep its distinct values, which halves its size.
+    """
     n_rows, n_columns = X.shape
     is_sparse, is_single = hasattr(X, "tocsc"), X.dtype == np.float32
     starts, entry_rows = np.arange(n_columns + 1, dtype=np.int64) * n_rows, np.zeros(0, np.int32)
     if is_sparse:
         entries, entry_rows, starts = _sparse_entries(X)
     size = int(starts[-1])
+    borrows = (
+        may_borrow and size > _CELLS_TO_BORROW and categorical is None and not is_sparse and X.flags.forc
+    )
+    values = X.ravel("K") if borrows else np.zeros(size, np.float32 if is_single else np.float64)
+    row_step, column_step = (step // X.itemsize for step in X.strides) if borrows else (0, 0)
     table = RankedTable(
         n_rows=n_rows,
         n_columns=n_columns,
@@ -71,8 +92,10 @@ def rank_table(X: Any, categorical: Any = None, n_threads: int = 1) -> RankedTab
         packing=np.zeros(n_columns, np.int64),
         n_distinct=np.zeros(n_columns, np.int64),
         is_single=is_single,
-        singles=np.zeros(size if is_single else 0, np.float32),
-        doubles=np.zeros(0 if is_single else size),
+        singles=values if is_single else np.zeros(0, np.float32),
+        doubles=np.zeros(0) if is_single else values,
+        row_step=row_step,
+        column_step=column_step,
         n_levels=np.zeros(n_columns, np.int64),
         is_sparse=is_sparse,
         entry_rows=entry_rows,
@@ -86,7 +109,7 @@ def rank_table(X: Any, categorical: Any = None, n_threads: int = 1) -> RankedTab
     n_threads = n_threads if size > _CELLS_AT_ONCE else 1
     for_each(rank_columns, spans(n_columns, _CELLS_AT_ONCE * n_columns // size, n_threads), n_threads)
     for column in np.flatnonzero(categorical if categorical is not None else []):
-        codes = (table.singles if is_single else table.doubles)[starts[column] :][: table.n_distinct[column]]
+        codes = values[starts[column] :][: table.n_distinct[column]]
         table.n_levels[column] = codes.max(initial=0) + 1
     return table
 
@@ -194,6 +217,8 @@ def _write_ranks(
         rank += int(value != previous)
         previous = value
         words[item >> packing] |= np.int32(np.int64(rank) << ((item << (5 - packing)) & 31))
+        if table.row_step != 0:
+            continue
         if table.is_single:
             singles[start + rank - 1] = value
         else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import each
-from arboleda.engine.ranks import value_of
+from arboleda.engine.ranks import RankedTable, value_in_row, value_of
 from arboleda.engine.rules import DISTANCES, UNLIMITED
 from arboleda.engine.summary import single_value
 from arboleda.engine.trees import LEAF, PackedTrees
@@ -81,9 +81,14 @@ def record_thresholds(work: Workspace, out: PackedTrees) -> None:
         elif table.n_levels[column] > 0:
             out.threshold[at] = (float(below) + float(above)) / 2
         else:
-            low, high = value_of(table, column, below), value_of(table, column, above)
+            low, high = _neighbour(table, column, below), _neighbour(table, column, above)
             middle = low / 2 + high / 2
             out.threshold[at] = middle if (low <= middle) & (middle < high) else low
+
+
+@inlined
+def _neighbour(table: RankedTable, column: int, key_or_row: int) -> float:
+    return value_in_row(table, column, key_or_row) if table.row_step else value_of(table, column, key_or_row)
 
 
 @routine

@@ -59,6 +59,9 @@ def collect_rows(work: Workspace, row_weights: Floats) -> int:
         for i in range(n):
             furthest = max(furthest, abs(all_targets[output * n_rows + rows[i]]))
 
+    for i in range(0, n if work.rules.min_leaf_rows > 1 else 0, WIDTH):
+        store(work.whole.counts, i, splat(1.0))
+
     tree.weight_unit, tree.target_unit = _unit_for(heaviest), _unit_for(furthest)
     tree.heaviest = heaviest / tree.weight_unit
     if tree.weight_unit != 1 or tree.target_unit != 1 or lightest < heaviest * _LIGHTEST:

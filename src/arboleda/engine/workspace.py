@@ -48,7 +48,7 @@ class Tree:
     """Each has two halves of `capacity` places. A node's children take its places in the other half."""
     place_of_row: Ints
     neighbours: Ints
-    """For each split: its node, and the keys on either side of its cut."""
+    """For each split: its node, and the keys beside its cut or, if the table borrows X, rows with them."""
 
 
 @struct
@@ -105,6 +105,7 @@ class Sample:
     """Where `keys` points, unless it borrows the keys of another array."""
     weights: Floats
     counts: Floats
+    """How many rows each stands for. Kept only if leaves have a least number of rows."""
     labels: Ints
     """The channel of each row's class."""
     stride: int
@@ -297,7 +298,6 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
         levels=blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
         frontier=blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2)),
     )
-    whole.counts[:] = 1
     whole.stride = entries.stride = subset.stride = work.tree.capacity = n
     subset.margin = 1
     work.histogram.room = planes

@@ -77,7 +77,9 @@ class TreeLearner:
         table: RankedTable | None = None,
     ) -> None:
         self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
-        self.table = rank_table(problem.X, problem.categorical, n_threads) if table is None else table
+        self.table = table or rank_table(
+            problem.X, problem.categorical, n_threads, settings.splitter == "best"
+        )
         self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded))
         self.cancel = self._grower.cancel
         n_steps = self.table.n_rows * self.table.n_columns * min(settings.max_depth or 64, 64)
