@@ -1,4 +1,4 @@
-"""Carry out the best split: note the keys on either side of its cut, and move the rows to the two children."""
+"""Carry out the best split: note the keys beside its cut, and move the rows to the two children."""
 
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (

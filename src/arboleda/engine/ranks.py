@@ -82,7 +82,7 @@ def rank_table(X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: 
     borrows = (
         may_borrow and size > _CELLS_TO_BORROW and categorical is None and not is_sparse and X.flags.forc
     )
-    values = X.ravel("K") if borrows else np.zeros(size, np.float32 if is_single else np.float64)
+    values: Any = X.ravel("K") if borrows else np.zeros(size, np.float32 if is_single else np.float64)
     row_step, column_step = (step // X.itemsize for step in X.strides) if borrows else (0, 0)
     table = RankedTable(
         n_rows=n_rows,
