@@ -15,9 +15,9 @@ from arboleda.engine.scan import scan_slots
 from arboleda.engine.slots import FEW_KEYS, bit_length, exact_slots, slots_by_shift
 from arboleda.engine.workspace import Sample, Workspace
 
-_MAX_BUCKETS = 2048
-_MAX_RANGES = 12
-"""Each range costs a pass over the rows. Past this many, sorting the sample is cheaper."""
+_MAX_BUCKETS = 1 << 14
+_RANGES_PER_BIT = 2
+"""Each range costs a pass over the rows. Past this many times log2(n), sorting the sample is cheaper."""
 
 
 @inlined
@@ -56,7 +56,7 @@ def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
             _join_suspects(work, n_suspects, part.high - part.low)
             if histogram.n_ranges == 0:
                 return
-            if n_searched + histogram.n_ranges > _MAX_RANGES:
+            if n_searched + histogram.n_ranges > _RANGES_PER_BIT * bit_length(sample.n):
                 part, may_bound, histogram.n_ranges = sample, False, 0
             else:
                 n_searched, histogram.n_ranges = n_searched + 1, histogram.n_ranges - 1

@@ -292,7 +292,7 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
         best=blank(Split, 0),
         keys=blank(Keys, n),
         slots=blank(Slots, n, tally=2 * n),
-        histogram=blank(Histogram, n, planes=planes + 2 * WIDTH),
+        histogram=blank(Histogram, n, planes=planes + 2 * WIDTH, ranges=n + 256),
         screen=_new_screen(grid, rules, p),
         medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
         levels=blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
