@@ -82,12 +82,10 @@ def other_families(table: Table) -> Iterator[Race]:
 
 def options(table: Table) -> Iterator[Race]:
     """What scikit-learn-intelex hands back to scikit-learn."""
-    rng, X, y, settings = (
-        np.random.default_rng(0),
-        table.X,
-        table.y,
-        table.forest_settings | {"n_estimators": 20},
-    )
+    rng = np.random.default_rng(0)
+    X = table.X
+    y = table.y
+    settings = table.forest_settings | {"n_estimators": 20}
 
     def race(work: str, changes: dict[str, Any], **data: Any) -> Race:
         return _against_sklearn(work, table, "RandomForest", settings | changes, **data)

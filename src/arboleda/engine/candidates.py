@@ -56,16 +56,15 @@ def find_best_split(work: Workspace, only_feature: int) -> None:
         n_varied += 1
         work.candidate.feature, work.candidate.threshold = feature, np.nan
         if (sample.low == MISSING) | rules.cuts_at_random:
-            _try_with_care(work, sample)
+            _try_missing_or_random(work, sample)
         else:
             start_candidate(work, NONE_MISSING, 0)
             if is_screened:
                 search_and_refine(work, sample, list_screened_suspects(work, feature))
             else:
                 search_sample(work, sample)
-        keys.kept, keys.current = (
-            (keys.current, keys.kept) if best.feature == feature else (keys.kept, keys.current)
-        )
+        if best.feature == feature:
+            keys.kept, keys.current = keys.current, keys.kept
     if work.table.is_sparse and best.feature != NO_FEATURE:
         sparse_sample(work, best.feature, True)
         keys.kept, keys.current = keys.current, keys.kept
@@ -86,16 +85,10 @@ def _draw_feature(work: Workspace, n_drawn: int) -> int:
 def dense_sample(work: Workspace, column: int) -> Sample:
     """The whole node, keyed by rank or, for a categorical column, by the position of the level."""
     table, whole, rows, n, keys = work.table, work.whole, work.node.rows, work.node.n, work.keys.current
-    positions, is_categorical = (
-        work.levels.positions[work.levels.starts[column] :],
-        table.n_levels[column] > 0,
-    )
-    words, packing, lows, highs = (
-        table.words[table.starts[column] :],
-        table.packing[column],
-        splat(UNLIMITED),
-        splat(0),
-    )
+    positions = work.levels.positions[work.levels.starts[column] :]
+    is_categorical = table.n_levels[column] > 0
+    words, packing = table.words[table.starts[column] :], table.packing[column]
+    lows, highs = splat(UNLIMITED), splat(0)
     for i in range(0, n, WIDTH):
         key, is_row = gather_packed(words, packing, rows, i), numbered(i) < n
         key = gather(positions, key) if is_categorical else key
@@ -106,7 +99,7 @@ def dense_sample(work: Workspace, column: int) -> Sample:
 
 
 @routine
-def _try_with_care(work: Workspace, sample: Sample) -> None:
+def _try_missing_or_random(work: Workspace, sample: Sample) -> None:
     """Try a column that has missing values, or is to be cut at random."""
     keys, placed, n, high = sample.keys, work.keys.placed, sample.n, sample.high
     has_missing, lows = sample.low == MISSING, splat(high)
@@ -114,10 +107,9 @@ def _try_with_care(work: Workspace, sample: Sample) -> None:
         key = load(keys, i)
         lows = where((key != MISSING) & (numbered(i) < n), minimum(lows, key), lows)
     low = smallest(lows) if has_missing else sample.low
+    first_side = MISSING_RIGHT if has_missing else NONE_MISSING
     # With one value besides NaN, both sides would give the same cut.
-    first_side, last_side = (
-        (MISSING_RIGHT, MISSING_RIGHT + int(low < high)) if has_missing else (NONE_MISSING, NONE_MISSING)
-    )
+    last_side = MISSING_LEFT if has_missing and low < high else first_side
     cut = high
     if work.rules.cuts_at_random and low < high:
         cut = draw_cut(work, sample, low, high)

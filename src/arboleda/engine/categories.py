@@ -28,11 +28,9 @@ _SIZE_GROUPS = 32
 def order_levels(work: Workspace, column: int) -> None:
     """Set the position of each rank of a column. The root must be the node in hand."""
     levels, n, ranks, n_ranks = work.levels, work.node.n, work.keys.current, work.table.n_distinct[column] + 1
-    words, weights, squares = (
-        work.table.words[work.table.starts[column] :],
-        work.whole.weights,
-        work.histogram.masked,
-    )
+    words = work.table.words[work.table.starts[column] :]
+    weights = work.whole.weights
+    squares = work.histogram.masked
     for i in range(0, n, WIDTH):
         store(ranks, i, gather_packed(words, work.table.packing[column], work.node.rows, i))
         store(squares, i, load(weights, i) * load(weights, i))

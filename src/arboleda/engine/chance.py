@@ -61,8 +61,6 @@ def _pair_off(keep: Floats, alias: Longs, needy: Longs, donors: Longs) -> None:
         taker, donor = np.uint64(needy[served]), np.uint64(donors[spent])
         alias[taker], needy[n_needy] = donor, donor
         keep[donor] = left = keep[donor] + (keep[taker] - 1)
-        served, n_needy, spent = (
-            served + np.uint64(1),
-            n_needy + np.uint64(left < 1),
-            spent + np.uint64(left < 1),
-        )
+        served = served + np.uint64(1)
+        n_needy = n_needy + np.uint64(left < 1)
+        spent = spent + np.uint64(left < 1)

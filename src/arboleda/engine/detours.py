@@ -207,20 +207,16 @@ def _descend(work: Detours, root: int, n_active: int) -> None:
 
 @inlined
 def _take_a_step(work: Detours, root: int, n_active: int, is_plain: bool) -> None:
-    router, trees, cells, group_of, walking = (
-        work.router,
-        work.router.trees,
-        work.cells,
-        work.group_of,
-        work.walking,
-    )
+    router = work.router
+    trees = work.router.trees
+    cells = work.cells
+    group_of = work.group_of
+    walking = work.walking
     threshold, feature, jump = trees.threshold[root:], trees.feature[root:], trees.jump[root:]
-    nodes, groups, own_starts, to_donors = (
-        walking.nodes,
-        walking.groups,
-        walking.own_starts,
-        walking.to_donors,
-    )
+    nodes = walking.nodes
+    groups = walking.groups
+    own_starts = walking.own_starts
+    to_donors = walking.to_donors
     for i in range(n_active):
         node = nodes[i]
         item = 1 + feature[node]

@@ -28,12 +28,10 @@ def take_next(frontier: Frontier, node: Node) -> int:
         _wake_best(frontier)
     frontier.n_new -= 1
     record = frontier.new[PENDING_FIELDS * frontier.n_new :]
-    node.index, node.start, node.n, node.depth = (
-        int(record[_INDEX]),
-        int(record[_START]),
-        int(record[_N]),
-        int(record[_DEPTH]),
-    )
+    node.index = int(record[_INDEX])
+    node.start = int(record[_START])
+    node.n = int(record[_N])
+    node.depth = int(record[_DEPTH])
     node.lower, node.upper = record[_LOWER], record[_UPPER]
     return int(record[_FEATURE])
 

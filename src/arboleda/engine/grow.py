@@ -7,9 +7,7 @@ from arboleda.engine.candidates import find_best_split
 from arboleda.engine.categories import order_levels
 from arboleda.engine.compiler import inlined, kernel, routine, struct
 from arboleda.engine.frontier import add_new, make_wait, take_next
-from arboleda.engine.lanes import (
-    each,
-)
+from arboleda.engine.lanes import each
 from arboleda.engine.offers import NO_FEATURE
 from arboleda.engine.partition import partition
 from arboleda.engine.record import record_ends, record_leaf, record_node, record_split, record_thresholds
@@ -18,7 +16,7 @@ from arboleda.engine.rules import ERRORS, SQUARES, TIE, UNLIMITED
 from arboleda.engine.screen import screen_children, screen_node
 from arboleda.engine.summary import label_rows, single_value, summarise
 from arboleda.engine.trees import PackedTrees
-from arboleda.engine.workspace import Workspace
+from arboleda.engine.workspace import Node, Workspace
 
 
 @struct
@@ -57,9 +55,8 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
             record_node(work, out)
             if not (_may_split(work) and _finds_split(work, chosen_feature)):
                 record_leaf(work, out)
-                leaves, rows, leaf = batch.leaves[index * batch.leaf_step :], node.rows, node.index
-                for i in each(node.n if batch.leaf_step else 0):
-                    leaves[rows[i]] = leaf
+                if batch.leaf_step > 0:
+                    _note_leaf(node, batch.leaves[index * batch.leaf_step :])
             elif rules.max_leaves < UNLIMITED and chosen_feature == NO_FEATURE:
                 make_wait(frontier, work.best.feature, work.best.gain)
             else:
@@ -83,11 +80,18 @@ def _start_tree(work: Workspace, batch: Batch, index: int) -> None:
         tree.features[i] = features[i]
         tree.constant_to[features[i]] = 0
     n = collect_rows(work, batch.weights[index * batch.weight_step :])
-    tree.loss_unit = (
-        rules.impurity_scale * tree.target_unit * (tree.target_unit if rules.criterion == SQUARES else 1.0)
-    )
+    tree.loss_unit = rules.impurity_scale * tree.target_unit
+    if rules.criterion == SQUARES:
+        tree.loss_unit *= tree.target_unit
     work.frontier.n_new = work.frontier.n_waiting = 0
     add_new(work.frontier, 0, 0, n, 0, -np.inf, np.inf)
+
+
+@inlined
+def _note_leaf(node: Node, leaves: Ints) -> None:
+    rows, leaf = node.rows, node.index
+    for i in each(node.n):
+        leaves[rows[i]] = leaf
 
 
 @inlined
@@ -126,9 +130,8 @@ def _add_children(work: Workspace, n_left: int) -> None:
     start, n_right, depth = node.start, node.n - n_left, node.depth + 1
     left_lower, left_upper = right_lower, right_upper = node.lower, node.upper
     if direction != 0:
-        middle = (
-            _value_of_rows(work, start, n_left, depth) + _value_of_rows(work, start + n_left, n_right, depth)
-        ) / 2
+        left_value = _value_of_rows(work, start, n_left, depth)
+        middle = (left_value + _value_of_rows(work, start + n_left, n_right, depth)) / 2
         if direction > 0:
             left_upper = right_lower = middle
         else:

@@ -40,14 +40,9 @@ class Grower:
 
     def __init__(self, table: RankedTable, rules: Rules) -> None:
         self.table, self.rules = table, rules
-        self.width = (
-            rules.n_outputs if rules.n_classes == 0 else 1 if rules.n_classes == 2 else rules.n_classes
-        )
-        self._grid = (
-            lay_grid(table, (table.n_levels == 0) & (rules.monotonic == 0))
-            if _suits_grid(table, rules)
-            else no_grid()
-        )
+        self.width = 1 if rules.n_classes == 2 else rules.n_classes or rules.n_outputs
+        is_plain_number = (table.n_levels == 0) & (rules.monotonic == 0)
+        self._grid = lay_grid(table, is_plain_number) if _suits_grid(table, rules) else no_grid()
         self._all_features = np.arange(table.n_columns, dtype=np.int32)
         self._cancelled = np.zeros(1, np.bool_)
         self._idle: list[_Bench] = []
@@ -81,10 +76,8 @@ class Grower:
         batch, features = bench.batch, self._all_features if features is None else features
         batch.n_trees, batch.seeds = n_trees, seeds
         batch.weights, batch.weight_step = weights.ravel(), n_rows * (weights.ndim == 2)
-        batch.targets, batch.target_step = (
-            targets.ravel(),
-            self.rules.n_outputs * n_rows * (targets.ndim == 3),
-        )
+        batch.targets = targets.ravel()
+        batch.target_step = self.rules.n_outputs * n_rows * (targets.ndim == 3)
         batch.features, batch.n_features = features.ravel(), features.shape[-1]
         batch.feature_step = batch.n_features * (features.ndim == 2)
         batch.leaves, batch.leaf_step = (_NO_INTS, 0) if leaves is None else (leaves.ravel(), n_rows)

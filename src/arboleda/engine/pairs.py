@@ -17,9 +17,9 @@ from arboleda.engine.lanes import (
     store,
     where,
 )
+from arboleda.engine.logs import log_gain
 from arboleda.engine.offers import NO_GAIN, offer
 from arboleda.engine.rules import LOGS, UNLIMITED
-from arboleda.engine.scan import log_gain
 from arboleda.engine.workspace import Sample, Workspace
 
 SMALL_SAMPLE = 32

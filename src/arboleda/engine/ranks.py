@@ -163,10 +163,8 @@ def _assign_ranks(
 ) -> int:
     """Rank columns from `resume` on. Returns `last`, or the first column that needs a full sort."""
     for column in range(resume, last):
-        start, stop = (
-            table.starts[column] - table.starts[first],
-            table.starts[column + 1] - table.starts[first],
-        )
+        start = table.starts[column] - table.starts[first]
+        stop = table.starts[column + 1] - table.starts[first]
         values, positions = cells[start:stop], order[start:stop]
         n_distinct = _finish_sort(values, positions, position_mask)
         if n_distinct < 0:

@@ -28,11 +28,9 @@ def record_node(work: Workspace, out: PackedTrees) -> None:
 def record_split(work: Workspace, out: PackedTrees) -> None:
     """The children are the next two nodes."""
     at, best = work.tree.first_node + work.node.index, work.best
-    out.feature[at], out.threshold[at], out.missing_left[at] = (
-        best.feature,
-        best.threshold,
-        best.missing == MISSING_LEFT,
-    )
+    out.feature[at] = best.feature
+    out.threshold[at] = best.threshold
+    out.missing_left[at] = best.missing == MISSING_LEFT
     out.jump[at] = work.tree.n_nodes - work.node.index
 
 
@@ -104,10 +102,8 @@ def record_ends(work: Workspace, out: PackedTrees, index: int) -> None:
         for column in range(table.n_columns):
             if is_cut[column] and table.n_levels[column] > 0:
                 out.order_feature[n_orders], out.order_size[n_orders] = column, table.n_levels[column]
-                by_rank, by_code = (
-                    work.levels.positions[work.levels.starts[column] :],
-                    out.positions[n_positions:],
-                )
+                by_rank = work.levels.positions[work.levels.starts[column] :]
+                by_code = out.positions[n_positions:]
                 for code in each(table.n_levels[column]):
                     by_code[code] = 0
                 for rank in range(1, table.n_distinct[column] + 1):

@@ -49,11 +49,9 @@ def collect_rows(work: Workspace, row_weights: Floats) -> int:
     for row in range(n_in_vectors, n_rows):
         if row_weights[row] > 0:
             rows[n], weights[n], targets[n] = row, row_weights[row], all_targets[row]
-            heaviest, lightest, furthest = (
-                max(heaviest, weights[n]),
-                min(lightest, weights[n]),
-                max(furthest, abs(targets[n])),
-            )
+            heaviest = max(heaviest, weights[n])
+            lightest = min(lightest, weights[n])
+            furthest = max(furthest, abs(targets[n]))
             n += 1
     for output in range(1, work.rules.n_outputs):
         for i in range(n):

@@ -23,12 +23,10 @@ from arboleda.engine.workspace import Sample, Workspace
 @routine
 def condense(work: Workspace, sample: Sample, low: int, high: int) -> Sample:
     """The rows with keys in low..high, between stand-ins for those below and those above."""
-    subset, picked, keys, n_picked = (
-        work.subset,
-        work.keys.picked,
-        sample.keys,
-        _sum_sides(work, sample, low, high),
-    )
+    subset = work.subset
+    picked = work.keys.picked
+    keys = sample.keys
+    n_picked = _sum_sides(work, sample, low, high)
     for i in each(n_picked):
         subset.keys[i] = keys[picked[i]]
     copy_rows(work, sample, picked, n_picked, subset)
@@ -56,11 +54,9 @@ def copy_rows(work: Workspace, source: Sample, picked: Ints, n: int, target: Sam
     target.n = n
     for i in each(n):
         row = picked[i]
-        target.weights[i], target.counts[i], target.labels[i] = (
-            source.weights[row],
-            source.counts[row],
-            source.labels[row],
-        )
+        target.weights[i] = source.weights[row]
+        target.counts[i] = source.counts[row]
+        target.labels[i] = source.labels[row]
     for output in range(work.rules.n_outputs):
         amounts, copies = source.amounts[output * source.stride :], target.amounts[output * target.stride :]
         for i in each(n):
@@ -101,11 +97,9 @@ def _sum_by_side(
     weight_below, weight_above, value_below, value_above = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
     for i in range(0, n, WIDTH):
         key, is_row, value = load(keys, i), numbered(i) < n, load(values, i)
-        is_below, is_above, weight = (
-            is_row & (key < low),
-            is_row & (key > high),
-            load(weights, i) - value * overlap,
-        )
+        is_below = is_row & (key < low)
+        is_above = is_row & (key > high)
+        weight = load(weights, i) - value * overlap
         weight_below = where(is_below, weight_below + weight, weight_below)
         weight_above = where(is_above, weight_above + weight, weight_above)
         value_below = where(is_below, value_below + value, value_below)
@@ -138,12 +132,10 @@ def _add_stand_ins(work: Workspace, sample: Sample, side: int, key: int) -> None
     sums, n_channels = node.side_sums[side:], node.n_channels
     for label in range(n_channels if is_classes else 1):
         at, weight = sample.n, sums[2 * (label if is_classes else n_channels)]
-        sample.keys[at], sample.labels[at], sample.weights[at], sample.amounts[at] = (
-            key,
-            label,
-            weight,
-            weight * label,
-        )
+        sample.keys[at] = key
+        sample.labels[at] = label
+        sample.weights[at] = weight
+        sample.amounts[at] = weight * label
         sample.counts[at] = sums[2 * n_channels + 2] if at == first else 0.0
         sample.n += int(weight > node.lightest / 2)
     for output in range(0 if is_classes else n_channels):

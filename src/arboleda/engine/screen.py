@@ -85,11 +85,9 @@ def list_screened_suspects(work: Workspace, column: int) -> int:
     """List the key ranges of the column's buckets that need opening. Returns how many, or -1 for too many."""
     grid, histogram, needed, n = work.grid, work.histogram, screened_gain(work), 0
     for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
-        low, high, is_suspect = (
-            load(grid.lows, bucket),
-            load(grid.highs, bucket),
-            load(work.screen.bounds, bucket) >= needed,
-        )
+        low = load(grid.lows, bucket)
+        high = load(grid.highs, bucket)
+        is_suspect = load(work.screen.bounds, bucket) >= needed
         # A bucket of one value has one cut, which the empty range after it gives.
         append(histogram.suspect_lows, n, where(low == high, high + 1, low), is_suspect)
         append(histogram.suspect_highs, n, high, is_suspect)
@@ -117,19 +115,15 @@ def _claim_sheet(work: Workspace, index: int, depth: int) -> Floats:
 
 @routine
 def _fill_sheet(work: Workspace, sheet: Floats, start: int, n: int, depth: int) -> None:
-    tree, grid, first, plane_size = (
-        work.tree,
-        work.grid,
-        (depth & 1) * work.tree.capacity + start,
-        2 * work.grid.n_buckets,
-    )
+    tree = work.tree
+    grid = work.grid
+    first = (depth & 1) * work.tree.capacity + start
+    plane_size = 2 * work.grid.n_buckets
     rows, weights, targets = tree.rows[first:], tree.weights[first:], tree.targets[first:]
-    row_starts, entries, centre, is_classes = (
-        grid.row_starts,
-        grid.entries,
-        work.screen.centre,
-        work.rules.n_classes > 0,
-    )
+    row_starts = grid.row_starts
+    entries = grid.entries
+    centre = work.screen.centre
+    is_classes = work.rules.n_classes > 0
     for cell in range(0, work.screen.sheet_size, WIDTH):
         store(sheet, cell, splat(0.0))
     for i in range(n):
@@ -153,30 +147,18 @@ def _fill_sheet(work: Workspace, sheet: Floats, start: int, n: int, depth: int) 
 def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
     """Set the bounds of a column and its buckets, and return a gain that one of its cuts surely reaches."""
     screen, grid, node, is_classes = work.screen, work.grid, work.node, work.rules.n_classes > 0
-    is_mirrored, carries, whole, error = (
-        is_classes and node.n_channels == 2,
-        screen.carries,
-        node.weight,
-        screen.weight_error,
-    )
-    scale, spread = (
-        2 * whole if is_mirrored else whole,
-        1.0 if is_classes else max(node.rise[0], node.fall[0]),
-    )
+    is_mirrored = is_classes and node.n_channels == 2
+    carries, whole, error = screen.carries, node.weight, screen.weight_error
+    scale = 2 * whole if is_mirrored else whole
+    spread = 1.0 if is_classes else max(node.rise[0], node.fall[0])
     # A side of this weight has rows enough for a leaf.
     sure_weight = max(node.min_side_weight, work.tree.heaviest * (work.rules.min_leaf_rows - 1)) + 1e3 * error
     for channel in range(node.n_channels):
         store(carries, channel * WIDTH, splat(0.0))
     carry, proven, highest = splat(0.0), splat(0.0), splat(-1.0)
     for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
-        cells, weight = sheet[2 * bucket :], splat(0.0)
-        for channel in range(node.n_channels if is_classes else 2):
-            weight = (
-                weight
-                + load_pairs(cells, 2 * grid.n_buckets * (node.classes[channel] if is_classes else channel))[
-                    0
-                ]
-            )
+        cells = sheet[2 * bucket :]
+        weight = _weights(work, cells)
         is_mixed = load(grid.lows, bucket) < load(grid.highs, bucket)
         squares, reach_squares, reach_sum = splat(0.0), splat(0.0), splat(0.0)
         for channel in range(int(is_mirrored), node.n_channels):
@@ -185,11 +167,9 @@ def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
             store(carries, channel * WIDTH, before + repeat_last(through))
             left_sum = through + before
             reach = where(is_mixed, maximum(left_sum + negative, positive - left_sum), magnitude(left_sum))
-            squares, reach_squares, reach_sum = (
-                squares + left_sum * left_sum,
-                reach_squares + reach * reach,
-                reach_sum + reach,
-            )
+            squares = squares + left_sum * left_sum
+            reach_squares = reach_squares + reach * reach
+            reach_sum = reach_sum + reach
         through = sums_through(weight)
         left, carry = through + carry, carry + repeat_last(through)
         least_left, right = where(is_mixed, left - weight, left), whole - left
@@ -197,16 +177,23 @@ def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
         proven = where(minimum(left, right) >= sure_weight, maximum(proven, gain), proven)
         balance = minimum(left * right, least_left * (whole - least_left)) - whole * error
         # Near either end the balance vanishes, but the mean residual of a side is at most the spread.
-        bound = minimum(
-            reach_squares / maximum(balance, 1e-300),
-            reach_sum * spread / maximum(maximum(least_left, right), 1e-300),
-        )
+        capped = reach_sum * spread / maximum(maximum(least_left, right), 1e-300)
+        bound = minimum(reach_squares / maximum(balance, 1e-300), capped)
         # An empty bucket only repeats the cut before it.
         bound = where(weight > 1e-3 * error, bound * scale, 0.0)
         store(screen.bounds, bucket, bound)
         highest = maximum(highest, bound)
     screen.column_bounds[column] = largest(highest)
     return largest(proven)
+
+
+@inlined
+def _weights(work: Workspace, cells: Floats) -> Lanes:
+    is_classes, weights = work.rules.n_classes > 0, splat(0.0)
+    for channel in range(work.node.n_channels if is_classes else 2):
+        plane = work.node.classes[channel] if is_classes else channel
+        weights = weights + load_pairs(cells, 2 * work.grid.n_buckets * plane)[0]
+    return weights
 
 
 @inlined
@@ -217,6 +204,5 @@ def _residuals(work: Workspace, cells: Floats, weight: Lanes, channel: int) -> t
         own, share = load_pairs(cells, plane_size * node.classes[channel])[0], node.values[channel]
         return own * (1 - share), (weight - own) * share
     shift = node.values[0] - work.screen.centre
-    return load_pairs(cells, 0)[1] + weight * max(-shift, 0.0), load_pairs(cells, plane_size)[
-        1
-    ] + weight * max(shift, 0.0)
+    above, below = load_pairs(cells, 0)[1], load_pairs(cells, plane_size)[1]
+    return above + weight * max(-shift, 0.0), below + weight * max(shift, 0.0)

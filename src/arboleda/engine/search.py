@@ -7,12 +7,12 @@ so only the few buckets whose bound reaches the best gain so far need to be sear
 import math
 
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.lanes import WIDTH, append, count, load, minimum, numbered
 from arboleda.engine.pairs import SMALL_SAMPLE, search_pairs
 from arboleda.engine.rules import LOGS, SQUARES
 from arboleda.engine.samples import condense
 from arboleda.engine.scan import scan_slots
 from arboleda.engine.slots import FEW_KEYS, bit_length, exact_slots, slots_by_shift
+from arboleda.engine.squares import list_suspects
 from arboleda.engine.workspace import Sample, Workspace
 
 _MAX_BUCKETS = 1 << 14
@@ -33,12 +33,8 @@ def _suits_pairs(work: Workspace, sample: Sample) -> bool:
     node = work.node
     has_one_sum = node.n_channels == 1 + (work.rules.n_classes > 0)
     is_served = (node.criterion == SQUARES) | ((node.criterion == LOGS) & has_one_sum)
-    return (
-        (sample.n <= SMALL_SAMPLE)
-        & is_served
-        & node.is_tame
-        & (work.rules.monotonic[work.candidate.feature] == 0)
-    )
+    is_free = work.rules.monotonic[work.candidate.feature] == 0
+    return (sample.n <= SMALL_SAMPLE) & is_served & is_free & node.is_tame
 
 
 @inlined
@@ -68,7 +64,7 @@ def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
         else:
             _assign_slots(work, part, may_bound)
             scan_slots(work, part)
-            n_suspects = _list_suspects(work, part) if work.slots.shift > 0 else 0
+            n_suspects = list_suspects(work, part) if work.slots.shift > 0 else 0
 
 
 @inlined
@@ -94,40 +90,3 @@ def _join_suspects(work: Workspace, n_suspects: int, span: int) -> None:
             high, at = highs[at], at + 1
         ranges[2 * histogram.n_ranges], ranges[2 * histogram.n_ranges + 1] = low, high
         histogram.n_ranges += 1
-
-
-@inlined
-def _list_suspects(work: Workspace, sample: Sample) -> int:
-    """W_left W_right is concave, so inside a bucket it is at least its value at one of the two edges."""
-    histogram, needed, min_rows = work.histogram, max(work.candidate.gain, 0.0), work.rules.min_leaf_rows
-    reach, balance, left_weight, right_weight = (
-        histogram.reach,
-        histogram.balance,
-        histogram.left_weight,
-        histogram.right_weight,
-    )
-    first, last, min_weight = sample.margin, work.slots.used - 1 - sample.margin, work.node.min_side_weight
-    # At either end that product is zero, and the cap is the only bound.
-    first += int(
-        (sample.margin == 0 or left_weight[0] == 0) and histogram.first_cap < needed * right_weight[first]
-    )
-    is_at_end = sample.margin == 0 or histogram.weights[last + 1] == 0
-    last -= int(is_at_end and last > 0 and histogram.last_cap < needed * left_weight[last - 1])
-    n_suspects, shift = 0, work.slots.shift
-    for slot in range(0, last + 1, WIDTH):
-        weight = load(histogram.weights, slot)
-        is_suspect = load(reach, slot) >= minimum(load(balance, slot), load(balance, slot + 1)) * needed
-        is_suspect = is_suspect & (numbered(slot) >= first) & (numbered(slot) <= last) & (weight > 0.0)
-        is_suspect = is_suspect & (
-            minimum(load(left_weight, slot), load(right_weight, slot) + weight) >= min_weight
-        )
-        if min_rows > 1:
-            most_right = load(histogram.right, slot) + load(histogram.counts, slot)
-            is_suspect = is_suspect & (minimum(load(histogram.left, slot), most_right) > min_rows)
-        lows = ((numbered(slot) - sample.margin) << shift) + sample.low
-        append(histogram.suspect_lows, n_suspects, lows, is_suspect)
-        append(
-            histogram.suspect_highs, n_suspects, minimum(lows + ((1 << shift) - 1), sample.high), is_suspect
-        )
-        n_suspects += count(is_suspect)
-    return n_suspects

@@ -47,12 +47,10 @@ def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample
 def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
     """List the places and the keys of the column's entries in the node."""
     table, rows, n, place_of_row = work.table, work.node.rows, work.node.n, work.tree.place_of_row
-    entry_rows, picked, keys, n_found = (
-        table.entry_rows[table.starts[column] :],
-        work.keys.picked,
-        work.entries.own_keys,
-        0,
-    )
+    entry_rows = table.entry_rows[table.starts[column] :]
+    picked = work.keys.picked
+    keys = work.entries.own_keys
+    n_found = 0
     if n_stored < _ENTRIES_PER_LOOKUP * n:
         for entry in range(n_stored):
             # A place left by another node either lies past this one's end or holds another row.

@@ -77,14 +77,15 @@ def _targets(work: Workspace, output: int, i: int) -> Lanes:
 
 
 @inlined
+def _first_target(work: Workspace, output: int) -> float:
+    return work.tree.all_targets[output * work.table.n_rows + work.node.rows[0]] / work.tree.target_unit
+
+
+@inlined
 def _summarise_output(work: Workspace, output: int) -> None:
     node, weights, n = work.node, work.whole.weights, work.node.n
     # Sums are taken about one of the targets, so that a large common offset costs no precision.
-    origin = (
-        work.tree.all_targets[output * work.table.n_rows + node.rows[0]] / work.tree.target_unit
-        if output
-        else node.targets[0]
-    )
+    origin = node.targets[0] if output == 0 else _first_target(work, output)
     offset, low, high = 0.0, 0.0, 0.0
     for _ in range(1 if node.is_tame else 2):
         origin += offset
@@ -92,10 +93,8 @@ def _summarise_output(work: Workspace, output: int) -> None:
         for i in range(0, n, WIDTH):
             inside, target = numbered(i) < n, _targets(work, output, i) - origin
             sums = where(inside, sums + load(weights, i) * target, sums)
-            lows, highs = (
-                where(inside, minimum(lows, target), lows),
-                where(inside, maximum(highs, target), highs),
-            )
+            lows = where(inside, minimum(lows, target), lows)
+            highs = where(inside, maximum(highs, target), highs)
         offset, low, high = total(sums) / node.weight, smallest(lows), largest(highs)
     offset = low if low == high else offset
     node.values[output], node.rise[output], node.fall[output] = origin + offset, high - offset, offset - low
@@ -161,13 +160,11 @@ def _weigh_two_classes(work: Workspace, lowest: int, highest: int) -> bool:
 
 @inlined
 def _weigh_classes(work: Workspace, lowest: int, highest: int) -> int:
-    node, cells, sums, n, n_present = (
-        work.node,
-        work.histogram.cell_of_row,
-        work.node.class_sums,
-        work.node.n,
-        0,
-    )
+    node = work.node
+    cells = work.histogram.cell_of_row
+    sums = work.node.class_sums
+    n = work.node.n
+    n_present = 0
     for i in range(0, n, WIDTH):
         store(cells, i, as_ints(load(node.targets, i)) * WIDTH + numbered(0))
     add_at(sums, cells, work.whole.weights, n)

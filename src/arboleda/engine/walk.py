@@ -71,10 +71,8 @@ def walk_dense(
         for tile in range(0, n, _TILE):
             for k in range(walker.n_used):
                 feature = walker.used_features[k]
-                source, target = (
-                    (start + tile) * row_step + feature * column_step,
-                    tile * width + walker.place_of_feature[feature],
-                )
+                source = (start + tile) * row_step + feature * column_step
+                target = tile * width + walker.place_of_feature[feature]
                 for row in each(min(_TILE, n - tile)):
                     value = block[target + row * width] = cells[np.uint64(source + row * row_step)]
                     has_missing |= value != value if COMPILED else True
@@ -159,13 +157,11 @@ def _place_levels(walker: Walker, tree: int, n_walks: int) -> None:
 @inlined
 def _descend(walker: Walker, first_node: int, n_active: int) -> None:
     """Bring each walk from its root in `nodes` to its leaf. Nodes count from `first_node`."""
-    nodes, active, places, offsets, jumps = (
-        walker.nodes,
-        walker.active,
-        walker.places,
-        walker.offsets,
-        walker.jumps,
-    )
+    nodes = walker.nodes
+    active = walker.active
+    places = walker.places
+    offsets = walker.offsets
+    jumps = walker.jumps
     jump = walker.trees.jump[first_node:]
     for i in range(0, n_active, WIDTH):
         store(active, i, numbered(i))
@@ -189,11 +185,9 @@ def _descend(walker: Walker, first_node: int, n_active: int) -> None:
 @inlined
 def _step(walker: Walker, first_node: int, n_active: int) -> None:
     trees, block, places, offsets = walker.trees, walker.block, walker.places, walker.offsets
-    threshold, feature, jump = (
-        trees.threshold[first_node:],
-        trees.feature[first_node:],
-        trees.jump[first_node:],
-    )
+    threshold = trees.threshold[first_node:]
+    feature = trees.feature[first_node:]
+    jump = trees.jump[first_node:]
     if walker.has_missing:
         missing_left = trees.missing_left[first_node:]
         for i in each(n_active):

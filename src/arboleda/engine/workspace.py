@@ -264,11 +264,9 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
     most_levels = int(n_ranks.max())
     # Room for the rows, their stand-ins and a last vector, in whole vectors.
     n = (table.n_rows + 3 * n_channels + 64) // WIDTH * WIDTH + 4 * WIDTH
-    by_output, planes, p = (
-        n * rules.n_outputs,
-        max(4 * n, min((n_channels + 1) * n, 1 << 16)),
-        table.n_columns,
-    )
+    by_output = n * rules.n_outputs
+    planes = max(4 * n, min((n_channels + 1) * n, 1 << 16))
+    p = table.n_columns
     whole, entries, subset = (blank(Sample, n, amounts=by_output) for _ in range(3))
     work = Workspace(
         table=table,

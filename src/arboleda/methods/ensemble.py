@@ -126,12 +126,9 @@ class Ensemble:
         if self.rule != "vote":
             return self.trees
         shares = leaf_values(self.trees)
-        votes = (
-            np.where(shares > 0.5, 1.0, -1.0)
-            if self.n_classes == 2
-            else np.eye(self.n_classes)[shares.argmax(axis=1)]
-        )
-        return with_leaf_values(self.trees, votes)
+        if self.n_classes == 2:
+            return with_leaf_values(self.trees, np.where(shares > 0.5, 1.0, -1.0))
+        return with_leaf_values(self.trees, np.eye(self.n_classes)[shares.argmax(axis=1)])
 
     @property
     def tree_columns(self) -> NDArray[np.int64]:

@@ -60,12 +60,10 @@ class Booster:
         if problem.weights.max() > _HUGE:
             problem = replace(problem, weights=problem.weights / problem.weights.max())
         self._problem, self._y, self._loss, self._n_threads = problem, problem.targets[0], loss, n_threads
-        self._learning_rate, self._subsample, self._earlier, self._offset = (
-            learning_rate,
-            subsample,
-            earlier,
-            offset,
-        )
+        self._learning_rate = learning_rate
+        self._subsample = subsample
+        self._earlier = earlier
+        self._offset = offset
         if earlier is not None:
             baseline = earlier.baseline
         self._baseline = loss.start(self._y, problem.weights) if baseline is None else baseline
@@ -143,10 +141,8 @@ class Booster:
         weights = self._problem.weights
         if self._subsample == 1:
             return weights
-        n_drawn, chance = (
-            max(1, int(self._subsample * len(weights))),
-            np.random.default_rng(seed).random(len(weights)),
-        )
+        n_drawn = max(1, int(self._subsample * len(weights)))
+        chance = np.random.default_rng(seed).random(len(weights))
         return weights * (chance <= np.partition(chance, n_drawn - 1)[n_drawn - 1])
 
     def _grow_round(self, slopes: Slopes, weights: Floats, seed: int) -> Trees:
@@ -219,9 +215,7 @@ def fit_gradient_boosting(
 ) -> Ensemble:
     """Boost trees along the gradient of a loss, by default the log loss or squared error."""
     problem = Problem.of(as_matrix(X), y, classify, sample_weight)
-    tree_settings, objective = (
-        TreeSettings(max_depth=max_depth, **settings),
-        make_loss(loss, problem.n_classes, alpha),
-    )
+    tree_settings = TreeSettings(max_depth=max_depth, **settings)
+    objective = make_loss(loss, problem.n_classes, alpha)
     booster = Booster(problem, objective, tree_settings, learning_rate, subsample, n_threads=n_threads)
     return booster.run(new_seeds(seed, n_estimators), stopping)
