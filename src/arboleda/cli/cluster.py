@@ -1,5 +1,6 @@
 """`--scheduler`: what `fit` and `predict` do differently on a Dask cluster."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -35,7 +36,10 @@ def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
         from arboleda.study.models import make_model
 
         check_distributable(make_model(model, "regression"), f"--model {model}")
-    with connected(address) as cluster:
+    from distributed.utils import silence_logging_cmgr
+
+    # Dask logs tracebacks of failures that reach the user as one line.
+    with silence_logging_cmgr(logging.CRITICAL), connected(address) as cluster:
         yield cluster
 
 

@@ -50,7 +50,7 @@ def fit(
 
             sample, pieces = open_folder(cluster, data, roles, reading)
             estimator = _make_model(model, sample, parsed, seed)
-            read, result, parts = fit_folder(cluster, estimator, sample, pieces, parts)
+            read, result, parts = fit_folder(cluster, estimator, sample, pieces, parts, seed)
         _show_dataset(read, as_json)
         _finish(
             f"{type(estimator).__name__}, in {parts} part{'s' * (parts > 1)}",
@@ -142,7 +142,7 @@ def _show_score(title: str, data: "Dataset", result: "Fit") -> None:
     plain = "the commonest class" if data.task == "classification" else "the mean"
     rows = [
         ("Accuracy" if score.metric == "accuracy" else "R2", f"{score.value:.3f}", where),
-        ("No skill", f"{score.baseline:.3f}", f"always answering {plain}"),
+        ("No skill", f"{score.baseline:z.3f}", f"always answering {plain}"),
     ]
     if score.rmse is not None:
         rmse = f"{score.rmse:,.0f}" if 1000 <= score.rmse < 1e15 else f"{score.rmse:.4g}"

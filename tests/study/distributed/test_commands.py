@@ -1,7 +1,9 @@
 import json
 import sys
+from datetime import date
 
 import dask.dataframe as dd
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
@@ -43,7 +45,7 @@ def test_a_folder_in_one_part_is_read_and_fitted_as_on_one_machine(run, flats_fo
     fit = f"fit flats {roles} --set n_estimators=25 --json"
     local, shared = json.loads(run(f"{fit} -o local")), json.loads(run(f"{fit} -o shared CLUSTER"))
     assert shared.pop("parts") == 1
-    assert shared.pop("importance").keys() == local.pop("importance").keys()
+    assert list(shared.pop("importance"))[:2] == list(local.pop("importance"))[:2] == ["area", "zone"]
     assert shared == local
     assert shared["ignored"]["n"] == "row id"
     assert arboleda.load("shared").source_ == arboleda.load("local").source_
@@ -62,6 +64,13 @@ def test_a_sorted_folder_in_several_parts(run, flats_folder):
     out = pl.read_csv("out.csv")
     assert "probability_odd" in out.columns
     assert (out["band"] == out["prediction"]).mean() > 0.85
+
+
+def test_a_folder_that_drifts_with_time_comes_with_a_warning(client, tmp_path, capsys):
+    days = pl.date_range(date(2020, 1, 1), date(2021, 1, 1), eager=True)
+    pl.DataFrame({"day": days, "sales": np.arange(len(days)) ** 1.5}).write_parquet(tmp_path / "0.parquet")
+    assert main(["fit", str(tmp_path), "-t", "sales", "--scheduler", client.scheduler.address]) == 0
+    assert "Expect a lower score on future rows" in capsys.readouterr().err
 
 
 def test_a_file_is_fitted_to_the_same_result_with_its_trees_shared_out(run, client, flats):

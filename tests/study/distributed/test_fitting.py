@@ -14,6 +14,8 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import arboleda as ab
+from arboleda.study.distributed.cluster import connected
+from arboleda.study.distributed.fitting import growing_on
 from arboleda.study.distributed.growing import RankedJob
 
 COLUMNS = ["area", "zone", "rooms"]
@@ -105,6 +107,16 @@ def test_a_worker_killed_during_the_fit_changes_nothing(client, flats, tmp_path,
     assert mark.exists()
     assert_same_trees(disturbed, undisturbed)
     assert_array_equal(disturbed.oob_decision_function_, undisturbed.oob_decision_function_)
+
+
+def test_losing_the_scheduler_during_a_job_is_a_clear_error(client, flats):
+    def job():
+        with connected(client.scheduler.address) as cluster, growing_on(cluster):
+            cluster.client.close()
+            ab.RandomForestRegressor().fit(flats[COLUMNS], flats.price)
+
+    with pytest.raises(ConnectionError, match="scheduler went away"):
+        job()
 
 
 def test_an_unreachable_scheduler_is_a_prompt_clear_error(flats):

@@ -91,7 +91,9 @@ def connected(client: Client | str) -> Iterator[Cluster]:
             "Several workers died on the same task, most likely for lack of memory. "
             "Give them more, or divide the table into more parts."
         ) from error
-    except CancelledError as error:
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
         raise ConnectionError("The Dask scheduler went away, or cancelled the job.") from error
 
 

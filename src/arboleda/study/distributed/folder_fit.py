@@ -12,7 +12,7 @@ from arboleda.study.distributed.cluster import Cluster
 from arboleda.study.distributed.folder import all_notes, read_folder
 from arboleda.study.distributed.parts import Outcome, fit_in_parts
 from arboleda.study.distributed.pieces import Pieces
-from arboleda.study.fitting import Fit
+from arboleda.study.fitting import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.scores import Score, score_out_of_bag
 from arboleda.table.dataset import Dataset
@@ -40,19 +40,24 @@ def open_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions
 
 
 def fit_folder(
-    cluster: Cluster, model: Any, sample: Dataset, pieces: Pieces, n_parts: int | None
+    cluster: Cluster, model: Any, sample: Dataset, pieces: Pieces, n_parts: int | None, seed: int
 ) -> tuple[Dataset, Fit, int]:
     """Fit the model to every piece. Returns what was read, the result, and the number of parts."""
     if not has_out_of_bag(model):
         raise InputError(
             "A folder on a cluster is scored out of bag, so bootstrap and oob_score must stay on."
         )
+    # Unbiased importance and the forward check need a table in one place, so the sample has its own forest.
+    pilot = fit_and_score(model, sample, seed=seed, keep_model=False)
     outcome = fit_in_parts(cluster, model, pieces, n_parts)
     model.source_ = _with_all_levels(sample.source, model)
     model.set_params(verbose=0)
-    if dates := [name for name, kind in sample.features.items() if kind == "date"]:
+    if pilot.forward:
+        column, forward = pilot.forward
         warnings.warn(
-            f"The score is of shuffled rows. Rows later by {quoted(dates[0])} may score lower.", stacklevel=2
+            f"Expect a lower score on future rows. A sample scores {pilot.score.value:.3f} when shuffled, "
+            f"but {forward.value:.3f} on its latest rows by {quoted(column)}.",
+            stacklevel=2,
         )
     notes = all_notes(sample.notes, outcome.census.notes)
     left_out = sum(note.count for note in notes if note.topic == "lacking")
@@ -61,9 +66,7 @@ def fit_folder(
         "rows_left_out": left_out,
         "source": model.source_,
     }
-    pairs = zip(sample.features, model.feature_importances_.tolist(), strict=True)
-    ranked = dict(sorted(pairs, key=lambda pair: -pair[1]))
-    result = Fit(model, _score(model, sample, outcome), ranked, "impurity", None)
+    result = Fit(model, _score(model, sample, outcome), pilot.importance, "a sample's unbiased", None)
     return Sampled(**fields, n_rows=sum(outcome.census.lengths)), result, outcome.n_parts
 
 
