@@ -138,3 +138,13 @@ def test_a_monitor_sees_the_model_so_far_and_can_stop_it():
 
     model = GradientBoostingRegressor().fit(X, y, monitor=monitor)
     assert_allclose(seen, np.c_[model.train_score_, model.train_score_, [1, 2, 3, 4]])
+
+
+@pytest.mark.parametrize(("patience", "step"), [(None, 1), (50, -1)])
+def test_a_warm_start_never_validates_on_rows_that_it_has_seen(patience, step):
+    X, y = table("Regressor")
+    model = GradientBoostingRegressor(n_estimators=3, n_iter_no_change=patience, warm_start=True).fit(X, y)
+    model.set_params(n_estimators=6, n_iter_no_change=50)
+    with pytest.raises(ValueError, match="rows that the earlier rounds did not see"):
+        model.fit(X[::step], y[::step])
+    assert len(model.fit(X, y, X_val=X + 1, y_val=y).validation_loss_) == 6

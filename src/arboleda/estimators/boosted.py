@@ -48,7 +48,7 @@ class Boosted(Composite):
         self, problem: Problem, seed: int, X_val: Any, y_val: Any, sample_weight_val: Any
     ) -> tuple[Problem, EarlyStopping | None]:
         """The rows to train on, and the watch over the validation rows if there are any."""
-        self.fingerprint_ = fingerprint(problem)
+        earlier_table, self.fingerprint_ = vars(self).get("fingerprint_"), fingerprint(problem)
         was_held_out = self.__dict__.pop("is_held_out_", None)
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("Give both X_val and y_val, or neither.")
@@ -60,9 +60,13 @@ class Boosted(Composite):
         elif self.n_iter_no_change is None:
             return problem, None
         else:
-            # A warm start must not validate on rows that its earlier rounds have seen.
-            is_same = was_held_out is not None and len(was_held_out) == problem.n_rows
-            self.is_held_out_: Flags = was_held_out if is_same else self._draw_held_out(problem, seed)
+            is_warm = earlier_table is not None
+            if is_warm and (was_held_out is None or earlier_table != self.fingerprint_):
+                raise ValueError(
+                    "With warm_start, n_iter_no_change needs rows that the earlier rounds did not see: give "
+                    "X_val and y_val, or the same table as in an earlier fit that held rows out."
+                )
+            self.is_held_out_: Flags = was_held_out if is_warm else self._draw_held_out(problem, seed)
             validation = problem.take(np.flatnonzero(self.is_held_out_))
             problem = problem.take(np.flatnonzero(~self.is_held_out_))
         return problem, EarlyStopping(validation, self.n_iter_no_change, self.tol)

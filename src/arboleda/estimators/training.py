@@ -5,20 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.estimators.checksum import checksum
 from arboleda.methods.problem import Problem
-
-_CELLS_SAMPLED = 1 << 13
-_FEWEST_ROWS, _MOST_COLUMNS = 16, 1 << 14
 
 
 def fingerprint(problem: Problem) -> int:
-    """A checksum of the shape, every target, and rows spread evenly over X. X's storage does not count."""
-    n_rows, n_columns = problem.X.shape
-    rows = problem.X[:: max(1, n_rows // max(_FEWEST_ROWS, _CELLS_SAMPLED // n_columns))]
-    rows = rows[:, :: n_columns // _MOST_COLUMNS + 1]
-    cells = np.add(rows.toarray() if hasattr(rows, "toarray") else rows, 0.0, dtype=np.float64, order="C")
-    cells[np.isnan(cells)] = np.nan
-    return zlib.crc32(cells.data, zlib.crc32(problem.targets.data, n_rows))
+    """A checksum of every target and every cell of X. X's storage does not count."""
+    return checksum(problem.X) ^ zlib.crc32(np.ascontiguousarray(problem.targets).data, problem.X.shape[1])
 
 
 def check_training_table(model: Any, X: Any, y: Any) -> Problem:
