@@ -20,7 +20,7 @@ from arboleda.estimators.progress import progress_bar
 from arboleda.estimators.training import fingerprint
 from arboleda.methods.bagging import Bag, Progress, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
-from arboleda.methods.problem import Problem, new_seeds
+from arboleda.methods.problem import Problem, checked_weights, new_seeds
 from arboleda.methods.sampling import ColumnSampling, Sampling, drawn_rows
 from arboleda.methods.tree import TreeLearner, TreeSettings
 from arboleda.table.frames import is_missing
@@ -162,7 +162,7 @@ class Bagged(Composite):
             self.bag_ = self.fingerprint_ = None
 
     def _score_out_of_bag(self, problem: Problem, score_weights: Any, scores: Floats) -> None:
-        weights = np.broadcast_to(1.0 if score_weights is None else score_weights, problem.n_rows)
+        weights = checked_weights(score_weights, problem.n_rows)
         is_scored = ~np.isnan(scores[:, 0]) & (weights > 0)
         if n_unscored := int(np.isnan(scores[:, 0]).sum()):
             warnings.warn(
@@ -180,7 +180,7 @@ class Bagged(Composite):
         truth = truth[:, 0] if self.n_outputs_ == 1 else truth
         self.oob_score_ = float("nan")
         if is_scored.any():
-            given = None if score_weights is None else np.asarray(weights[is_scored], np.float64)
+            given = None if score_weights is None else weights[is_scored]
             self.oob_score_ = self._metric(truth, self._predictions(scores[is_scored]), given)
 
     def _metric(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Floats | None) -> float:
@@ -215,6 +215,6 @@ def group_codes(groups: Any, n_rows: int) -> NDArray[Any] | None:
     groups = np.asarray(groups)
     if groups.shape != (n_rows,):
         raise ValueError(f"groups has shape {groups.shape}, but there are {n_rows} rows.")
-    if groups.dtype.kind in "fO" and any(map(is_missing, set(groups.tolist()))):
+    if groups.dtype.kind in "fOmM" and any(map(is_missing, set(groups.tolist()))):
         raise ValueError("groups has missing values: every row needs a group.")
     return groups.astype(str) if groups.dtype.kind == "O" else groups

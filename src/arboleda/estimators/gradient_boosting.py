@@ -1,5 +1,6 @@
 """Gradient boosting."""
 
+import sys
 from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -140,6 +142,25 @@ class GradientBoosting(TreeLimits, Boosted):
             return DummyRegressor().fit([[0]], baseline)
         prior = self._probabilities(baseline[None])[0]
         return DummyClassifier().fit(np.zeros((len(prior), 1)), np.arange(len(prior)), prior)
+
+    def __sklearn_tags__(self) -> Tags:
+        # partial_dependence reads the tags, then picks its method and so its scale by this base class.
+        # Registering here spares everyone else the import of sklearn.ensemble.
+        if base := getattr(sys.modules.get("sklearn.ensemble._gb"), "BaseGradientBoosting", None):
+            base.register(GradientBoosting)
+        return super().__sklearn_tags__()
+
+    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
+        """What scikit-learn's partial_dependence calls: the trees' part of the scores, as (columns, grid)."""
+        grid = self.schema_.select(target_features).encode(grid)
+        sums = np.zeros((self.n_trees_per_iteration_, len(grid)))
+        for index, (tree, rate) in enumerate(
+            zip(self.estimators_.flat, self._rule.tree_weights, strict=True)
+        ):
+            steps = np.zeros(len(grid))
+            tree.tree_.compute_partial_dependence(grid, target_features, steps)
+            sums[index % len(sums)] += rate * steps
+        return sums
 
     @property
     def _rule(self) -> Ensemble:

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -85,6 +85,9 @@ class OfLearners(Composite):
         tree = self._engine_tree()
         if self.__sklearn_is_fitted__() and self._is_foreign != (tree is None):
             raise ValueError("warm_start cannot mix trees with other learners.")
+        if isinstance(self, Classifier) and isinstance(self._learner, RegressorMixin):
+            learner = type(self._learner).__name__
+            raise ValueError(f"{type(self).__name__} needs a classifier, and {learner} is a regressor.")
         if tree is None and self.categorical_features is not None:
             raise ValueError(
                 f"categorical_features is for trees, which {type(self._learner).__name__} is not."

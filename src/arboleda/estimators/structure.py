@@ -112,6 +112,30 @@ class TreeStructure:
             return self._tree.importances()
         return impurity_decreases(self._tree.trees, self.n_features)[0]
 
+    def compute_partial_dependence(self, X: Floats, target_features: Any, out: Floats) -> None:
+        """Add to `out` the mean prediction for each row of X, which holds only the `target_features`.
+
+        A split on any other feature is followed both ways, in the shares of its training weight.
+        """
+        given, weights = dict(zip(target_features, X.T, strict=True)), self.weighted_n_node_samples
+        pending = [(0, np.ones(len(X)))]
+        while pending:
+            node, reach = pending.pop()
+            left, right = self.children_left[node], self.children_right[node]
+            if left == NO_CHILD:
+                out += reach * self.value[node, 0, 0]
+                continue
+            values = given.get(self.feature[node])
+            share = weights[left] / weights[node] if values is None else self._goes_left(node, values)
+            pending += [(left, reach * share), (right, reach * (1 - share))]
+
+    def _goes_left(self, node: int, values: Floats) -> NDArray[np.bool_]:
+        is_left, is_missing = values <= self.threshold[node], np.isnan(values)
+        if self.split_kind[node] == 1:
+            levels = self.left_levels(node)
+            is_left, is_missing = np.isin(values, np.flatnonzero(levels)), ~(values < len(levels))
+        return np.where(is_missing, bool(self.missing_go_to_left[node]), is_left)
+
     def _by_output(self, values: Floats) -> Floats:
         """(nodes, width) as (nodes, outputs, classes)."""
         if self._tree.n_classes:

@@ -80,6 +80,10 @@ class Tree(TreeLimits, Estimator):
     def max_features_(self) -> int:
         return tree_settings(self).features_to_try(self.n_features_in_)
 
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        # scikit-learn's exports refuse these trees by their repr, which must not read as one of its own.
+        return "arboleda." * (type(self).__module__ == __name__) + super().__repr__(N_CHAR_MAX)
+
     def _as_member(
         self,
         owner: Estimator,
