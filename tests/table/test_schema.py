@@ -44,7 +44,7 @@ LIBRARIES = {
 def test_every_library_gives_the_same_matrix(make):
     schema, matrix = Schema.learn(make(CELLS))
     assert_array_equal(matrix, ENCODED)
-    assert schema.levels == (None, None, None, ("Lima", "Quito"), None, None, None, None, None)
+    assert schema.levels == (None, None, None, ("Lima", "Quito"), None, None, None, None, ())
     assert_array_equal(Schema.from_json(schema.to_json()).encode(pl.DataFrame(CELLS)), ENCODED)
 
 
@@ -167,3 +167,40 @@ def test_masked_cells_are_missing_and_sparse_frames_stay_sparse():
 def test_other_json_is_not_a_schema(text):
     with pytest.raises(ValueError, match="does not describe a schema"):
         Schema.from_json(text)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], pd.MultiIndex.from_product([["a"], ["x", "y", "z"]])])
+def test_columns_with_labels_that_are_not_text_cannot_come_back_in_another_order(labels):
+    frame = pd.DataFrame(np.eye(3), columns=labels)
+    schema = Schema.from_json(Schema.learn(frame)[0].to_json())
+    for same in (frame, frame.to_numpy(), frame.set_axis([7, 8, 9], axis=1)):
+        assert_array_equal(schema.encode(same), np.eye(3))
+    with pytest.raises(ValueError, match="another order"):
+        schema.encode(frame.iloc[:, ::-1])
+
+
+IDS = [2**60, 2**60 + 1, None]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"id": pd.array(IDS, "Int64")}),
+        pl.DataFrame({"id": IDS}),
+        pa.table({"id": IDS}),
+        np.array(IDS[:2])[:, None],
+        [[one] for one in IDS],
+    ],
+)
+def test_long_ids_stay_apart_as_categories(X):
+    schema, codes = Schema.learn(X, [0])
+    assert schema.levels == (tuple(IDS[:2]),)
+    assert_array_equal(codes[:, 0], [0, 1, NAN][: len(X)])
+    assert_array_equal(schema.encode(X), codes)
+    assert_array_equal(Schema.learn(X)[1][:, 0], [2.0**60, 2.0**60, NAN][: len(X)])
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_a_text_column_that_was_empty_in_the_training_rows_may_hold_text_later(dtype):
+    frame = pd.DataFrame({"pool": pd.Series([None, None, "good"], dtype=dtype), "area": [1, 2, 3]})
+    assert_array_equal(Schema.learn(frame[:2])[0].encode(frame[2:]), [[NAN, 3]])

@@ -77,7 +77,7 @@ class Fitted:
     def of(cls, model: Any, job: str) -> Self:
         ensemble, schema = ensemble_of(model, job), model.schema_
         classes = model.classes_ if is_classifier(model) else []
-        levels = {column: found for column, found in enumerate(schema.levels) if found is not None}
+        levels = {column: found for column, found in enumerate(schema.levels) if found}
         return cls(ensemble, schema.names, levels, classes if isinstance(classes, list) else [classes])
 
     def values(self) -> Floats:
@@ -97,5 +97,5 @@ def from_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise ImportError(
-            f"This needs {error.name}. Install it with: pip install 'arboleda[{extra}]'"
+            f'This needs {error.name}. In a clone of Arboleda, run: pip install ".[{extra}]"'
         ) from error

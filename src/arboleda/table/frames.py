@@ -4,7 +4,7 @@ import datetime
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -17,6 +17,7 @@ from sklearn.utils import check_array
 Level = str | int | float | bool
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_WHOLE_IN_FLOAT64 = 1 << 53
 _WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
 
 
@@ -44,6 +45,8 @@ class Table:
     columns: Sequence[Column] = ()
     has_types: bool = True
     """False for an array of text or objects, where a column of text that spells numbers is numeric."""
+    labels: tuple[str, ...] | None = None
+    """A pandas frame's column labels, spelled out, if they are not text and so not `names`."""
 
     @property
     def n_columns(self) -> int:
@@ -65,7 +68,8 @@ def as_table(X: Any) -> Table:
     if X is None:
         raise ValueError("X is None, where a table was expected.")
     if nw.dependencies.is_pandas_dataframe(X):
-        return _from_pandas(_not_empty(X))
+        table = _from_pandas(_not_empty(X))
+        return table if table.names else replace(table, labels=tuple(map(str, X.columns.tolist())))
     arrow = nw.dependencies.get_pyarrow()
     frame = nw.from_native(
         arrow.table(X) if arrow and isinstance(X, arrow.RecordBatch) else X, pass_through=True
@@ -148,15 +152,28 @@ def _from_array(X: Any) -> Table:
         return Table(None, columns=[_from_cells(column.tolist()) for column in cells.T], has_types=False)
     if cells.dtype.kind in "mM":
         return Table(None, _seconds(cells))
+    if cells.dtype.kind in "iu" and _may_be_rounded([cells.min(), cells.max()]):
+        return Table(None, columns=list(cells.T))
     return Table(
         None, cells.astype(np.float32 if np.can_cast(cells.dtype, np.float32) else float, copy=False)
     )
 
 
 def _from_cells(cells: list[Any]) -> Column:
-    if set(map(type, cells)) <= {float, int, bool, type(None)}:
-        return np.array(cells, np.float64)
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds and kinds <= {float, int, bool}:
+        numbers = np.array(cells, np.float64)
+        return _exact(cells) if _may_be_rounded(numbers) else numbers
     return _from_objects(_factorize(cells))
+
+
+def _may_be_rounded(numbers: Any) -> bool:
+    return bool((np.abs(np.asarray(numbers, float)) >= _WHOLE_IN_FLOAT64).any())
+
+
+def _exact(cells: list[Any]) -> NDArray[np.object_]:
+    """Long integers as they are: as floats, ids that are taken as categories would run together."""
+    return np.array([np.nan if is_missing(cell) else cell for cell in cells], object)
 
 
 def _factorize(cells: list[Any]) -> Labels:
@@ -173,7 +190,9 @@ def is_missing(value: Any) -> bool:
 
 
 def _from_objects(labels: Labels) -> Column:
-    return labels if any(isinstance(value, str) for value in labels.values) else numbers_if_all(labels)
+    # A column with no value in these rows, as in one fold, may hold text in others.
+    may_be_text = not labels.values or any(isinstance(value, str) for value in labels.values)
+    return labels if may_be_text else numbers_if_all(labels)
 
 
 def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
@@ -205,7 +224,10 @@ def _from_pandas_series(series: Any) -> Column:
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported, as in column {series.name!r}.")
     if dtype.kind in "biuf":
-        return series.to_numpy() if isinstance(dtype, np.dtype) else series.to_numpy(float, na_value=np.nan)
+        if isinstance(dtype, np.dtype):
+            return series.to_numpy()
+        numbers = series.to_numpy(float, na_value=np.nan)
+        return _exact(series.tolist()) if dtype.kind in "iu" and _may_be_rounded(numbers) else numbers
     if dtype.kind in "mM" and hasattr(series.array, "asi8"):
         return _seconds(series.array.asi8.view(f"{dtype.kind}8[{series.array.unit}]"))
     if dtype.name.startswith("period"):
@@ -226,6 +248,8 @@ def _from_series(series: nw.Series[Any]) -> Column:
         return _seconds(series.to_numpy())
     if dtype.is_numeric() or dtype == nw.Boolean:
         is_native = dtype.is_float() or not (dtype in _WIDER_THAN_NUMPY or series.null_count())
+        if not is_native and dtype.is_integer() and _may_be_rounded([series.min(), series.max()]):
+            return _exact(series.to_list())
         return (series if is_native else series.cast(nw.Float64)).to_numpy()
     if series.implementation.is_pyarrow() and dtype in (nw.String, nw.Categorical):
         coded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()

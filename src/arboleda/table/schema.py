@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -28,6 +28,8 @@ class Schema:
     names: tuple[str, ...] | None
     levels: tuple[tuple[Level, ...] | None, ...]
     """For each column, its categories in the order of their codes, or None if it holds numbers."""
+    labels: tuple[str, ...] | None = field(default=None, compare=False)
+    """Those of `Table.labels`. They only catch columns that come back in another order."""
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Self, Any]:
@@ -38,14 +40,14 @@ class Schema:
         table = as_table(X)
         picked = _picked_columns(categorical_features, table)
         if table.matrix is not None and not picked:
-            return cls(table.names, (None,) * table.n_columns), table.matrix
+            return cls(table.names, (None,) * table.n_columns, table.labels), table.matrix
         _refuse_sparse(table)
         columns = [table.column(index) for index in range(table.n_columns)]
-        columns = columns if table.has_types else list(map(numbers_if_all, columns))
+        if not table.has_types:
+            columns = [numbers_if_all(c) if isinstance(c, Labels) and c.values else c for c in columns]
         columns = [as_labels(column) if index in picked else column for index, column in enumerate(columns)]
-        schema = cls(
-            table.names, tuple(sorted_levels(c.values) if isinstance(c, Labels) else None for c in columns)
-        )
+        levels = tuple(sorted_levels(c.values) if isinstance(c, Labels) else None for c in columns)
+        schema = cls(table.names, levels, table.labels)
         return schema, schema._encode(Table(table.names, columns=columns))
 
     @cached_property
@@ -84,20 +86,21 @@ class Schema:
         return type(self)(names if is_unique else None, tuple(self.levels[column] for column in columns))
 
     def to_json(self) -> str:
-        return json.dumps({"names": self.names, "levels": self.levels})
+        return json.dumps(self.__getstate__())
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         match json.loads(text):
-            case {"names": None | list() as names, "levels": [_, *_] as levels} if (
+            case {"names": None | list() as names, "levels": [_, *_] as levels, **rest} if (
                 names is None or (len(names) == len(levels) and _holds_only(names, (str,)))
             ) and all(column is None or _holds_only(column, (str, int, float)) for column in levels):
                 levels = tuple(None if column is None else tuple(column) for column in levels)
-                return cls(None if names is None else tuple(names), levels)
+                labels = tuple(map(str, given)) if isinstance(given := rest.get("labels"), list) else None
+                return cls(None if names is None else tuple(names), levels, labels)
         raise ValueError("The text does not describe a schema.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"names": self.names, "levels": self.levels}
+        return {"names": self.names, "levels": self.levels} | ({"labels": self.labels} if self.labels else {})
 
     @cached_property
     def _codes(self) -> list[dict[Level, int] | None]:
@@ -125,6 +128,11 @@ class Schema:
                 raise ValueError(
                     f"X has {table.n_columns} features, but {owner} is expecting "
                     f"{self.n_features} features as input."
+                )
+            if table.labels != self.labels and sorted(table.labels or ()) == sorted(self.labels or ()):
+                raise ValueError(
+                    "X has the columns of the fit in another order. Columns whose labels are not text are "
+                    "matched by position: put them back in order, or pass X.to_numpy() if they are in order."
                 )
             return None
         missing, unseen = set(self.names) - set(table.names), set(table.names) - set(self.names)
