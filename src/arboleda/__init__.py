@@ -1,56 +1,68 @@
 """Exact tree ensembles on tables, with scikit-learn's interface."""
 
+import re
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-# Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
-_HOMES: dict[str, str] = {
-    "DecisionTreeClassifier": "estimators.tree",
-    "DecisionTreeRegressor": "estimators.tree",
-    "ExtraTreeClassifier": "estimators.tree",
-    "ExtraTreeRegressor": "estimators.tree",
-    "RandomForestClassifier": "estimators.forest",
-    "RandomForestRegressor": "estimators.forest",
-    "ExtraTreesClassifier": "estimators.forest",
-    "ExtraTreesRegressor": "estimators.forest",
-    "AdaBoostClassifier": "estimators.adaboost",
-    "AdaBoostRegressor": "estimators.adaboost",
-    "BaggingClassifier": "estimators.bagging",
-    "BaggingRegressor": "estimators.bagging",
-    "GradientBoostingClassifier": "estimators.gradient_boosting",
-    "GradientBoostingRegressor": "estimators.gradient_boosting",
-    "save": "formats.model_file",
-    "load": "formats.model_file",
-    "to_sklearn": "formats.scikit_learn",
-    "to_onnx": "formats.onnx_model",
-    "export_text": "formats.text",
-    "plot_tree": "formats.plot",
-    "RandomForestQuantileRegressor": "estimators.quantile",
-    "permutation_importance": "insight.permutation",
-    "unbiased_importance": "insight.importance",
-    "shap_values": "insight.contributions",
-    "oob_curve": "insight.curve",
-    "diagnose": "insight.diagnosis",
-    "tune": "study.tune",
-    "suspect_labels": "insight.suspects",
-    "fit_distributed": "study.distributed.fitting",
-    "compare": "study.comparing",
-    "report": "study.report",
-    "read_table": "table.reading",
-    "warmup": "study.warmup",
+_LEFT_TO_SKLEARN = {
+    r"export_graphviz": "Import it from sklearn.tree; it takes our trees of numeric columns.",
+    r"(Stacking|Voting)(Classifier|Regressor)": "Import it from sklearn.ensemble; it takes our models.",
+    r"HistGradientBoosting\w+": "Use Arboleda's GradientBoosting, or import it from sklearn.ensemble.",
+    r"IsolationForest|RandomTreesEmbedding": "Import it from sklearn.ensemble.",
 }
 
-__all__ = list(_HOMES)
+# The public names. Type checkers and editors follow these imports; Python reads them as text, below.
+if TYPE_CHECKING:
+    from arboleda.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
+    from arboleda.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
+    from arboleda.estimators.bagging import BaggingClassifier as BaggingClassifier
+    from arboleda.estimators.bagging import BaggingRegressor as BaggingRegressor
+    from arboleda.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
+    from arboleda.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
+    from arboleda.estimators.forest import RandomForestClassifier as RandomForestClassifier
+    from arboleda.estimators.forest import RandomForestRegressor as RandomForestRegressor
+    from arboleda.estimators.gradient_boosting import GradientBoostingClassifier as GradientBoostingClassifier
+    from arboleda.estimators.gradient_boosting import GradientBoostingRegressor as GradientBoostingRegressor
+    from arboleda.estimators.quantile import RandomForestQuantileRegressor as RandomForestQuantileRegressor
+    from arboleda.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from arboleda.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
+    from arboleda.estimators.tree import ExtraTreeClassifier as ExtraTreeClassifier
+    from arboleda.estimators.tree import ExtraTreeRegressor as ExtraTreeRegressor
+    from arboleda.formats.model_file import load as load
+    from arboleda.formats.model_file import save as save
+    from arboleda.formats.onnx_model import to_onnx as to_onnx
+    from arboleda.formats.plot import plot_tree as plot_tree
+    from arboleda.formats.scikit_learn import to_sklearn as to_sklearn
+    from arboleda.formats.text import export_text as export_text
+    from arboleda.insight.contributions import shap_values as shap_values
+    from arboleda.insight.curve import oob_curve as oob_curve
+    from arboleda.insight.diagnosis import diagnose as diagnose
+    from arboleda.insight.importance import unbiased_importance as unbiased_importance
+    from arboleda.insight.permutation import permutation_importance as permutation_importance
+    from arboleda.insight.suspects import suspect_labels as suspect_labels
+    from arboleda.study.comparing import compare as compare
+    from arboleda.study.distributed.fitting import fit_distributed as fit_distributed
+    from arboleda.study.report import report as report
+    from arboleda.study.tune import tune as tune
+    from arboleda.study.warmup import warmup as warmup
+    from arboleda.table.reading import read_table as read_table
+else:
+    # Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
+    _IMPORTS = re.findall(r"from (arboleda\S+) import \(?\s*(\w+) as", __spec__.loader.get_source(__name__))
+    _HOMES = {name: module for module, name in _IMPORTS}
+    __all__ = list(_HOMES)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            globals()[name] = value = getattr(import_module(_HOMES[name]), name)
+            return value
+        for pattern, advice in _LEFT_TO_SKLEARN.items():
+            if re.fullmatch(pattern, name):
+                # `from arboleda import ...` would replace the message of an AttributeError.
+                raise ImportError(f"Arboleda has no {name}. {advice}")
         raise AttributeError(f"module 'arboleda' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"arboleda.{_HOMES[name]}"), name)
-    return value
 
-
-def __dir__() -> list[str]:
-    return sorted([*__all__, "__version__"])
+    def __dir__() -> list[str]:
+        return sorted([*__all__, "__version__"])
