@@ -90,3 +90,17 @@ def test_help_loads_nothing_heavy():
     ).stdout.split()
     assert "--target" in words
     assert not {"numpy", "polars", "numba", "sklearn"} & set(words)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("gradient --group zone --set n_iter_no_change=3 --set validation_fraction=a", "validation_fraction"),
+        ("bagging --set estimator=3 --set max_depth=2", "'estimator' parameter"),
+        ("quantile --set default_quantiles=[0.1,0.9]", "--interval"),
+    ],
+)
+def test_a_bad_setting_is_named_before_any_work(houses, run, options, cause):
+    result = run(f"fit houses.csv -t price --model {options}")
+    assert (result.status, result.out) == (1, "")
+    assert cause in result.err

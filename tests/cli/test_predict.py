@@ -92,3 +92,16 @@ def test_a_broken_row_late_in_the_file_leaves_no_output(model, run, monkeypatch)
     Path("houses.csv").write_text(Path("houses.csv").read_text() + "301,50\n")
     assert "Line 302" in run("predict model houses.csv -o out.csv").err
     assert sorted(os.listdir()) == ["houses.csv", "model"]
+
+
+@pytest.mark.parametrize("suffix", [".ods", ".parquet.gz", ".xlsx.gz", ".feather"])
+def test_csv_is_never_written_under_another_formats_name(model, run, suffix):
+    assert f"not as {suffix}." in run(f"predict model houses.csv -o out{suffix}").err
+    assert not Path(f"out{suffix}").exists()
+
+
+def test_kept_columns_never_clash_with_the_answers(houses, model, run):
+    houses.with_columns(prediction=1, input_prediction=2).write_csv("new.csv")
+    assert run("predict model new.csv -o out.csv --keep prediction,input_prediction").status == 0
+    out = pl.read_csv("out.csv")
+    assert (out.columns[-1], out.row(0)[:2]) == ("prediction", (1, 2))

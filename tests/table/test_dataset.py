@@ -119,3 +119,18 @@ def test_a_mistake_is_named(load, arguments, message):
 def test_too_many_classes_are_refused(load):
     with pytest.raises(InputError, match="limit is 1,000 classes"):
         load(x=np.arange(3000) % 7, y=np.arange(3000) % 1500, roles={"task": "classification"})
+
+
+def test_classes_keep_their_leading_zeros(load):
+    assert load(y=["01", "02", "10"] * 20).y.tolist() == ["01", "02", "10"] * 20
+    assert load(y=["01", "1", "2"] * 20).y.tolist() == ["01", "01", "2"] * 20
+
+
+def test_no_file_of_a_folder_is_passed_over(tmp_path):
+    part = pl.DataFrame({"x": X, "y": np.arange(N) % 2})
+    for name in ("a.parquet", "b.PARQUET", "c.pq", "_log/state.parquet"):
+        part.write_parquet(tmp_path / name, mkdir=True)
+    assert len(load_dataset(tmp_path, Roles("y"))) == 3 * N
+    part.write_parquet(tmp_path / "year=2024" / "d.parquet", mkdir=True)
+    with pytest.raises(InputError, match=r"subfolders, such as .*year=2024"):
+        load_dataset(tmp_path, Roles("y"))

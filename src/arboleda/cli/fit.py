@@ -64,18 +64,13 @@ def fit(
     if parts is not None:
         raise InputError("--parts is for a folder of Parquet files, with --scheduler.")
     with nullcontext() if scheduler is None else growing_on(scheduler, model):
-        fit_dataset(load_dataset(data, roles, reading), model, parsed, seed, output, as_json)
+        read = load_dataset(data, roles, reading)
+        estimator = _make_model(model, read, parsed, seed)
+        _show_dataset(read, as_json)
+        from arboleda.study.fitting import fit_and_score
 
-
-def fit_dataset(
-    data: "Dataset", name: str, settings: dict[str, Any], seed: int, output: Path | None, as_json: bool
-) -> None:
-    from arboleda.study.fitting import fit_and_score
-
-    model = _make_model(name, data, settings, seed)
-    _show_dataset(data, as_json)
-    result = fit_and_score(model, data, seed=seed, keep_model=output is not None)
-    _finish(type(model).__name__, data, result, output, as_json, {"model": name})
+        result = fit_and_score(estimator, read, seed=seed, keep_model=output is not None)
+    _finish(type(estimator).__name__, read, result, output, as_json, {"model": model})
 
 
 def _make_model(name: str, data: "Dataset", settings: dict[str, Any], seed: int) -> Any:

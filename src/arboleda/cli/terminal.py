@@ -1,7 +1,6 @@
 """Printing. Whatever comes from a user's file is shown as text, never as markup or control codes."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,20 +9,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from arboleda.table.problems import Note
+from arboleda.table.problems import Note, spelled_out
 
 if TYPE_CHECKING:
     from arboleda.table.dataset import Dataset
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _LISTED = 10
 
 
 def printable(value: object) -> str:
     """The text with control codes, and what the terminal's encoding lacks, spelled out."""
-    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
     encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return spelled_out(value).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def say(message: object = "", style: str = "", *, stderr: bool = False) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from arboleda.engine.nodes import depths_and_preorder
 from arboleda.formats.fitted import Fitted
+from arboleda.table.problems import spelled_out
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Outline:
         # The trees of a forest predict codes, and keep the forest's labels beside them.
         labels = getattr(model, "labels_", fitted.classes)
         by_output = labels if isinstance(labels, list) else [labels]
-        self._class_names = [[printable(label) for label in classes] for classes in by_output]
+        self._class_names = [[spelled_out(label) for label in classes] for classes in by_output]
         if class_names is not None and len(fitted.classes) == 1:
             self._class_names = [_counted(class_names, len(fitted.classes[0]), "class")]
         self._orders = self.tree.orders(0)
@@ -83,7 +84,7 @@ class Outline:
             if self.jumps[step.node] == 0 or step.depth == max_depth:
                 continue
             column = int(self.tree.nodes["feature"][step.node])
-            name = unnamed.format(column) if self._names is None else printable(self._names[column])
+            name = unnamed.format(column) if self._names is None else spelled_out(self._names[column])
             for side in (1, 0):
                 rule, reach = self._branch(step.node, side == 0, name, reaches.get(column, _Reach()))
                 child = Step(step.node + self.jumps[step.node] + side, step.depth + 1, rule)
@@ -130,18 +131,13 @@ def bracketed(items: Any) -> str:
     return "[" + ", ".join(items) + "]"
 
 
-def printable(value: object) -> str:
-    """With control characters spelled out, a name stays on its line and cannot drive a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
-
-
 def check_count(name: str, value: Any, least: int = 0) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def _level(level: object) -> str:
-    text = printable(int(level) if isinstance(level, float) and level.is_integer() else level)
+    text = spelled_out(int(level) if isinstance(level, float) and level.is_integer() else level)
     is_plain = text and text == text.strip() and not set(text) & set(",{}")
     return text if is_plain else f'"{text}"'
 
@@ -150,4 +146,4 @@ def _counted(names: Any, expected: int, kind: str) -> list[str]:
     if isinstance(names, str) or len(names) != expected:
         given = "one string" if isinstance(names, str) else len(names)
         raise ValueError(f"{kind}_names must contain {expected} elements, got {given}.")
-    return [printable(name) for name in names]
+    return [spelled_out(name) for name in names]

@@ -53,6 +53,11 @@ def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None,
                 f"--set: {name} has no setting {quoted(key)}. {suggestion(key, names, 'setting')}"
             )
         model.set_params(**{key if key in known else f"estimator__{key}": value})
+        model._validate_params()
+    if np.ndim(settings.get("default_quantiles", "mean")):
+        raise InputError(
+            "--set: default_quantiles takes one quantile here. For bounds, predict with --interval."
+        )
     return model
 
 
@@ -70,5 +75,5 @@ def train(model: Any, data: Dataset, seed: int = 0) -> Any:
         data, check = split_once(data, seed, params["validation_fraction"])
         if data.task == "classification":
             check = check.take(np.flatnonzero(np.isin(check.y, data.y)))
-        extras = {"X_val": check.X, "y_val": check.y}
+        extras = {"X_val": check.X, "y_val": check.y, "sample_weight_val": check.weights}
     return model.fit(data.X, data.y, sample_weight=data.weights, **extras)

@@ -70,8 +70,14 @@ def _output_rows(
 ) -> pl.DataFrame:
     answers = answer_columns(model, X, probabilities, interval)
     taken = {column.name for column in answers}
-    kept = [column.alias(f"input_{column.name}") if column.name in taken else column for column in kept]
-    return pl.DataFrame([*kept, *answers])
+    renamed = []
+    for column in kept:
+        name = column.name
+        while name in taken:
+            name = f"input_{name}"
+        taken.add(name)
+        renamed.append(column.alias(name))
+    return pl.DataFrame([*renamed, *answers])
 
 
 def answer_columns(

@@ -16,6 +16,7 @@ from arboleda.table.options import ReadOptions, Roles, Task
 from arboleda.table.problems import InputError, Note, quoted
 from arboleda.table.reading import all_cells
 from arboleda.table.roles import MAX_CLASSES, infer_task, named_like_an_id, reason_to_ignore
+from arboleda.table.text import stripped
 
 MIN_ROWS = 5
 
@@ -62,7 +63,10 @@ def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
         table = _rows_with(needed, table, grid.notes)
     target = table.cells[roles.target]
     task = roles.task or infer_task(target)
-    y = _classes(target, grid.notes) if task == "classification" else _amounts(target, table.lines)
+    if task == "classification":
+        y = _classes(_with_leading_zeros(target, cells[roles.target]), grid.notes)
+    else:
+        y = _amounts(target, table.lines)
 
     ignored = _set_aside(cells.columns, table.cells, roles, reader.formats)
     X = table.cells.drop(roles.target, *ignored, strict=False)
@@ -143,6 +147,16 @@ def _check_varies(target: pl.Series) -> None:
         raise InputError(
             f"{quoted(target.name)} is {quoted(target[0])} in every row: there is nothing to learn."
         )
+
+
+def _with_leading_zeros(target: pl.Series, cells: pl.Series) -> pl.Series:
+    """Classes written like 01 and 02 are codes, and predictions should be written the same way."""
+    if not target.dtype.is_integer() or cells.dtype != pl.String:
+        return target
+    padded = stripped(cells.unique(maintain_order=True))
+    padded = padded.filter(padded.str.contains(r"^0[0-9]+$"))
+    spellings = {int(code): code for code in padded}
+    return target.replace_strict(spellings, default=target.cast(pl.String)) if spellings else target
 
 
 def _classes(target: pl.Series, notes: list[Note]) -> np.ndarray:

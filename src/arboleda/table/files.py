@@ -47,7 +47,21 @@ def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collec
 
 
 def parquet_parts(path: Path) -> list[Path]:
-    parts = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
+    if not path.is_dir():
+        return [path.resolve()]
+    # Writers keep their own records under names that start with a dot or an underscore.
+    parts = sorted(
+        part
+        for part in path.rglob("*")
+        if part.suffix.lower() in (".parquet", ".parq", ".pq")
+        and part.is_file()
+        and not any(name[0] in "._" for name in part.relative_to(path).parts)
+    )
+    if nested := [part for part in parts if part.parent != path]:
+        raise InputError(
+            f"{path} has Parquet files in subfolders, such as {nested[0].parent}, and a table is read from "
+            "one folder. Put its files in one, with any column that the subfolders' names stand for."
+        )
     if not parts:
         raise InputError(f"{path} is a folder with no Parquet files in it.")
     return [part.resolve() for part in parts]

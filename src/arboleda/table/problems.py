@@ -1,11 +1,19 @@
 """What the reader tells its user: errors that stop a job, and notes on what it decided alone."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
     """A fault in a file or an option, worded for the person who gave it."""
+
+
+def spelled_out(value: object) -> str:
+    """The text with control codes, which a terminal would obey, written as escapes."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 
 from arboleda.table.problems import InputError
 
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", "")
 _FORMULA = r"^\s*[-+=@].|^[\t\r]"
 _SIGNED_NUMBER = r"^[-+][0-9.,]+(?:[eE][-+]?[0-9]+)?$"
 
@@ -46,8 +47,9 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
 def write_table(batches: Iterable[pl.DataFrame], path: str | PathLike[str]) -> None:
     """Write batches of rows as Parquet, TSV or CSV, by the extension. Text may be gzipped."""
     name = Path(path).name.lower()
-    if name.endswith((".xlsx", ".xls", ".json")):
-        raise InputError(f"Tables are written as .csv, .tsv or .parquet, not as {Path(path).suffix}.")
+    if not name.endswith(".parquet") and Path(name.removesuffix(".gz")).suffix not in _TEXT_SUFFIXES:
+        suffix = "".join(Path(name).suffixes[-1 - name.endswith(".gz") :])
+        raise InputError(f"Tables are written as .csv, .tsv or .parquet, not as {suffix}.")
     with replacing(path) as draft:
         if name.endswith(".parquet"):
             parts: list[Path] = []
