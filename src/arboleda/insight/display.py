@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from arboleda.table.problems import spelled_out
+
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
@@ -40,8 +42,7 @@ class Result:
 def as_text(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell:.4g}"
-    # A name may hold control characters, which a terminal would obey.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(cell))
+    return spelled_out(cell)
 
 
 def and_more(n_items: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from arboleda.estimators.progress import progress_bar
 from arboleda.study.comparison import BASELINE, Comparison, Curve
 from arboleda.study.folds import Split
 from arboleda.study.given import given_dataset
-from arboleda.study.models import make_model
+from arboleda.study.models import make_model, setting_names
 from arboleda.study.trials import Trials
 from arboleda.table.dataset import Dataset
 from arboleda.table.names import suggestion
@@ -129,20 +129,13 @@ def _models(trials: Trials, settings: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(
                 f"--set: there is no model {quoted(owner)}. {suggestion(owner, MODELS, 'model')}"
             )
-        for name in [owner] if owner else [name for name in MODELS if _takes(name, task, key)] or ["forest"]:
+        takers = [owner] if owner else [name for name in MODELS if key in setting_names(name, task)]
+        for name in takers or ["forest"]:
             chosen[name][setting] = settings[key]
     models = {name: make_model(name, task, chosen[name], trials.seed) for name in MODELS}
     for name in ("bagging", "forest"):
         models[name].set_params(oob_score=False)
     return models
-
-
-def _takes(name: str, task: Task, setting: str) -> bool:
-    try:
-        make_model(name, task, {setting: None})
-    except InputError:
-        return False
-    return True
 
 
 def _curve(trials: Trials, metric: str, model: Any, fitted: Any, split: Split) -> Curve:

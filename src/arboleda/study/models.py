@@ -20,6 +20,7 @@ FAMILIES = {
     "gradient": "GradientBoosting",
     "quantile": "RandomForestQuantile",
 }
+_OF_LEARNERS = ("bagging", "adaboost")
 
 
 def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None, seed: int = 0) -> Any:
@@ -31,8 +32,7 @@ def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None,
     if name == "quantile" and task == "classification":
         raise InputError("--model quantile predicts numbers. If the target is one, add --task regression.")
     settings = dict(settings or {})
-    suffix = "Classifier" if task == "classification" else "Regressor"
-    model = getattr(arboleda, FAMILIES[name] + suffix)()
+    model = _at_defaults(name, task)
     usual = {
         "n_estimators": 100,
         "n_jobs": -1,
@@ -41,14 +41,14 @@ def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None,
         "oob_score": settings.get("bootstrap", True),
     }
     model.set_params(**{key: value for key, value in usual.items() if key in model.get_params()})
-    if name in ("bagging", "adaboost") and any(key not in model.get_params() for key in settings):
+    if name in _OF_LEARNERS and any(key not in model.get_params() for key in settings):
         # What the ensemble itself does not take is meant for its trees, as max_depth is.
         depth = None if name == "bagging" else 1 if task == "classification" else 3
-        model.set_params(estimator=getattr(arboleda, "DecisionTree" + suffix)(max_depth=depth))
+        model.set_params(estimator=_at_defaults("tree", task).set_params(max_depth=depth))
     known = model.get_params()
     for key, value in settings.items():
         if key not in known and f"estimator__{key}" not in known:
-            names = sorted({other.removeprefix("estimator__") for other in known})
+            names = setting_names(name, task)
             raise InputError(
                 f"--set: {name} has no setting {quoted(key)}. {suggestion(key, names, 'setting')}"
             )
@@ -59,6 +59,16 @@ def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None,
             "--set: default_quantiles takes one quantile here. For bounds, predict with --interval."
         )
     return model
+
+
+def setting_names(name: str, task: Task) -> list[str]:
+    """The settings that `make_model` takes: the model's own, and those of its trees."""
+    owners = [name, "tree"] if name in _OF_LEARNERS else [name]
+    return sorted({key for owner in owners for key in _at_defaults(owner, task).get_params()})
+
+
+def _at_defaults(name: str, task: Task) -> Any:
+    return getattr(arboleda, FAMILIES[name] + ("Classifier" if task == "classification" else "Regressor"))()
 
 
 def has_out_of_bag(model: Any) -> bool:
