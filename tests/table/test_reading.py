@@ -351,3 +351,10 @@ def test_a_zip_of_something_else_says_so(read):
         archive.writestr("table.csv", TEXT)
     with pytest.raises(ValueError, match="Unpack it"):
         read(file.getvalue())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("cell", ["€7x", "±x", "°C", "x²", "¿sí?", "a—b"])
+def test_a_lone_symbol_survives_each_encoding(tmp_path, cell, encoding):
+    (tmp_path / "table.csv").write_text(f"a,b\n$x,1\n{cell},2\n$y,3\n", encoding)
+    assert read_table(tmp_path / "table.csv")["a"].to_list() == ["$x", cell, "$y"]

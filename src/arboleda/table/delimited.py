@@ -37,9 +37,11 @@ def _encoding_of(path: Path, code_page: str) -> str:
         # End the sample between characters: at an even offset, before a byte that starts one.
         while len(sample) >= _ENCODING_SAMPLE_BYTES and file.peek(1)[:1] >= b"\x80":
             sample += file.read(2)
-    best = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         sample, cp_isolation=["utf_8", "utf_16", code_page], threshold=10, preemptive_behaviour=False
-    ).best()
+    )
+    # Its ranking goes by looks, and can put a code page above valid UTF-8, which is no accident.
+    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if best is None:
         raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
     return best.encoding

@@ -102,7 +102,7 @@ def test_without_dask_the_error_names_the_extra(run, flats_folder, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("arboleda.study.distributed")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "arboleda[dask]" in run("fit flats -t price CLUSTER", status=1)
+    assert 'pip install ".[dask]"' in run("fit flats -t price CLUSTER", status=1)
 
 
 def test_a_lazy_prediction_sends_the_model_once_to_each_worker(client, flats):

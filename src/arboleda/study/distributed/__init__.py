@@ -3,4 +3,6 @@
 from importlib.util import find_spec
 
 if find_spec("distributed") is None:
-    raise ModuleNotFoundError("A cluster needs Dask. Install the extra arboleda[dask].", name="distributed")
+    raise ModuleNotFoundError(
+        'A cluster needs Dask. In a clone of Arboleda, run: pip install ".[dask]"', name="distributed"
+    )
