@@ -71,7 +71,7 @@ def put(value, place=0):
         (TREES + "leaf_value", put(np.nan), "not a number"),
         (TREES + "leaf_weight", put(np.nan), "impossible weight"),
         (TREES + "vectors", lambda vectors: np.tile(vectors, 2), "outputs"),
-        (TREES + "node_counts", lambda counts: counts + np.array([1, -1, 0]), "do not form trees"),
+        (TREES + "node_counts", lambda counts: counts + np.array([-1, 1, 0]), "do not form trees"),
         (TREES + "vector_counts", put(2**62), "do not add up"),
         (TREES + "order_feature", put(6), "order of levels"),
         (TREES + "order_feature", put(0), "order of levels"),
