@@ -93,3 +93,11 @@ def test_gradient_boosting_takes_targets_and_weights_of_any_size():
         X, NUMBERS * 1e200, sample_weight=np.full(400, 1e307), n_estimators=5, seed=0
     )
     np.testing.assert_allclose(huge.predict(X), plain.predict(X) * 1e200)
+
+
+def test_a_target_in_small_units_does_not_stop_early():
+    def rounds_kept(y):
+        stopping = EarlyStopping(Problem.of(X[300:], y[300:]), patience=5)
+        return len(fit_gradient_boosting(X[:300], y[:300], max_depth=2, stopping=stopping, seed=0))
+
+    assert rounds_kept(NUMBERS * 1e-4) == rounds_kept(NUMBERS / 4) > 10

@@ -19,7 +19,7 @@ def summarise_medians(work: Workspace) -> None:
     node, tree, medians, n = work.node, work.tree, work.medians, work.node.n
     keys, n_rows = work.keys.placed, work.table.n_rows
     node.loss = 0.0
-    for output in range(node.n_channels):
+    for output in range(work.rules.n_outputs):
         offset = output * work.whole.stride
         place, targets, weights = medians.place[offset:], medians.targets[offset:], medians.weights[offset:]
         for i in each(n):
@@ -31,7 +31,7 @@ def summarise_medians(work: Workspace) -> None:
             place[order[i]], weights[i + 1] = i + 1, work.whole.weights[order[i]]
             targets[i + 1] = tree.all_targets[output * n_rows + node.rows[order[i]]] / tree.target_unit
         median, below, loss = _find_median(targets, weights, n, node.weight)
-        node.values[output] = _middle(
+        node.outputs[output] = _middle(
             targets, median, min(median + 1, n), below + weights[median], node.weight
         )
         node.loss += loss
@@ -43,7 +43,7 @@ def score_by_medians(work: Workspace) -> None:
     order, gain = order_by_slot(work.slots, work.node.n), work.histogram.gain
     for slot in each(work.slots.used):
         gain[slot] = work.node.loss
-    for output in range(work.node.n_channels):
+    for output in range(work.rules.n_outputs):
         _subtract_side_losses(work, order, output, True)
         _subtract_side_losses(work, order, output, False)
 

@@ -44,6 +44,9 @@ class RankedTable:
     is_sparse: bool
     entry_rows: Ints
     """The row of each stored entry. A sparse column ends in one more, a zero that stands for the rest."""
+    directory: Ints
+    """Rows fall evenly in as many blocks as their column has entries. For each block, its first entry."""
+    fullest_block: Ints
 
 
 @inlined
@@ -75,9 +78,11 @@ def rank_table(X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: 
     """
     n_rows, n_columns = X.shape
     is_sparse, is_single = hasattr(X, "tocsc"), X.dtype == np.float32
-    starts, entry_rows = np.arange(n_columns + 1, dtype=np.int64) * n_rows, np.zeros(0, np.int32)
+    starts = np.arange(n_columns + 1, dtype=np.int64) * n_rows
+    entry_rows = directory = fullest_block = np.zeros(0, np.int32)
     if is_sparse:
         entries, entry_rows, starts = _sparse_entries(X)
+        directory, fullest_block = _index_entries(entry_rows, starts, n_rows)
     size = int(starts[-1])
     borrows = (
         may_borrow and size > _CELLS_TO_BORROW and categorical is None and not is_sparse and X.flags.forc
@@ -99,6 +104,8 @@ def rank_table(X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: 
         n_levels=np.zeros(n_columns, np.int64),
         is_sparse=is_sparse,
         entry_rows=entry_rows,
+        directory=directory,
+        fullest_block=fullest_block,
     )
 
     def rank_columns(columns: range) -> None:
@@ -125,6 +132,21 @@ def _sparse_entries(X: Any) -> tuple[Floats, Ints, Longs]:
         entry_rows,
         columns.indptr + np.arange(len(ends) + 1, dtype=np.int64),
     )
+
+
+def _index_entries(entry_rows: Ints, starts: Longs, n_rows: int) -> tuple[Ints, Ints]:
+    sizes = np.diff(starts)
+    offsets = np.repeat(starts[:-1], sizes)
+    blocks = entry_rows * np.repeat((sizes << 30) // (n_rows + 1), sizes) >> 30
+    counts = np.bincount(blocks + offsets, minlength=len(blocks))
+    firsts = np.cumsum(counts) - counts - offsets
+    return firsts.astype(np.int32), np.maximum.reduceat(counts, starts[:-1]).astype(np.int32)
+
+
+@inlined
+def blocks_per_row(table: RankedTable, column: int) -> int:
+    """For the directory of a sparse column, times 2**30."""
+    return ((table.starts[column + 1] - table.starts[column]) << 30) // (table.n_rows + 1)
 
 
 def _rank_cells(table: RankedTable, first: int, last: int, cells: Floats) -> None:

@@ -57,11 +57,11 @@ def _within_bounds(work: Workspace, value: float) -> float:
 
 @routine
 def _record_vector(work: Workspace, out: PackedTrees, row: int) -> None:
-    node, vector, is_classes = work.node, out.vectors[row * out.width :], work.rules.n_classes > 0
-    for column in each(out.width):
-        vector[column] = 0.0
-    for channel in range(node.n_channels):
-        vector[node.classes[channel] if is_classes else channel] = _within_bounds(work, node.values[channel])
+    node, vector = work.node, out.vectors[row * out.width :]
+    for column in range(out.width):
+        vector[column] = 0.0 if work.rules.n_classes > 0 else _within_bounds(work, node.outputs[column])
+    for channel in range(node.n_channels if work.rules.n_classes > 0 else 0):
+        vector[node.classes[channel]] = node.values[channel]
 
 
 @routine

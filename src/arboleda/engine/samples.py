@@ -57,7 +57,7 @@ def copy_rows(work: Workspace, source: Sample, picked: Ints, n: int, target: Sam
         target.weights[i] = source.weights[row]
         target.counts[i] = source.counts[row]
         target.labels[i] = source.labels[row]
-    for output in range(work.rules.n_outputs):
+    for output in range(1 if work.rules.n_classes > 0 else work.node.n_channels):
         amounts, copies = source.amounts[output * source.stride :], target.amounts[output * target.stride :]
         for i in each(n):
             copies[i] = amounts[picked[i]]

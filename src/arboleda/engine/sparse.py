@@ -2,13 +2,13 @@
 
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import each
-from arboleda.engine.ranks import rank_of
+from arboleda.engine.ranks import blocks_per_row, rank_of
 from arboleda.engine.rules import DISTANCES
 from arboleda.engine.samples import copy_rows, stand_in_for_the_rest
 from arboleda.engine.workspace import Sample, Workspace
 
-_ENTRIES_PER_LOOKUP = 12
-"""A binary search for one row costs as much as passing over this many entries."""
+_ENTRIES_PER_LOOKUP = 6
+"""Looking up one row costs as much as passing over this many entries."""
 
 
 @routine
@@ -58,11 +58,12 @@ def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
             picked[n_found], keys[n_found] = place, entry
             n_found += int(rows[place] == entry_rows[entry])
     else:
+        directory, scale = table.directory[table.starts[column] :], blocks_per_row(table, column)
         for place in range(n):
-            entry, span = 0, n_stored
+            entry, span = int(directory[(rows[place] * scale) >> 30]), int(table.fullest_block[column])
             while span > 1:
                 half = span >> 1
-                entry += half * int(entry_rows[entry + half] <= rows[place])
+                entry += half * int(entry_rows[min(entry + half, n_stored)] <= rows[place])
                 span -= half
             picked[n_found], keys[n_found] = place, entry
             n_found += int(entry_rows[entry] == rows[place])

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from arboleda.engine.arrays import Floats
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
-    Lanes,
     add_at,
     as_ints,
     count,
@@ -43,7 +43,7 @@ def summarise(work: Workspace) -> None:
     if n == 1 and work.rules.n_outputs == 1:
         # Half of a full tree's nodes.
         node.weight, node.loss, node.n_channels = whole.weights[0], 0.0, 1
-        node.values[0], node.classes[0] = node.targets[0], int(node.targets[0])
+        node.outputs[0], node.classes[0] = node.targets[0], int(node.targets[0])
         return
 
     weights, targets = whole.weights, node.targets
@@ -59,8 +59,8 @@ def summarise(work: Workspace) -> None:
     if work.rules.n_classes > 0:
         _summarise_classes(work, int(smallest(lows)), int(largest(highs)))
     else:
-        node.n_channels, node.loss = work.rules.n_outputs, 0.0
-        for output in range(node.n_channels):
+        node.n_channels, node.loss = 0, 0.0
+        for output in range(work.rules.n_outputs):
             _summarise_output(work, output)
         if node.criterion == DISTANCES:
             summarise_medians(work)
@@ -68,61 +68,66 @@ def summarise(work: Workspace) -> None:
 
 
 @inlined
-def _targets(work: Workspace, output: int, i: int) -> Lanes:
+def _targets_of(work: Workspace, output: int) -> Floats:
     """The first output travels with the rows; others are looked up."""
     if output == 0:
-        return load(work.node.targets, i)
-    column = work.tree.all_targets[output * work.table.n_rows :]
-    return gather(column, load(work.node.rows, i)) / work.tree.target_unit
-
-
-@inlined
-def _first_target(work: Workspace, output: int) -> float:
-    return work.tree.all_targets[output * work.table.n_rows + work.node.rows[0]] / work.tree.target_unit
+        return work.node.targets
+    column, targets = work.tree.all_targets[output * work.table.n_rows :], work.histogram.masked
+    rows, per_unit = work.node.rows, 1 / work.tree.target_unit
+    for i in range(0, work.node.n, WIDTH):
+        store(targets, i, gather(column, load(rows, i)) * per_unit)
+    return targets
 
 
 @inlined
 def _summarise_output(work: Workspace, output: int) -> None:
-    node, weights, n = work.node, work.whole.weights, work.node.n
+    """An output that varies in the node gets the next channel."""
+    node, weights, targets, n = work.node, work.whole.weights, _targets_of(work, output), work.node.n
     # Sums are taken about one of the targets, so that a large common offset costs no precision.
-    origin = node.targets[0] if output == 0 else _first_target(work, output)
-    offset, low, high = 0.0, 0.0, 0.0
+    origin, offset, low, high = targets[0], 0.0, 0.0, 0.0
     for _ in range(1 if node.is_tame else 2):
         origin += offset
         sums, lows, highs = splat(0.0), splat(np.inf), splat(-np.inf)
         for i in range(0, n, WIDTH):
-            inside, target = numbered(i) < n, _targets(work, output, i) - origin
+            inside, target = numbered(i) < n, load(targets, i) - origin
             sums = where(inside, sums + load(weights, i) * target, sums)
             lows = where(inside, minimum(lows, target), lows)
             highs = where(inside, maximum(highs, target), highs)
         offset, low, high = total(sums) / node.weight, smallest(lows), largest(highs)
-    offset = low if low == high else offset
-    node.values[output], node.rise[output], node.fall[output] = origin + offset, high - offset, offset - low
-    if node.criterion == LOGS:
-        _add_deviance(work, output, low == high)
+    if low == high:
+        node.outputs[output] = targets[0]
         return
-    amounts, squares = work.whole.amounts[output * work.whole.stride :], splat(0.0)
-    for i in range(0, n, WIDTH):
-        residual = where(numbered(i) < n, _targets(work, output, i) - origin - offset, 0.0)
-        amount = load(weights, i) * residual
-        store(amounts, i, amount)
-        squares = squares + amount * residual
-    node.totals[output] = 0.0
-    node.loss += total(squares)
+    channel, node.n_channels = node.n_channels, node.n_channels + 1
+    node.values[channel], node.rise[channel], node.fall[channel] = (
+        origin + offset,
+        high - offset,
+        offset - low,
+    )
+    if node.criterion == LOGS:
+        _add_deviance(work, channel, targets)
+    else:
+        amounts, squares = work.whole.amounts[channel * work.whole.stride :], splat(0.0)
+        for i in range(0, n, WIDTH):
+            residual = where(numbered(i) < n, load(targets, i) - origin - offset, 0.0)
+            amount = load(weights, i) * residual
+            store(amounts, i, amount)
+            squares = squares + amount * residual
+        node.totals[channel], node.loss = 0.0, node.loss + total(squares)
+    node.outputs[output] = node.values[channel]
 
 
 @routine
-def _add_deviance(work: Workspace, output: int, is_constant: bool) -> None:
-    node, weights, mean = work.node, work.whole.weights, work.node.values[output]
-    amounts, sums, deviance = work.whole.amounts[output * work.whole.stride :], splat(0.0), splat(0.0)
+def _add_deviance(work: Workspace, channel: int, targets: Floats) -> None:
+    node, weights, mean = work.node, work.whole.weights, work.node.values[channel]
+    amounts, sums, deviance = work.whole.amounts[channel * work.whole.stride :], splat(0.0), splat(0.0)
     for i in range(0, node.n, WIDTH):
-        target, weight = _targets(work, output, i), load(weights, i)
+        target, weight = load(targets, i), load(weights, i)
         store(amounts, i, weight * target)
         term = weight * (target * log(target / mean) - (target - mean))
         sums = where(numbered(i) < node.n, sums + weight * target, sums)
         deviance = where(numbered(i) < node.n, deviance + term, deviance)
-    node.totals[output], node.values[output] = total(sums), mean if is_constant else total(sums) / node.weight
-    node.loss += 0.0 if is_constant else max(total(deviance), 1e-300)
+    node.totals[channel], node.values[channel] = total(sums), total(sums) / node.weight
+    node.loss += max(total(deviance), 1e-300)
 
 
 @inlined
@@ -216,7 +221,7 @@ def single_value(work: Workspace) -> float:
     """The prediction of a node with one output, or its probability of the last of two classes."""
     node = work.node
     if work.rules.n_classes == 0:
-        return node.values[0]
+        return node.outputs[0]
     if node.n_channels == 1:
         return 1.0 if node.classes[0] == work.rules.n_classes - 1 else 0.0
     return node.values[1 - node.classes[0]]

@@ -1,6 +1,7 @@
 """The state of one thread while it grows trees. It is allocated once and serves tree after tree."""
 
 from dataclasses import fields
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,7 +54,7 @@ class Tree:
 
 @struct
 class Node:
-    """The node being split. Its channels are its outputs, or the classes present in it, heaviest first."""
+    """The node being split. Its channels are the outputs that vary in it, or its classes, heaviest first."""
 
     index: int
     start: int
@@ -73,8 +74,10 @@ class Node:
     loss: float
     tolerance: float
     n_channels: int
+    outputs: Floats
+    """What it predicts for each output, if they are numbers."""
     values: Floats
-    """By channel: the mean, the median or the class's share."""
+    """By channel: the mean, or the class's share."""
     totals: Floats
     """By channel: the class's weight, or the sum of the amounts."""
     rise: Floats
@@ -327,11 +330,13 @@ Struct = TypeVar("Struct")
 
 def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
     """A struct of zeros. Pages that are never touched cost nothing."""
-    values: dict[str, Any] = {}
-    for field in fields(cls):  # type: ignore[arg-type]
-        kind: Any = field.type
-        is_array = hasattr(kind, "__metadata__")
-        values[field.name] = (
-            np.zeros(other_sizes.get(field.name, size), kind.__metadata__[0].dtype) if is_array else kind()
-        )
-    return cls(**values)
+    instance = object.__new__(cls)
+    for name, kind, is_array in _field_kinds(cls):  # type: ignore[arg-type]
+        vars(instance)[name] = np.zeros(other_sizes.get(name, size), kind) if is_array else kind()
+    return instance
+
+
+@cache
+def _field_kinds(cls: type) -> list[tuple[str, Any, bool]]:
+    layouts = [(field.name, getattr(field.type, "__metadata__", None), field.type) for field in fields(cls)]
+    return [(name, layout[0].dtype if layout else kind, bool(layout)) for name, layout, kind in layouts]

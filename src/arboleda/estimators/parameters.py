@@ -100,7 +100,11 @@ PARAMETERS = {
     "validation_fraction": Parameter(
         [OPEN_FRACTION], "The share of rows that early stopping holds out, unless fit gets X_val and y_val."
     ),
-    "tol": Parameter([NOT_NEGATIVE], "The least fall in validation loss that counts as better."),
+    "tol": Parameter(
+        [NOT_NEGATIVE],
+        "The least fall in validation loss that counts as better; for a regressor whose first loss is below 1, "
+        "as a share of that loss.",
+    ),
 }
 
 

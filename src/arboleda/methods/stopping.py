@@ -11,6 +11,7 @@ from arboleda.methods.problem import Problem
 class EarlyStopping:
     """Stops once `patience` rounds in a row have failed to beat the best loss by more than `tol`.
 
+    For numbers whose first loss is below 1, `tol` is a share of it, so small units do not stop a fit.
     With no patience it only records the curve.
     """
 
@@ -25,7 +26,8 @@ class EarlyStopping:
     def should_stop(self, loss: float) -> bool:
         self.curve.append(loss)
         self._rounds_waited += 1
-        if loss < self._to_beat - self.tol:
+        scale = 1.0 if self.validation.n_classes else min(self.curve[0], 1.0)
+        if loss < self._to_beat - self.tol * scale:
             self._to_beat, self._rounds_waited = loss, 0
         return self.patience is not None and self._rounds_waited >= self.patience
 
