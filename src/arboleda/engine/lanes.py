@@ -82,6 +82,12 @@ def add_at(array: Array, indices: Array, amounts: Array, n: int) -> None:
 
 
 @primitive
+def add_same_at(array: Array, indices: Array, n: int, amount: float) -> None:
+    """Add the same number to each of n different items."""
+    array[indices[:n]] += amount
+
+
+@primitive
 def add_pair_at(pairs: Array, indices: Array, n: int, first: float, second: float) -> None:
     """Add the same two numbers to each of n different pairs."""
     pairs[2 * indices[:n]] += first

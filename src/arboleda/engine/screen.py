@@ -6,7 +6,7 @@ bucket. The search then opens only the buckets whose bound reaches that gain. It
 rows themselves, so the rounding that subtraction brings can cost time, and never a split.
 
 A sheet holds the sums of one node: a plane for each class or sign of the residual, and in each plane a
-pair for each bucket, the weight and the residuals' magnitude. Residuals are taken about the root's mean.
+cell for each bucket: its weight and, for numbers, the magnitude of its residuals about the root's mean.
 """
 
 import numpy as np
@@ -18,6 +18,7 @@ from arboleda.engine.lanes import (
     WIDTH,
     Lanes,
     add_pair_at,
+    add_same_at,
     append,
     count,
     largest,
@@ -26,6 +27,7 @@ from arboleda.engine.lanes import (
     magnitude,
     maximum,
     minimum,
+    numbered,
     repeat_last,
     splat,
     store,
@@ -115,32 +117,35 @@ def _claim_sheet(work: Workspace, index: int, depth: int) -> Floats:
 
 @routine
 def _fill_sheet(work: Workspace, sheet: Floats, start: int, n: int, depth: int) -> None:
-    tree = work.tree
-    grid = work.grid
-    first = (depth & 1) * work.tree.capacity + start
-    plane_size = 2 * work.grid.n_buckets
+    tree, first, plane_size = work.tree, (depth & 1) * work.tree.capacity + start, work.screen.plane_size
     rows, weights, targets = tree.rows[first:], tree.weights[first:], tree.targets[first:]
-    row_starts = grid.row_starts
-    entries = grid.entries
-    centre = work.screen.centre
+    row_starts, entries, centre = work.grid.row_starts, work.grid.entries, work.screen.centre
     is_classes = work.rules.n_classes > 0
     for cell in range(0, work.screen.sheet_size, WIDTH):
         store(sheet, cell, splat(0.0))
     for i in range(n):
-        residual, entry = targets[i] - centre, row_starts[rows[i]]
-        plane = int(residual) if is_classes else int(residual < 0)
-        n_entries = row_starts[rows[i] + 1] - entry
-        add_pair_at(
-            sheet[plane * plane_size :], entries[entry:], n_entries, weights[i], weights[i] * abs(residual)
-        )
+        entry, weight, residual = row_starts[rows[i]], weights[i], targets[i] - centre
+        buckets, n_buckets = entries[entry:], row_starts[rows[i] + 1] - entry
+        if is_classes:
+            add_same_at(sheet[int(targets[i]) * plane_size :], buckets, n_buckets, weight)
+        else:
+            plane = sheet[int(residual < 0) * plane_size :]
+            add_pair_at(plane, buckets, n_buckets, weight, weight * abs(residual))
     for column in range(work.table.n_columns):
-        for plane in range(0, 0 if grid.common[column] == NO_BUCKET else work.screen.sheet_size, plane_size):
-            weight, amount, common = splat(0.0), splat(0.0), plane + 2 * grid.common[column]
-            for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
-                more_weight, more_amount = load_pairs(sheet, plane + 2 * bucket)
-                weight, amount = weight + more_weight, amount + more_amount
-            sheet[common] = sheet[plane + 2 * TOTALS] - total(weight)
-            sheet[common + 1] = sheet[plane + 2 * TOTALS + 1] - total(amount)
+        if work.grid.common[column] != NO_BUCKET:
+            for offset in range(0, work.screen.sheet_size, plane_size):
+                _restore_common(work, sheet[offset:], column)
+
+
+@inlined
+def _restore_common(work: Workspace, plane: Floats, column: int) -> None:
+    """The bucket that rows leave out holds whatever the column's others do not."""
+    grid, size, sums = work.grid, 1 if work.rules.n_classes > 0 else 2, splat(0.0)
+    for cell in range(size * grid.first_bucket[column], size * grid.first_bucket[column + 1], WIDTH):
+        sums = sums + load(plane, cell)
+    for part in range(size):
+        others = total(where((numbered(0) & (size - 1)) == part, sums, 0.0))
+        plane[size * grid.common[column] + part] = plane[size * TOTALS + part] - others
 
 
 @inlined
@@ -157,7 +162,7 @@ def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
         store(carries, channel * WIDTH, splat(0.0))
     carry, proven, highest = splat(0.0), splat(0.0), splat(-1.0)
     for bucket in range(grid.first_bucket[column], grid.first_bucket[column + 1], WIDTH):
-        cells = sheet[2 * bucket :]
+        cells = sheet[bucket if is_classes else 2 * bucket :]
         weight = _weights(work, cells)
         is_mixed = load(grid.lows, bucket) < load(grid.highs, bucket)
         squares, reach_squares, reach_sum = splat(0.0), splat(0.0), splat(0.0)
@@ -189,19 +194,20 @@ def _bound_column(work: Workspace, sheet: Floats, column: int) -> float:
 
 @inlined
 def _weights(work: Workspace, cells: Floats) -> Lanes:
-    is_classes, weights = work.rules.n_classes > 0, splat(0.0)
-    for channel in range(work.node.n_channels if is_classes else 2):
-        plane = work.node.classes[channel] if is_classes else channel
-        weights = weights + load_pairs(cells, 2 * work.grid.n_buckets * plane)[0]
+    if work.rules.n_classes == 0:
+        return load_pairs(cells, 0)[0] + load_pairs(cells, work.screen.plane_size)[0]
+    weights = splat(0.0)
+    for channel in range(work.node.n_channels):
+        weights = weights + load(cells, work.screen.plane_size * work.node.classes[channel])
     return weights
 
 
 @inlined
 def _residuals(work: Workspace, cells: Floats, weight: Lanes, channel: int) -> tuple[Lanes, Lanes]:
     """By bucket, limits on how far its rows raise and lower the sum of residuals about the node's mean."""
-    node, plane_size = work.node, 2 * work.grid.n_buckets
+    node, plane_size = work.node, work.screen.plane_size
     if work.rules.n_classes > 0:
-        own, share = load_pairs(cells, plane_size * node.classes[channel])[0], node.values[channel]
+        own, share = load(cells, plane_size * node.classes[channel]), node.values[channel]
         return own * (1 - share), (weight - own) * share
     shift = node.values[0] - work.screen.centre
     above, below = load_pairs(cells, 0)[1], load_pairs(cells, plane_size)[1]

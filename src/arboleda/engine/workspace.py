@@ -190,6 +190,7 @@ class Screen:
     least_rows: int
     """A smaller node is quicker to search in full."""
     n_sheets: int
+    plane_size: int
     sheet_size: int
     sheets: Floats
     owners: Longs
@@ -309,7 +310,8 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
 
 def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
     n_planes = max(rules.n_classes, 2)
-    size = 2 * n_planes * grid.n_buckets
+    plane_size = grid.n_buckets * (1 if rules.n_classes > 0 else 2)
+    size = n_planes * plane_size
     # Deep paths wrap around the sheets, and a node whose sheet was taken goes unscreened.
     n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // (size + 1), 2))
     screen = blank(
@@ -320,8 +322,8 @@ def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
         column_bounds=n_columns,
         carries=WIDTH * n_planes,
     )
-    screen.n_sheets, screen.sheet_size = n_sheets, size
-    screen.least_rows = max(size // (2 * n_columns), 64)
+    screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
+    screen.least_rows = max(n_planes * grid.n_buckets // n_columns, 64)
     return screen
 
 

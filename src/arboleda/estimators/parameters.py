@@ -102,7 +102,7 @@ PARAMETERS = {
     ),
     "tol": Parameter(
         [NOT_NEGATIVE],
-        "The least fall in validation loss that counts as better; for a regressor whose first loss is below 1, "
+        "The least fall in validation loss that counts; for a regressor whose first loss is below 1, "
         "as a share of that loss.",
     ),
 }

@@ -13,7 +13,8 @@ from arboleda.engine.chance import alias_table, draw_with_replacement
 from arboleda.engine.leaves import look_up, mark_misses, reweigh
 from arboleda.engine.nodes import leaf_classes
 from arboleda.engine.trees import Trees
-from arboleda.methods.ensemble import Ensemble, as_matrix, weighted_median
+from arboleda.engine.weighted_median import weighted_median
+from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping
 from arboleda.methods.tree import TreeLearner, TreeSettings

@@ -12,6 +12,7 @@ from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.nodes import impurity_decreases, leaf_values, with_leaf_values
 from arboleda.engine.predictor import Predictor
 from arboleda.engine.trees import Trees
+from arboleda.engine.weighted_median import weighted_median
 
 Rule = Literal["mean", "vote", "sum", "median"]
 
@@ -165,14 +166,6 @@ def as_matrix(X: Any) -> Any:
 
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
-
-
-def weighted_median(values: Floats, weights: Floats) -> Floats:
-    """For each row, the least value with at least half of the columns' weight at or below it."""
-    order = values.argsort(axis=1)
-    reached = weights[order].cumsum(axis=1)
-    rows = np.arange(len(values))
-    return values[rows, order[rows, (reached >= reached[:, -1:] / 2).argmax(axis=1)]]
 
 
 def _shares(amounts: Floats) -> Floats:

@@ -31,5 +31,5 @@ def warmup() -> None:
         RandomForestQuantileRegressor(30, random_state=0).fit(X, numbers).predict_interval(X)
     _ = forest.feature_importances_
     AdaBoostClassifier(n_estimators=2).fit(table, classes)
-    AdaBoostRegressor(n_estimators=2).fit(table, numbers)
+    AdaBoostRegressor(n_estimators=2).fit(table, numbers).predict(table)
     GradientBoostingClassifier(n_estimators=2).fit(table, classes)

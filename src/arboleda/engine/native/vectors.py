@@ -102,13 +102,17 @@ class Emitter:
             amount, cell = self.b.load(self._address(amounts, loop.index, 2)), self._address(array, index)
             self.b.store(self.b.fadd(self.b.load(cell), amount), cell)
 
-    def add_pair_at(self, pairs: Any, indices: Any, n: Any, first: Any, second: Any) -> None:
-        b, pair = self.b, ir.VectorType(F64, 2)
-        amounts = b.insert_element(b.insert_element(pair(None), first, I32(0)), second, I32(1))
+    def add_same_at(self, array: Any, indices: Any, n: Any, amount: Any) -> None:
+        """`amount` may be a short vector, which then is the size of an item."""
+        b, size = self.b, I64(getattr(amount.type, "count", 1))
         with cgutils.for_range(b, n) as loop:
             index = b.zext(b.load(self._address(indices, loop.index, 1)), I64)
-            cell = b.bitcast(self._address(pairs, b.add(index, index)), pair.as_pointer())
-            b.store(b.fadd(b.load(cell, align=8), amounts), cell, align=8)
+            cell = b.bitcast(self._address(array, b.mul(index, size)), amount.type.as_pointer())
+            b.store(b.fadd(b.load(cell, align=8), amount), cell, align=8)
+
+    def add_pair_at(self, pairs: Any, indices: Any, n: Any, first: Any, second: Any) -> None:
+        pair = self.b.insert_element(ir.VectorType(F64, 2)(None), first, I32(0))
+        self.add_same_at(pairs, indices, n, self.b.insert_element(pair, second, I32(1)))
 
     def where(self, condition: Any, yes: Any, no: Any) -> Any:
         return self.b.select(condition, self.splat(yes), self.splat(no))
@@ -250,6 +254,7 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "load": lambda array, start: (Vector(array.dtype), array, types.int64),
     "store": lambda array, start, values: (types.none, array, types.int64, Vector(array.dtype)),
     "load_pairs": lambda array, start: (types.UniTuple(FLOATS, 2), array, types.int64),
+    "add_same_at": lambda array, indices, n, amount: (types.none, array, indices, types.int64, amount),
     "add_pair_at": lambda pairs, indices, n, *pair: (types.none, pairs, indices, types.int64, *pair),
     "gather": lambda array, indices: (Vector(array.dtype), array, INTS),
     "gather_packed": lambda words, packing, indices, start: (INTS, words, types.int64, indices, types.int64),
