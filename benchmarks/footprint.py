@@ -22,15 +22,17 @@ RandomForestClassifier().fit(X, y).predict(X)
 """
 
 LARGE_FIT = """
-import resource, time, numpy as np
+import re, time, numpy as np
 from {library} import RandomForestClassifier
+def peak_so_far():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 rng = np.random.default_rng(0)
 X = rng.standard_normal(({n_rows}, 28), np.float32)
 y = X[:, 0] * X[:, 1] + X[:, 2] + X[:, 3] + rng.standard_normal(len(X), np.float32) > 0
 RandomForestClassifier(2).fit(X[:1000], y[:1000])
-before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+before, began = peak_so_far(), time.perf_counter()
 model = RandomForestClassifier({n_trees}, min_samples_leaf={min_leaf}, n_jobs=2, random_state=0).fit(X, y)
-seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+seconds, peak = time.perf_counter() - began, peak_so_far()
 arrays = model.ensemble_.trees.__getstate__().values() if hasattr(model, "ensemble_") else []
 print(seconds, peak / 1024, (peak - before) / 1024, X.nbytes / 2**20, sum(a.nbytes for a in arrays) / 2**20)
 """

@@ -22,11 +22,13 @@ def _intelex(table: Table, **settings: Any) -> Any:
     return table.model(sklearnex.ensemble, "RandomForest", **settings)
 
 
-def _onnx_runtime(model: Any, n_threads: int) -> Callable[[np.ndarray], Any]:
+def _onnx_runtime(model: Any, n_threads: int, rests: bool = False) -> Callable[[np.ndarray], Any]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = n_threads
+    # Unless it rests after a call, an idle thread keeps a core busy during the next contender's turn.
+    options.add_session_config_entry("session.force_spinning_stop", str(int(rests)))
     session = onnxruntime.InferenceSession(
         arboleda.to_onnx(model, dtype=np.float32).SerializeToString(), options
     )
@@ -50,7 +52,7 @@ def forest_accuracy(table: Table) -> Iterator[Race]:
 def forest_predict(table: Table) -> Iterator[Race]:
     X, settings = table.test[0], table.forest_settings
     ours = table.model(arboleda, "RandomForest", **settings).fit(*table.train)
-    intelex, onnx = _intelex(table, **settings).fit(*table.train), _onnx_runtime(ours, 2)
+    intelex, onnx = _intelex(table, **settings).fit(*table.train), _onnx_runtime(ours, 2, rests=True)
     yield Race(
         "forest predict",
         lambda: ours.predict(X),

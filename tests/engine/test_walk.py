@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse
 
 from arboleda.engine.nodes import node_values
-from arboleda.methods.bagging import Bag, grow_forest, out_of_bag_scores
+from arboleda.methods.bagging import Bag, fit_forest, grow_forest, out_of_bag_scores
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.sampling import Sampling
 from arboleda.methods.tree import TreeLearner, TreeSettings
@@ -59,3 +59,9 @@ def test_out_of_bag_scores_use_only_the_trees_that_left_a_row_out():
     np.testing.assert_allclose(
         out_of_bag_scores(forest, X[:150], bag)[:, 0], left_out.mean(axis=1).filled(np.nan)
     )
+
+
+def test_wide_rows_with_missing_values_predict_alike_in_either_order():
+    wide = np.tile(X[:, :3], 24)
+    forest = fit_forest(wide, SIGNAL, n_estimators=3, max_features=2, min_samples_leaf=2, seed=0)
+    np.testing.assert_array_equal(forest.predict(wide), forest.predict(np.asfortranarray(wide)))

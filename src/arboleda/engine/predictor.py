@@ -11,7 +11,7 @@ from arboleda.engine.trees import LEAF, Trees
 from arboleda.engine.walk import WALKS, Walker, walk_dense, walk_sparse
 
 _FEW_ROWS = 16
-_WALKS_FOR_THREADS = 1 << 14
+_WALKS_FOR_THREADS = 1 << 15
 _WALKS_AT_ONCE = 1 << 22
 """A fraction of a second's work, after which Python can hear Ctrl-C."""
 

@@ -65,19 +65,38 @@ def walk_dense(
     walker: Walker, cells: Any, row_step: int, column_step: int, first: int, last: int, out: Floats
 ) -> None:
     """Walk rows first..last of a matrix that is given flat."""
-    block, width = walker.block, walker.row_width
     for start in range(first, last, walker.block_rows):
-        n, has_missing = min(walker.block_rows, last - start), False
-        for tile in range(0, n, _TILE):
-            for k in range(walker.n_used):
-                feature = walker.used_features[k]
-                source = (start + tile) * row_step + feature * column_step
-                target = tile * width + walker.place_of_feature[feature]
-                for row in each(min(_TILE, n - tile)):
-                    value = block[target + row * width] = cells[np.uint64(source + row * row_step)]
-                    has_missing |= value != value if COMPILED else True
-        walker.has_missing = has_missing
+        n = min(walker.block_rows, last - start)
+        if column_step == 1 and walker.n_used == walker.row_width - 1 == row_step >= WIDTH:
+            _copy_whole_rows(walker, cells[start * row_step :], n)
+        else:
+            _copy_columns(walker, cells[start * row_step :], row_step, column_step, n)
         _walk_block(walker, start, n, out)
+
+
+@inlined
+def _copy_whole_rows(walker: Walker, cells: Any, n: int) -> None:
+    n_features, has_missing = walker.n_used, False
+    for row in range(n):
+        values = walker.block[row * walker.row_width + 1 :]
+        for feature in each(n_features):
+            value = values[feature] = cells[np.uint64(row * n_features + feature)]
+            has_missing |= value != value if COMPILED else True
+    walker.has_missing = has_missing
+
+
+@inlined
+def _copy_columns(walker: Walker, cells: Any, row_step: int, column_step: int, n: int) -> None:
+    block, width, has_missing = walker.block, walker.row_width, False
+    for tile in range(0, n, _TILE):
+        for k in range(walker.n_used):
+            feature = walker.used_features[k]
+            source = tile * row_step + feature * column_step
+            target = tile * width + walker.place_of_feature[feature]
+            for row in each(min(_TILE, n - tile)):
+                value = block[target + row * width] = cells[np.uint64(source + row * row_step)]
+                has_missing |= value != value if COMPILED else True
+    walker.has_missing = has_missing
 
 
 @kernel
