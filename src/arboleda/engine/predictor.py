@@ -65,18 +65,21 @@ class Predictor:
             self._idle.append(walker)
             return out
 
-        # A large tree is worth many rows while it is in the cache.
-        tree_size = len(self._trees.nodes) // len(self._trees)
-        cells = min(max(_SMALL_BLOCK, 2 * tree_size * self._row_width), _LARGE_BLOCK)
-        block_rows = (cells if is_dense else 4 * _SMALL_BLOCK) // self._row_width + 1
+        # A large tree is worth many rows while it is in the cache. Sparse rows touch little of their block,
+        # and need only be enough to keep the walks busy.
+        n_trees = len(self._trees)
+        wanted_rows = 2 * len(self._trees.nodes) // n_trees if is_dense else WALKS // n_trees
+        block_rows = (
+            min(max(_SMALL_BLOCK, wanted_rows * self._row_width), _LARGE_BLOCK) // self._row_width + 1
+        )
         block_rows = block_rows // WALKS * WALKS or block_rows
 
         def walk_rows(rows: range) -> None:
             walker = self._new_walker(min(block_rows, len(rows)), skipped)
             walk(walker, *source, rows.start, rows.stop, out.ravel())
 
-        n_threads = n_threads if n_rows * len(self._trees) > _WALKS_FOR_THREADS else 1
-        for_each(walk_rows, spans(n_rows, _WALKS_AT_ONCE // len(self._trees), n_threads), n_threads)
+        n_threads = n_threads if n_rows * n_trees > _WALKS_FOR_THREADS else 1
+        for_each(walk_rows, spans(n_rows, _WALKS_AT_ONCE // n_trees, n_threads), n_threads)
         return out
 
     def _new_walker(self, block_rows: int, skipped: Flags | None) -> Walker:
