@@ -1,6 +1,8 @@
 """The package's names: loaded on first use, and all in the reference."""
 
+import ast
 import inspect
+import py_compile
 import re
 import subprocess
 import sys
@@ -33,6 +35,20 @@ def test_the_reference_gives_true_signatures(name):
 def test_importing_the_package_loads_no_library():
     code = "import sys, arboleda; print('save' in dir(arboleda), 'numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]
+
+
+def test_type_checkers_see_the_names_that_python_does():
+    nodes = ast.walk(ast.parse(inspect.getsource(arboleda)))
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+    seen = {alias.asname: node.module for node in imports for alias in node.names if alias.asname}
+    assert seen == {name: getattr(arboleda, name).__module__ for name in arboleda.__all__}
+
+
+def test_the_names_need_no_source_file(tmp_path):
+    py_compile.compile(arboleda.__file__, tmp_path / "arboleda" / "__init__.pyc")
+    code = "import arboleda; print(arboleda.__file__[-4:], *arboleda.__all__)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
+    assert printed.split() == [".pyc", *arboleda.__all__]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,42 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
+# Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
+_PUBLIC_NAMES = {
+    "estimators.adaboost": ["AdaBoostClassifier", "AdaBoostRegressor"],
+    "estimators.bagging": ["BaggingClassifier", "BaggingRegressor"],
+    "estimators.forest": [
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+    ],
+    "estimators.gradient_boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
+    "estimators.quantile": ["RandomForestQuantileRegressor"],
+    "estimators.tree": [
+        "DecisionTreeClassifier",
+        "DecisionTreeRegressor",
+        "ExtraTreeClassifier",
+        "ExtraTreeRegressor",
+    ],
+    "formats.model_file": ["load", "save"],
+    "formats.onnx_model": ["to_onnx"],
+    "formats.plot": ["plot_tree"],
+    "formats.scikit_learn": ["to_sklearn"],
+    "formats.text": ["export_text"],
+    "insight.contributions": ["shap_values"],
+    "insight.curve": ["oob_curve"],
+    "insight.diagnosis": ["diagnose"],
+    "insight.importance": ["unbiased_importance"],
+    "insight.permutation": ["permutation_importance"],
+    "insight.suspects": ["suspect_labels"],
+    "study.comparing": ["compare"],
+    "study.distributed.fitting": ["fit_distributed"],
+    "study.report": ["report"],
+    "study.tune": ["tune"],
+    "study.warmup": ["warmup"],
+    "table.reading": ["read_table"],
+}
 _LEFT_TO_SKLEARN = {
     r"export_graphviz": "Import it from sklearn.tree; it takes our trees of numeric columns.",
     r"(Stacking|Voting)(Classifier|Regressor)": "Import it from sklearn.ensemble; it takes our models.",
@@ -13,7 +49,7 @@ _LEFT_TO_SKLEARN = {
     r"IsolationForest|RandomTreesEmbedding": "Import it from sklearn.ensemble.",
 }
 
-# The public names. Type checkers and editors follow these imports; Python reads them as text, below.
+# The same names, for type checkers and editors. A test keeps the two lists equal.
 if TYPE_CHECKING:
     from arboleda.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from arboleda.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
@@ -49,9 +85,7 @@ if TYPE_CHECKING:
     from arboleda.study.warmup import warmup as warmup
     from arboleda.table.reading import read_table as read_table
 else:
-    # Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
-    _IMPORTS = re.findall(r"from (arboleda\S+) import \(?\s*(\w+) as", __spec__.loader.get_source(__name__))
-    _HOMES = {name: module for module, name in _IMPORTS}
+    _HOMES = {name: f"arboleda.{module}" for module, names in _PUBLIC_NAMES.items() for name in names}
     __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> Any:
