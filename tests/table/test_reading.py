@@ -201,6 +201,21 @@ def test_codes_that_start_with_digits_are_categories(read):
     assert table.dtypes == [pl.String, pl.String]
 
 
+@pytest.mark.parametrize("spelling", ["192.168.100.{}", "10.200.150.{}", "192.168.001.{:03}"])
+def test_ip_addresses_are_categories_and_say_nothing_of_the_decimal_mark(read, spelling):
+    addresses = [spelling.format(host) for host in range(98, 140)]
+    table = read("host,load\n" + "".join(f"{address},1.250\n" for address in addresses))
+    assert table.rows() == [(address, 1.25) for address in addresses]
+    assert not read.notes
+
+
+@pytest.mark.parametrize(
+    "amounts", [[1_200_100_150, 3_725_410_980, 2_118_904_377], [1_200_000_000, 2_000_000_000]]
+)
+def test_billions_with_thousands_points_are_numbers(read, amounts):
+    assert read("n;debt\n" + "".join(f"1;{continental(n)}\n" for n in amounts))["debt"].to_list() == amounts
+
+
 def test_none_is_a_word_among_words_and_a_gap_among_numbers(read):
     assert read("veneer,area\nNone,None\nStone,12\nStone,15\n").row(0) == ("None", None)
 

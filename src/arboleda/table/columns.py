@@ -9,7 +9,13 @@ import polars as pl
 
 from arboleda.table.dates import DATE_NAME, are_dates_in_digits, order_evidence, parse_clock, parse_dates
 from arboleda.table.grid import Block
-from arboleda.table.numbers import decimal_evidence, parse_numbers, plain_numbers, shared_unit
+from arboleda.table.numbers import (
+    are_ip_addresses,
+    decimal_evidence,
+    parse_numbers,
+    plain_numbers,
+    shared_unit,
+)
 from arboleda.table.options import ReadOptions
 from arboleda.table.problems import InputError, Note, quoted
 from arboleda.table.text import (
@@ -112,7 +118,7 @@ class ColumnReader:
         if not sample.cast(pl.Float64, strict=False).has_nulls():
             return Format("date" if are_dates_in_digits(sample) else "number")
         sample = spread_sample(without(text, GAP_MARKS))
-        if 2 * sample.str.contains(r"\d").sum() < max(len(sample), 1):
+        if 2 * sample.str.contains(r"\d").sum() < max(len(sample), 1) or are_ip_addresses(sample):
             return Format("category")
         unit = shared_unit(sample)
         is_number = parse_numbers(sample, ".", unit).is_not_null()

@@ -6,6 +6,8 @@ from arboleda.table.text import spread_sample
 
 _CURRENCY = r"(?:R\$|US\$|S/\.?|\p{Sc})"
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)?-? ?([\p{L}°][\p{L}°/.]{0,7}[23]?)$"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
+_IP_ADDRESS = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
 
 
 def _pattern(decimal: str) -> str:
@@ -39,6 +41,11 @@ def _value(bare: pl.Series, decimal: str) -> pl.Series:
     plain = cell.str.replace_many([".", ","], [".", ""] if decimal == "." else ["", "."])
     number = pl.when(cell.str.contains(_pattern(decimal))).then(plain.cast(pl.Float64, strict=False))
     return bare.to_frame("cell").select(number).to_series()
+
+
+def are_ip_addresses(sample: pl.Series) -> bool:
+    """Whether most cells are like 192.168.100.200. Few real amounts are, but for round ones."""
+    return 2 * (sample.str.contains(_IP_ADDRESS) & ~sample.str.ends_with(".000")).sum() > len(sample)
 
 
 def shared_unit(sample: pl.Series) -> str:
