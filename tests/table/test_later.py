@@ -48,6 +48,11 @@ def test_a_row_with_nothing_but_its_id_is_kept(read):
     assert read("id,day,area,zone\n5,,,\n").row(0) == (None, None, None, "5")
 
 
+def test_row_names_are_ids_and_reach_the_output(read):
+    training = "area,y\n" + "".join(f"{k * k},{k % 7}.5,{k % 2}\n" for k in range(30))
+    assert read("area,y\n8,2.5,1\n", training).rows(named=True) == [{"area": 2.5, "row_names": "8"}]
+
+
 def test_files_with_no_header_match_by_position_with_or_without_the_target(read):
     training = TRAINING.partition("\n")[2]
     with_target = read("9;01/02/2024;1;7,5;Sur\n", training, "3", keep=[])

@@ -128,6 +128,37 @@ def test_a_file_with_no_header_keeps_its_first_row(read):
     assert table.rows() == CLEAN.rows()
 
 
+@pytest.mark.parametrize("options", [{}, {"header": 2}])
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_a_header_that_is_one_field_short_leaves_the_first_for_row_names(read, delimiter, options):
+    table = read("Sales\n" + as_text(delimiter, header=HEADER[1:]), **options)
+    assert_frame_equal(table, CLEAN.rename({"id": "row_names"}))
+    assert "line 2 is one field short" in read.notes
+
+
+@pytest.mark.parametrize(
+    ("text", "first_row"),
+    [
+        ("mpg,cyl\nMazda,21.5,6\nFiat,32.4,4\n", {"row_names": "Mazda", "mpg": 21.5, "cyl": 6}),
+        ("sky,play\na,sun,no\nb,sun,yes\nc,rain,no\n", {"row_names": "a", "sky": "sun", "play": "no"}),
+        ("x\n1,2.5\n2,3.5\n", {"row_names": 1, "x": 2.5}),
+        ("Sales\n7,2.5\n9,3.5\n", {"column_1": 7, "column_2": 2.5}),
+        ("Sales,2023\na,b,c\n1,2,3\n4,5,6\n", {"a": 1, "b": 2, "c": 3}),
+        (
+            "Sales,north\nsky,heat,play\nsun,hot,no\nsun,hot,yes\n",
+            {"sky": "sun", "heat": "hot", "play": "no"},
+        ),
+    ],
+)
+def test_a_short_header_is_told_from_a_title(read, text, first_row):
+    assert read(text).row(0, named=True) == first_row
+
+
+def test_a_short_header_above_rows_with_no_names_is_refused(read):
+    with pytest.raises(ValueError, match="line 1 has 2 fields and the rows have one more"):
+        read("a,b\n1,2,3\n1,5,6\n2,8,9\n")
+
+
 def test_an_empty_column_keeps_its_position_in_a_file_with_no_header(read):
     assert read("1,,5,\n2,,7,\n").rows() == [(1, None, 5), (2, None, 7)]
 

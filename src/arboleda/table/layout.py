@@ -14,6 +14,7 @@ from arboleda.table.text import GAP_MARKS, MISSING_MARKS
 HEAD_ROWS = 300
 MAX_COLUMNS = 100_000
 _PROFILED_COLUMNS = 200
+_ROW_NAMES = "row_names"
 _NO_VALUE = MISSING_MARKS | GAP_MARKS
 
 # Loosely a number, a date or a time. It only has to tell values from names.
@@ -152,6 +153,33 @@ def _is_sparse_data(row: Row) -> bool:
     return any(map(is_value, row.cells))
 
 
+def _short_header(rows: Sequence[Row], profile: _Profile, header_line: int | None) -> int | None:
+    """The index of a header that is one field short, as R writes it above rows that start with a name."""
+    below = (index for index, row in enumerate(rows) if row.line > (header_line or 0))
+    first = next((index for index in below if len(rows[index].cells) == profile.width), 0)
+    header, data = rows[first - 1], rows[first:]
+    if not first or len(header.cells) != profile.width - 1 or not all(header.cells):
+        return None
+    if not any(_cell(row, profile.width - 1) for row in data):
+        return None  # The rows only end in a delimiter.
+    if header_line is not None:
+        return first - 1 if header.line == header_line else None
+    # One cell above two columns is a title, unless the rows are numbered.
+    if profile.width == 2 and data[0].cells[0] != "1":
+        return None
+    shifted = Row(header.line, ["", *header.cells])
+    return first - 1 if profile.could_be_header(shifted) and not profile.could_be_header(data[0]) else None
+
+
+def _check_row_names(header: Row, data: Sequence[Row]) -> None:
+    names = [row.cells[0] for row in data if len(row.cells) > len(header.cells)]
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"The header on line {header.line} has {len(header.cells)} fields and the rows have one more. "
+            "Their first fields repeat, so they are not row names. Add the name that the header lacks."
+        )
+
+
 def find_layout(head: Sequence[Row], header_line: int | None, expected: Collection[str]) -> Layout:
     """Lay out a table from its first rows. `expected` are names that its header is likely to hold."""
     if max((len(row.cells) for row in head), default=0) > MAX_COLUMNS:
@@ -162,8 +190,14 @@ def find_layout(head: Sequence[Row], header_line: int | None, expected: Collecti
         raise InputError("The file is empty.")
     profile = _Profile(rows)
     lines = [row.line for row in rows]
-    header: int | None
-    if header_line is None:
+    notes = []
+    header = _short_header(rows, profile, header_line)
+    if header is not None:
+        data = header + 1
+        _check_row_names(rows[header], rows[data:])
+        rows[header] = Row(lines[header], [_ROW_NAMES, *rows[header].cells])
+        notes.append(Note("row_names", value=_ROW_NAMES, line=lines[header]))
+    elif header_line is None:
         header, data = _header_rows(rows, profile, expected)
     elif header_line == 0:
         header, data = None, 0
@@ -175,7 +209,6 @@ def find_layout(head: Sequence[Row], header_line: int | None, expected: Collecti
     if data == len(rows):
         raise InputError("The file has a header but no rows of data.")
 
-    notes = []
     if above := rows[: data if header is None else header]:
         notes.append(Note("above_header", value=_filled(above[0])[0], count=len(above)))
     if header is None:

@@ -32,6 +32,11 @@ _WORDING = {
         "La línea {line} parece de datos, así que las columnas se nombran por posición. "
         "--header {line} lo cambia.",
     ),
+    "row_names": (
+        "The header on line {line} is one field short, so each row's first field is read as {value}.",
+        "Al encabezado de la línea {line} le falta un campo, así que el primero de cada fila se lee como "
+        "{value}.",
+    ),
     "units_row": (
         "Line {line} was skipped as units or a second header. --header overrules this.",
         "La línea {line} se omitió por ser de unidades o un segundo encabezado. --header lo cambia.",
