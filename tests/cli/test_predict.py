@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
@@ -24,6 +25,44 @@ def test_predictions_keep_the_order_and_ids_of_the_rows_across_batches(houses, m
     assert out.columns == ["id", "prediction"]
     assert out["id"].equals(new["id"])
     assert np.array_equal(out["prediction"], model.predict(new.select("area", "zone", "noise")))
+
+
+@pytest.mark.parametrize("block", [5, 1 << 20])
+@pytest.mark.parametrize(
+    ("columns", "text"),
+    [
+        (["area", "zone"], "area,zone\n,\n50,north\n,\n , \n190,south\n,\n"),
+        (["area"], 'area\n\n50\n\n""\n190\n\n'),
+        (["area"], "area\n\n50\n\n\n190\n\n"),
+    ],
+)
+def test_blank_rows_keep_their_place_in_the_output(houses, run, monkeypatch, columns, text, block):
+    fitted = arboleda.DecisionTreeRegressor().fit(houses[columns], houses["price"])
+    arboleda.save(fitted, "model")
+    Path("new.csv").write_text(text)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    told = run("predict model new.csv -o out.csv").out
+    new = pl.DataFrame({"area": [None, 50, None, None, 190], "zone": [None, "north", None, None, "south"]})
+    assert pl.read_csv("out.csv")["prediction"].to_list() == fitted.predict(new[columns]).tolist()
+    assert "lines up: 3, the first on line 2" in told
+    assert "no prediction: 1, from line 7" in told
+
+
+def test_a_blank_row_of_a_workbook_keeps_its_place(model, run):
+    book = openpyxl.Workbook()
+    for row in [["id", "area", "zone", "noise"], [7, 50, "north", 0], [], [8, 190, "south", 0]]:
+        book.active.append(row)
+    book.save("new.xlsx")
+    run("predict model new.xlsx -o out.csv")
+    assert pl.read_csv("out.csv")["id"].to_list() == [7, None, 8]
+
+
+@pytest.mark.parametrize("block", [5, 12, 1 << 20])
+def test_empty_lines_are_not_rows_and_are_announced(model, run, monkeypatch, block):
+    Path("new.csv").write_text("id,area,zone,noise\n7,50,north,0\n\n\n8,190,south,0\n\n9,60,south,0\n\n")
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    assert "no row in the output: 3, the first on line 3" in run("predict model new.csv -o out.csv").out
+    assert pl.read_csv("out.csv")["id"].to_list() == [7, 8, 9]
 
 
 def test_probabilities_and_kept_columns(houses, run):

@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 
 from arboleda.table.files import unnamed
-from arboleda.table.later import read_as_trained
+from arboleda.table.later import Batch, read_as_trained
 from arboleda.table.names import tidy
 from arboleda.table.options import ReadOptions
 from arboleda.table.problems import InputError, Note
 from arboleda.table.schema import Schema
 from arboleda.table.writing import check_output, write_table
 
-Batches = Iterable[tuple[pl.DataFrame, list[pl.Series]]]
+Batches = Iterable[Batch]
 Answer = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]
 """From a model, its columns and the kept ones, to rows of output."""
 

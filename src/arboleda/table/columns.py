@@ -17,7 +17,7 @@ from arboleda.table.numbers import (
     shared_unit,
 )
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note, quoted
+from arboleda.table.problems import InputError, Note, add_up, quoted
 from arboleda.table.text import (
     GAP_MARKS,
     MISSING_MARKS,
@@ -203,14 +203,8 @@ class ColumnReader:
 
     def _note_cells(self, topic: str, text: pl.Series, where: pl.Series, lines: pl.Series) -> None:
         rows = where.arg_true()
-        if rows.is_empty():
-            return
-        note = Note(topic, text.name, text[rows[0]], line=lines[rows[0]], count=len(rows))
-        if note in self.notes:
-            place = self.notes.index(note)
-            self.notes[place] = replace(self.notes[place], count=self.notes[place].count + len(rows))
-        else:
-            self.notes.append(note)
+        if not rows.is_empty():
+            add_up(self.notes, Note(topic, text.name, text[rows[0]], line=lines[rows[0]], count=len(rows)))
 
 
 def _is_date(text: pl.Series) -> pl.Series:

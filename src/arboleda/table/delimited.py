@@ -17,7 +17,7 @@ import polars as pl
 from arboleda.table.grid import Block, Grid, block_of_rows
 from arboleda.table.layout import HEAD_ROWS, MAX_COLUMNS, Layout, Row, find_layout
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note, quoted
+from arboleda.table.problems import InputError, Note, add_up, quoted
 
 BLOCK_CHARACTERS = 16 << 20
 MAX_LINE_CHARACTERS = 16 << 20
@@ -120,11 +120,14 @@ def _delimiter_of(lines: list[str]) -> str:
 class _Splitter:
     """Splits the lines below the header: with Polars where they are regular, else row by row."""
 
-    def __init__(self, delimiter: str, layout: Layout, width: int, notes: list[Note]) -> None:
-        self.delimiter, self.width, self.notes = delimiter, width, notes
+    def __init__(
+        self, delimiter: str, layout: Layout, width: int, notes: list[Note], note_empty: bool
+    ) -> None:
+        self.delimiter, self.width, self.notes, self.note_empty = delimiter, width, notes, note_empty
         self.line = layout.first_line
         self.required = max((place for place, name in enumerate(layout.header, 1) if name), default=width)
         self.loose_lines: list[Row] = []  # A footnote if nothing follows them, and otherwise a fault.
+        self.empty_lines: list[int] = []  # Since the last row.
 
     def blocks(self, path: Path, encoding: str) -> Iterator[Block]:
         with _reading(encoding), _open_text(path, encoding) as text:
@@ -138,7 +141,9 @@ class _Splitter:
 
     def _regular(self, chunk: str) -> Block | None:
         """The block, if every line of the chunk is provably one row of full width."""
-        data, mark = chunk.rstrip("\n").encode(), self.delimiter.encode()
+        # In a table of one column, an empty line is a row with no value.
+        body = chunk.rstrip("\n") if self.width > 1 else chunk.removesuffix("\n")
+        data, mark = f"{body}\n".encode(), self.delimiter.encode()
         has_quotes = b'"' in data
         if self.loose_lines or (has_quotes and (mark + b' "' in data or data.count(b'"') % 2)):
             return None
@@ -148,14 +153,22 @@ class _Splitter:
         except pl.exceptions.PolarsError:
             return None
         # Polars refuses long rows but pads short ones, which counting the delimiters reveals.
-        marks, breaks = data.count(mark), data.count(b"\n")
+        marks, n_lines = data.count(mark), data.count(b"\n")
         if has_quotes:
             marks -= sum(cells.select(pl.all().str.count_matches(self.delimiter, literal=True).sum()).row(0))
-        if cells.height != breaks + 1 or marks != cells.height * (self.width - 1):
+        if cells.height != n_lines or marks != cells.height * (self.width - 1):
             return None
         lines = pl.int_range(self.line, self.line + cells.height, eager=True)
-        self.line += chunk.count("\n", len(chunk.rstrip("\n"))) + breaks
+        self._note_empty_lines()
+        end = self.line + n_lines
+        self.line = end + len(chunk) - len(body) - 1
+        self.empty_lines += range(end, self.line)
         return Block(cells, lines)
+
+    def _note_empty_lines(self) -> None:
+        if self.empty_lines and self.note_empty:
+            add_up(self.notes, Note("empty_lines", line=self.empty_lines[0], count=len(self.empty_lines)))
+        self.empty_lines.clear()
 
     def _row_by_row(self, chunk: str, text: IO[str]) -> Block:
         lines = io.StringIO(chunk).readlines()
@@ -171,6 +184,7 @@ class _Splitter:
         rows = []
         for row in _rows(counted(), self.delimiter, first):
             if (len(row.cells) == self.width and not self.loose_lines) or self._is_data(row):
+                self._note_empty_lines()
                 rows.append(row)
             if consumed >= len(lines):
                 break
@@ -179,7 +193,10 @@ class _Splitter:
 
     def _is_data(self, row: Row) -> bool:
         if not "".join(row.cells).strip():
-            return False
+            if len(row.cells) < 2 <= self.width:
+                self.empty_lines.append(row.line)
+                return False
+            return not self.loose_lines
         if len(row.cells) == 1 < self.required and len(self.loose_lines) < 20:
             self.loose_lines.append(row)
             return False
@@ -216,7 +233,7 @@ def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) 
     if 2 * len(spare) > len(head):
         width = min(max(width, min(spare)), MAX_COLUMNS)
     notes = list(layout.notes)
-    blocks = _Splitter(delimiter, layout, width, notes).blocks(path, encoding)
+    blocks = _Splitter(delimiter, layout, width, notes, options.keep_blank_rows).blocks(path, encoding)
     return Grid(
         layout.header, blocks, notes, {"format": "text", "encoding": encoding, "delimiter": delimiter}
     )

@@ -15,14 +15,15 @@ from arboleda.table.grid import Block
 from arboleda.table.names import find_all, listed, matches, suggestion
 from arboleda.table.options import ReadOptions
 from arboleda.table.problems import InputError, Note, quoted
-from arboleda.table.text import is_blank, stripped
+from arboleda.table.text import is_blank, stripped, without
+
+Batch = tuple[pl.DataFrame, list[pl.Series]]
+"""The model's columns, and the kept ones as written."""
 
 
 @dataclass(frozen=True)
 class LaterFile:
-    batches: Iterator[
-        tuple[pl.DataFrame, list[pl.Series]]
-    ]  # The model's columns, and the kept ones as written.
+    batches: Iterator[Batch]
     notes: list[Note]  # Complete once the batches are.
 
 
@@ -34,7 +35,7 @@ def read_as_trained(
 ) -> LaterFile:
     """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too."""
     formats = {name: Format(**form) for name, form in source["formats"].items()}
-    options = replace(options, missing=[*source.get("missing", ()), *options.missing])
+    options = replace(options, missing=[*source.get("missing", ()), *options.missing], keep_blank_rows=True)
     if not re.match("(?i)ascii|utf", encoding := source.get("encoding", "ascii")):
         options = replace(options, code_page=encoding)
     grid = open_table(path, options, expected=formats)
@@ -52,7 +53,7 @@ def read_as_trained(
     kept = {name: names.index(name) for name in find_all(keep, names, "--keep")}
     reader = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, formats=formats)
 
-    def batches() -> Iterator[tuple[pl.DataFrame, list[pl.Series]]]:
+    def batches() -> Iterator[Batch]:
         readable: set[str] = set()
         for cells, lines in chain([first], grid.blocks):
             features = pl.DataFrame([cells.to_series(place).alias(name) for name, place in places.items()])
@@ -65,7 +66,7 @@ def read_as_trained(
 
 
 def _as_written(column: pl.Series) -> pl.Series:
-    return stripped(column) if column.dtype == pl.String else column
+    return without(stripped(column), [""]) if column.dtype == pl.String else column
 
 
 def _by_position(cells: pl.DataFrame, source: Mapping[str, Any]) -> list[str]:

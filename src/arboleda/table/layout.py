@@ -32,8 +32,13 @@ class Row(NamedTuple):
 @dataclass(frozen=True)
 class Layout:
     header: list[str]  # As written, with "" for a column that has no name.
-    first_line: int  # Of the data.
+    first_line: int  # Of the data, which may start with blank rows.
     notes: list[Note]
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"The table has more than {MAX_COLUMNS:,} columns, which is the limit.")
 
 
 def is_value(cell: str) -> bool:
@@ -182,8 +187,7 @@ def _check_row_names(header: Row, data: Sequence[Row]) -> None:
 
 def find_layout(head: Sequence[Row], header_line: int | None, expected: Collection[str]) -> Layout:
     """Lay out a table from its first rows. `expected` are names that its header is likely to hold."""
-    if max((len(row.cells) for row in head), default=0) > MAX_COLUMNS:
-        raise InputError(f"The table has more than {MAX_COLUMNS:,} columns, which is the limit.")
+    check_width(max((len(row.cells) for row in head), default=0))
     rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in head]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
@@ -214,6 +218,9 @@ def find_layout(head: Sequence[Row], header_line: int | None, expected: Collecti
     if header is None:
         if header_line is None:
             notes.append(Note("no_header", line=lines[data]))
-        return Layout([""] * profile.width, lines[data], notes)
+        # Blank rows are data only where they cannot be the space below a title.
+        starts = [row.line for row in head if len(row.cells) == profile.width and not above]
+        return Layout([""] * profile.width, min([*starts, lines[data]]), notes)
     notes += [Note("units_row", line=line) for line in lines[header + 1 : data]]
-    return Layout([tidy(cell) for cell in rows[header].cells], lines[data], notes)
+    first_line = next(row.line for row in head if row.line > lines[data - 1])
+    return Layout([tidy(cell) for cell in rows[header].cells], first_line, notes)

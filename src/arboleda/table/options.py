@@ -1,4 +1,4 @@
-"""What a user can say about a file and its columns. Each field is the command's option of that name."""
+"""What a user can say about a file and its columns. Most fields are the command's option of that name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ class ReadOptions:
     date_order: DateOrder | None = None
     missing: Sequence[str] = ()
     code_page: str = "cp1252"  # What text is taken for if it is not Unicode: that of a model's training file.
+    keep_blank_rows: bool = False  # For predictions, which must line up with the rows of the file.
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -1,7 +1,7 @@
 """What the reader tells its user: errors that stop a job, and notes on what it decided alone."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -44,6 +44,21 @@ _WORDING = {
     "below_table": (
         "Lines below the table were skipped: {count}, starting with {value} on line {line}.",
         "Se omitieron líneas debajo de la tabla: {count}, empezando por {value} en la línea {line}.",
+    ),
+    "blank_rows": (
+        "Blank rows were predicted with every value missing, so that the output lines up: {count}, "
+        "the first on line {line}.",
+        "Las filas en blanco se predijeron con todos los valores ausentes, para alinear la salida: {count}, "
+        "la primera en la línea {line}.",
+    ),
+    "blank_end": (
+        "Blank rows below the table have no prediction: {count}, from line {line}.",
+        "Las filas en blanco debajo de la tabla no tienen predicción: {count}, desde la línea {line}.",
+    ),
+    "empty_lines": (
+        "Empty lines among the rows have no row in the output: {count}, the first on line {line}.",
+        "Las líneas vacías entre las filas no tienen fila en la salida: {count}, "
+        "la primera en la línea {line}.",
     ),
     "totals_row": (
         "Line {line}, {value}, was skipped as a row of totals.",
@@ -123,3 +138,12 @@ class Note:
             line=self.line,
             count=self.count,
         )
+
+
+def add_up(notes: list[Note], note: Note) -> None:
+    """Add the note, or only its count if the list already has one on that topic and column."""
+    if note in notes:
+        place = notes.index(note)
+        notes[place] = replace(notes[place], count=notes[place].count + note.count)
+    else:
+        notes.append(note)

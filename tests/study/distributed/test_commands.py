@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import arboleda
 from arboleda.cli import main
 from arboleda.study.distributed import folder
-from arboleda.table import files
+from arboleda.table import parquet
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def run(client, capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def flats_folder(flats, tmp_path, monkeypatch):
     """Sorted by price, with more rows than the sample or a piece holds, and values that occur once."""
-    monkeypatch.setattr(files, "PARQUET_BLOCK_CELLS", 5000)
+    monkeypatch.setattr(parquet, "BLOCK_CELLS", 5000)
     monkeypatch.setattr(folder, "SAMPLE_CELLS", 0)
     table = pl.from_pandas(flats).sort("price").with_row_index("n").with_columns(flooded=pl.col("n") == 1234)
     table[1777, "zone"], table[1778, "band"] = "isle", "odd"

@@ -1,6 +1,6 @@
 """A folder of Parquet files as pieces that the workers read. A sample settles what each column is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,14 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from arboleda.study.distributed.cluster import Cluster, unique
 from arboleda.study.distributed.pieces import Piece, Pieces
-from arboleda.table import files
+from arboleda.table import parquet
 from arboleda.table.columns import ColumnReader, Format
 from arboleda.table.dataset import Dataset, dataset_of, with_levels
+from arboleda.table.files import open_table
 from arboleda.table.grid import Block, Grid
 from arboleda.table.names import find
 from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.problems import InputError, Note
+from arboleda.table.problems import InputError, Note, add_up
 from arboleda.table.roles import MAX_CLASSES
 
 SAMPLE_CELLS = 2_000_000
@@ -37,7 +38,7 @@ class _Span:
         if absent := [path for path in self.paths if not path.is_file()]:
             raise InputError(f"A worker cannot find {absent[0]}. Each needs the folder at this same path.")
         table = pl.scan_parquet(self.paths, glob=False).slice(self.offset, self.n_rows)
-        cells = files.collect(table.select(pl.nth(names.index(name)).alias(name) for name in wanted))
+        cells = parquet.collect(table.select(pl.nth(names.index(name)).alias(name) for name in wanted))
         return Block(cells, pl.int_range(self.first_line, self.first_line + cells.height, eager=True))
 
 
@@ -55,9 +56,9 @@ class _Reading:
 
 def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions) -> tuple[Dataset, Pieces]:
     """The sample as a dataset, and the whole table in pieces."""
-    grid = files.open_table(path, options)
+    grid = open_table(path, options)
     names = next(grid.blocks).cells.columns
-    spans = _spans(files.parquet_parts(path), files.PARQUET_BLOCK_CELLS // len(names))
+    spans = _spans(parquet.parquet_parts(path), parquet.BLOCK_CELLS // len(names))
     block = _sample(cluster, spans, names, find(roles.target, names, "--target"))
     sample = dataset_of(Grid(grid.header, iter([block]), grid.notes, grid.dialect), roles, options)
 
@@ -75,7 +76,7 @@ def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions
 
 
 def _spans(paths: list[Path], step: int) -> list[_Span]:
-    lengths = [files.collect(pl.scan_parquet(path, glob=False).select(pl.len())).item() for path in paths]
+    lengths = [parquet.collect(pl.scan_parquet(path, glob=False).select(pl.len())).item() for path in paths]
     starts, spans = np.cumsum([0, *lengths]).tolist(), []
     for start in range(0, starts[-1], step):
         stop = min(start + step, starts[-1])
@@ -157,9 +158,7 @@ def _piece(span: _Span, reading: _Reading) -> Piece:
 
 def all_notes(sample: list[Note], pieces: list[Note]) -> list[Note]:
     """What the sample decided, and what the pieces counted, added up."""
-    totals = {note: note for note in sample if not note.count}
+    totals = [note for note in sample if not note.count]
     for note in pieces:
-        totals[note] = (
-            replace(totals[note], count=totals[note].count + note.count) if note in totals else note
-        )
-    return list(totals.values())
+        add_up(totals, note)
+    return totals
