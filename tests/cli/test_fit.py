@@ -31,6 +31,18 @@ def test_each_model_gives_one_json_object(houses, run, model, task):
     assert list(fields["importance"]) == ["area", "zone", "noise"]
 
 
+@pytest.mark.parametrize("model", ["forest", "tree"])
+@pytest.mark.parametrize("power", [-230, 220])
+def test_targets_near_the_limits_of_size_score_as_any_others(houses, run, model, power):
+    command = f"fit houses.csv -t price --model {model} --json"
+    plain = json.loads(run(command).out)
+    houses.with_columns(pl.col("price") * 2.0**power).write_csv("houses.csv")
+    result = run(command)
+    scaled = json.loads(result.out)
+    assert (scaled["score"], scaled["rmse"] / 2.0**power) == pytest.approx((plain["score"], plain["rmse"]))
+    assert not result.err
+
+
 def test_a_table_of_five_rows_can_be_scored_on_one(houses, run):
     houses.head(5).write_csv("houses.csv")
     result = run("fit houses.csv -t price --model tree --json")

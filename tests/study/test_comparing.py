@@ -181,3 +181,8 @@ def test_a_setting_goes_to_every_model_that_has_it_or_to_the_one_named(random):
 def test_a_mistake_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         compare(np.arange(20)[:, None], [0, 1] * 10, **options)
+
+
+def test_targets_too_large_to_score_are_refused():
+    with pytest.raises(ValueError, match=r"y reaches 1.9e\+201.* Rescale"):
+        compare(np.arange(20)[:, None], np.arange(20) * 1e200, task="regression")

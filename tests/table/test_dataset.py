@@ -72,6 +72,25 @@ def test_rows_with_no_target_are_counted_and_left_out(load):
     assert (len(data), data.rows_left_out, data.lines[2]) == (40, 20, 5)
     assert "20, the first on line 4" in data.notes[0].text()
     assert "20, la primera en la línea 4" in data.notes[0].text("es")
+    assert "'NA' is read as no value. If it is a class, give --categorical 'y'" in data.notes[1].text()
+
+
+@pytest.mark.parametrize(
+    ("classes", "roles"),
+    [
+        (["EU", "NA", "SA"], {}),
+        (["None", "Mild", "Severe"], {}),
+        (["pass", "fail", "N/A"], {}),
+        (["null", "weak", "strong"], {}),
+        (["yes", "no", "NA"], {"categorical": ["y"]}),
+    ],
+)
+def test_a_class_may_be_spelled_like_a_mark_for_no_value(load, classes, roles):
+    assert load(y=classes * 20, roles=roles).y.tolist() == classes * 20
+
+
+def test_ids_with_marks_for_gaps_are_still_ids(load):
+    assert load(code=[f"A-{k}" if k % 3 else "NA" for k in range(N)]).ignored == {"code": "row id"}
 
 
 @pytest.mark.parametrize(
@@ -102,6 +121,9 @@ def test_the_target_is_a_name_in_any_case_or_a_position(load, target):
         ({"y": [1] * N}, "nothing to learn"),
         ({"y": [None] * N}, "Only 0 rows"),
         ({"y": [*X[1:], np.inf]}, "Line 61 has an infinite"),
+        ({"y": [*X[1:], -1e200]}, r"Line 61 has -1e\+200 in 'y'.* Divide the column"),
+        ({"y": X * 1e-200}, r"'y' reaches 2.\d+e-200.* Rescale"),
+        ({"roles": {"weight": "w"}, "w": [1e307] * N}, r"--weight: 'w' reaches 1e\+307"),
         ({"y": ["3+", *"012" * 19, "0", "1"]}, "'3\\+' among the numbers"),
         ({"y": [f"n{k}" for k in range(N)]}, "different in every row"),
         ({"y": ["a", "b"] * 30, "roles": {"task": "regression"}}, "holds words"),

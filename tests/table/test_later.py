@@ -44,6 +44,12 @@ def test_columns_and_levels_are_matched_by_name_in_any_order_and_case(read):
     assert "'Este' on line 3" in read.notes
 
 
+@pytest.mark.parametrize(("level", "expected"), [("N/A", "N/A"), ("Sur", None)])
+def test_a_mark_is_a_level_only_if_it_was_in_training(read, level, expected):
+    training = "zone,y\n" + f"Norte,0\n{level},1\n" * 5
+    assert read("zone\nN/A\nn/a\nNA\n", training)["zone"].to_list() == [expected, expected, None]
+
+
 def test_a_row_with_nothing_but_its_id_is_kept(read):
     assert read("id,day,area,zone\n5,,,\n").row(0) == (None, None, None, "5")
 

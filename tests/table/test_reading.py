@@ -251,6 +251,28 @@ def test_none_is_a_word_among_words_and_a_gap_among_numbers(read):
     assert read("veneer,area\nNone,None\nStone,12\nStone,15\n").row(0) == ("None", None)
 
 
+@pytest.mark.parametrize(
+    ("words", "gap", "options", "last"),
+    [
+        ("low high NA", "", {}, "NA"),
+        ("low high N/A", "NA", {}, "N/A"),
+        ("EU APAC NA", "NA", {}, "NA"),
+        ("low high NA", "NA", {"categorical": ["word"]}, "NA"),
+        ("low high NA", "NA", {}, None),
+        ("ES FR NULL", "NULL", {}, None),
+        ("Yes No NA", "", {}, None),
+        ("NA NA NA", "", {}, None),
+        ("low high NaN", "", {}, None),
+        ("EU APAC NA", "", {"missing": ["NA"]}, None),
+    ],
+)
+def test_na_among_words_is_a_category_unless_the_file_shows_otherwise(read, words, gap, options, last):
+    rows = zip(words.split(), [gap, 2, 3], strict=True)
+    table = read("word,size\n" + "".join(f"{word},{size}\n" for word, size in rows), **options)
+    assert (table["word"][-1], table["size"].to_list()) == (last, [None, 2, 3])
+    assert (f"give --missing '{last}'" in read.notes) == (last is not None)
+
+
 def test_a_missing_mark_matches_a_number_however_it_is_spelled(read):
     table = read("a;b\n-200,0;-200\n2,5;3\n", missing=[-200])
     assert table.rows() == [(None, None), (2.5, 3)]

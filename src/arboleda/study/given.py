@@ -14,8 +14,8 @@ from arboleda.methods.problem import checked_weights
 from arboleda.table.dataset import Dataset
 from arboleda.table.frames import as_labels, as_table, numbers_if_all
 from arboleda.table.options import Roles, Task
-from arboleda.table.roles import MAX_CLASSES
 from arboleda.table.schema import Schema
+from arboleda.table.target import MAX_CLASSES, check_scale
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,12 @@ def given_dataset(
     task = "classification" if is_classifier(forest_for(y, task)) else "regression"
     if task == "regression":
         targets = as_numbers(targets, "Regression")
+        check_scale(targets, "y")
     elif (n_classes := len(find_classes(targets)[0])) > MAX_CLASSES:
         raise ValueError(f"y has {n_classes:,} different values, and the limit is {MAX_CLASSES:,} classes.")
+    weights = None if sample_weight is None else checked_weights(sample_weight, n_rows)
+    if weights is not None:
+        check_scale(weights, "sample_weight")
     roles = Roles(
         _name(y, "y") or "y",
         weight=_name(sample_weight, "sample_weight"),
@@ -56,7 +60,7 @@ def given_dataset(
         targets.copy(),
         task,
         roles,
-        weights=None if sample_weight is None else checked_weights(sample_weight, n_rows),
+        weights=weights,
         groups=None if groups is None else _codes(groups, "groups", n_rows),
         times=None if times is None else _codes(times, "times", n_rows, in_order=True),
         lines=np.arange(n_rows),

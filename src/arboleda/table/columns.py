@@ -20,12 +20,15 @@ from arboleda.table.options import ReadOptions
 from arboleda.table.problems import InputError, Note, add_up, quoted
 from arboleda.table.text import (
     GAP_MARKS,
-    MISSING_MARKS,
+    WORD_MARKS,
     blanked,
+    marks_that_are_levels,
+    missing_marks,
     respellings,
     spread_sample,
     stripped,
     without,
+    word_marks_in,
 )
 
 # A model fitted in Python knows only that a column was a "quantity": numbers or dates.
@@ -51,6 +54,7 @@ class _Column:
     format: Format
     parsed: bool = False
     doubtful_row: int | None = None  # The first cell that reads in two ways, when nothing here says which.
+    with_marks: pl.Series | None = None  # The text with its word marks, such as NA, if it has any.
 
 
 @dataclass
@@ -78,6 +82,7 @@ class ColumnReader:
             if column.format.kind in proven:
                 spelling = self._spelling(column, proven[column.format.kind], block.lines)
                 column.format = replace(column.format, spelling=spelling)
+        self._restore_levels(columns)
         frame = pl.DataFrame([self._convert(column, block.lines) for column in columns])
         self.formats = {column.values.name: column.format for column in columns}
         return frame
@@ -103,15 +108,31 @@ class ColumnReader:
             return _Column(cells, replace(known, spelling=None), parsed=True)
         if stored == "other":
             raise InputError(f"Column {quoted(cells.name)} holds {cells.dtype} values, which cannot be used.")
-        marks = MISSING_MARKS.union(self.options.missing).difference((known and known.levels) or ())
-        text = without(stripped(_as_text(cells)), marks)
+        marks = missing_marks((known and known.levels) or ())
+        written = without(stripped(_as_text(cells)), {*(marks - WORD_MARKS), *self.options.missing})
+        text = without(written, marks & WORD_MARKS)
+        with_marks = written if written.null_count() < text.null_count() else None
         form = known or self._guess(text)
         if form.kind == "category" or form.unit == CLOCK:
-            return _Column(text, form)
+            return _Column(text, form, with_marks=with_marks)
         spelling, doubtful = (
             order_evidence(text) if form.kind == "date" else decimal_evidence(text, form.unit)
         )
-        return _Column(text, replace(form, spelling=spelling), doubtful_row=doubtful)
+        return _Column(text, replace(form, spelling=spelling), doubtful_row=doubtful, with_marks=with_marks)
+
+    def _restore_levels(self, columns: list[_Column]) -> None:
+        """Put word marks such as NA back where they name a category. A model's own levels settle that."""
+        marked = [(column, column.with_marks) for column in columns if column.with_marks is not None]
+        among_values = [text for column, text in marked if column.format.kind != "category"]
+        marks_of_gaps = set[str]().union(*map(word_marks_in, among_values))
+        for column, text in marked:
+            if column.format != Format("category"):
+                continue
+            as_spelled = text.name in self.categorical
+            levels = word_marks_in(text) if as_spelled else marks_that_are_levels(text, marks_of_gaps)
+            column.values = without(text, WORD_MARKS - levels)
+            if levels:
+                self.notes.append(Note("mark_is_level", text.name, min(levels)))
 
     def _guess(self, text: pl.Series) -> Format:
         sample = spread_sample(text)

@@ -15,8 +15,8 @@ from arboleda.table.names import find, find_all
 from arboleda.table.options import ReadOptions, Roles, Task
 from arboleda.table.problems import InputError, Note, quoted
 from arboleda.table.reading import all_cells
-from arboleda.table.roles import MAX_CLASSES, infer_task, named_like_an_id, reason_to_ignore
-from arboleda.table.text import stripped
+from arboleda.table.roles import infer_task, named_like_an_id, reason_to_ignore
+from arboleda.table.target import as_amounts, as_classes, check_scale, note_lost_class
 
 MIN_ROWS = 5
 
@@ -64,9 +64,10 @@ def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
     target = table.cells[roles.target]
     task = roles.task or infer_task(target)
     if task == "classification":
-        y = _classes(_with_leading_zeros(target, cells[roles.target]), grid.notes)
+        note_lost_class(target, cells[roles.target], options.missing, grid.notes)
+        y = as_classes(target, cells[roles.target], grid.notes)
     else:
-        y = _amounts(target, table.lines)
+        y = as_amounts(target, table.lines)
 
     ignored = _set_aside(cells.columns, table.cells, roles, reader.formats)
     X = table.cells.drop(roles.target, *ignored, strict=False)
@@ -142,57 +143,6 @@ def _rows_with(name: str, table: Block, notes: list[Note]) -> Block:
     return table.filter(present)
 
 
-def _check_varies(target: pl.Series) -> None:
-    if target.min() == target.max():
-        raise InputError(
-            f"{quoted(target.name)} is {quoted(target[0])} in every row: there is nothing to learn."
-        )
-
-
-def _with_leading_zeros(target: pl.Series, cells: pl.Series) -> pl.Series:
-    """Classes written like 01 and 02 are codes, and predictions should be written the same way."""
-    if not target.dtype.is_integer() or cells.dtype != pl.String:
-        return target
-    padded = stripped(cells.unique(maintain_order=True))
-    padded = padded.filter(padded.str.contains(r"^0[0-9]+$"))
-    spellings = {int(code): code for code in padded}
-    return target.replace_strict(spellings, default=target.cast(pl.String)) if spellings else target
-
-
-def _classes(target: pl.Series, notes: list[Note]) -> np.ndarray:
-    name = quoted(target.name)
-    for note in notes:
-        # Among classes, a word such as "3+" may well be one more class.
-        if note == Note("not_numbers", target.name):
-            raise InputError(
-                f"Line {note.line} has {quoted(note.value)} among the numbers of {name}. "
-                f"If it is a class, give --categorical {name}; if it means no value, name it with --missing."
-            )
-    _check_varies(target)
-    if (count := target.n_unique()) > MAX_CLASSES:
-        advice = "Use --task regression." if target.dtype.is_numeric() else "Is it the right --target?"
-        raise InputError(
-            f"{name} has {count:,} different values, and the limit is {MAX_CLASSES:,} classes. {advice}"
-        )
-    if count == len(target):
-        raise InputError(f"{name} is different in every row, so it has no classes to learn.")
-    if target.dtype.is_float():
-        whole = target.cast(pl.Int64, strict=False)
-        target = whole if whole.eq_missing(target).all() else target.cast(pl.String)
-    if target.dtype != pl.String:
-        return target.to_numpy()
-    labels = target.unique()
-    return np.array(labels.to_list())[target.cast(pl.Enum(labels)).to_physical().to_numpy()]
-
-
-def _amounts(target: pl.Series, lines: pl.Series) -> np.ndarray:
-    _check_varies(target)
-    values = target.cast(pl.Float64)
-    if (infinite := values.is_infinite()).any():
-        raise InputError(f"Line {lines.filter(infinite)[0]} has an infinite {quoted(target.name)}.")
-    return values.to_numpy()
-
-
 def _weights(column: pl.Series, lines: pl.Series) -> np.ndarray:
     weights = column.cast(pl.Float64).to_numpy()
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
@@ -201,6 +151,7 @@ def _weights(column: pl.Series, lines: pl.Series) -> np.ndarray:
         )
     if not weights.any():
         raise InputError(f"--weight: {quoted(column.name)} is zero in every row.")
+    check_scale(weights, f"--weight: {quoted(column.name)}")
     return weights
 
 

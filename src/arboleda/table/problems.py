@@ -96,6 +96,14 @@ _WORDING = {
         "In {column}, the comma of {value} is read as a thousands mark. --decimal , overrules this.",
         "En {column}, la coma de {value} se lee como separador de miles. --decimal , lo cambia.",
     ),
+    "mark_is_level": (
+        "In {column}, {value} is read as a category. If it means no value, give --missing {value}.",
+        "En {column}, {value} se lee como una categoría. Si significa sin valor, indique --missing {value}.",
+    ),
+    "mark_is_no_class": (
+        "In {column}, {value} is read as no value. If it is a class, give --categorical {column}.",
+        "En {column}, {value} se lee como sin valor. Si es una clase, indique --categorical {column}.",
+    ),
     "respelled": (
         "In {column}, {value} is read as {other}. --categorical keeps every spelling apart.",
         "En {column}, {value} se lee como {other}. --categorical distingue cada grafía.",

@@ -5,9 +5,8 @@ import re
 import polars as pl
 
 from arboleda.table.options import Task
-from arboleda.table.text import spread_sample
+from arboleda.table.text import WORD_MARKS, spread_sample, without
 
-MAX_CLASSES = 1000
 _MAX_INFERRED_CLASSES = 10
 _FEW_ROWS = 20  # Below this, values that never repeat prove nothing.
 
@@ -35,7 +34,9 @@ def reason_to_ignore(column: pl.Series) -> str | None:
 
 
 def _reason_for_text(text: pl.Series) -> str | None:
-    distinct = text.n_unique() / len(text)
+    # Among ids and remarks, NA is a gap and not a value that repeats.
+    text = without(text, WORD_MARKS).drop_nulls()
+    distinct = text.n_unique() / max(len(text), 1)
     if len(text) < _FEW_ROWS:
         return "row id" if distinct == 1 and named_like_an_id(text.name) else None
     if distinct > 0.5 and _is_prose(spread_sample(text)):

@@ -4,14 +4,17 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-MISSING_MARKS = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "N.A.", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
+# Marks for no value that can also name a category: North America, or the answer "not applicable".
+WORD_MARKS = frozenset({"NA", "N/A", "n/a", "N.A.", "NULL", "null"})
+MISSING_MARKS = WORD_MARKS | (
+    {"", "?", "<NA>", "NaN", "nan", "NaT", "\\N"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
     | {"#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#¡NULO!"}
 )
 # Among numbers or dates these mean no value too. Among words they can be values: a veneer of "None".
 GAP_MARKS = frozenset(["-", "--", "\u2013", "\u2014", ".", "..", "None", "none", "na", "N/D", "n/d", "s/d"])
 
+_YES_OR_NO = ["yes", "no", "y", "n", "true", "false", "t", "f", "sí", "si", "s"]
 _PADDING = " \t\n\r\0\u00a0\u200b\u202f\u3000\ufeff"
 
 
@@ -35,6 +38,29 @@ def blanked(column: pl.Series, where: pl.Series) -> pl.Series:
 def spread_sample(column: pl.Series, size: int = 1000) -> pl.Series:
     present = column.drop_nulls()
     return present.gather_every(len(present) // size + 1)
+
+
+def word_marks_in(text: pl.Series) -> set[str]:
+    return set(text.filter(text.is_in(list(WORD_MARKS))).unique())
+
+
+def marks_that_are_levels(text: pl.Series, marks_of_gaps: Collection[str]) -> set[str]:
+    """The word marks that name a category here, given those that the file has among numbers and dates."""
+    marks = word_marks_in(text)
+    if not marks:
+        return marks
+    others = without(text, marks).drop_nulls().unique()
+    if others.str.to_lowercase().is_in(_YES_OR_NO).all():
+        return set()
+    # Beside EU and APAC, NA is a code whatever it means in other columns.
+    are_codes = others.str.contains("^[A-Z]{2,5}$").all()
+    return marks - (set(marks_of_gaps) - ({"NA"} if are_codes else set()))
+
+
+def missing_marks(levels: Collection[str]) -> set[str]:
+    """The marks for no value in a column that is known to have these levels."""
+    taken = {level.casefold() for level in MISSING_MARKS.intersection(levels)}
+    return {mark for mark in MISSING_MARKS if mark.casefold() not in taken}
 
 
 def _spelling_key(levels: pl.Series) -> pl.Series:

@@ -18,7 +18,7 @@ from arboleda.table.grid import Block, Grid
 from arboleda.table.names import find
 from arboleda.table.options import ReadOptions, Roles
 from arboleda.table.problems import InputError, Note, add_up
-from arboleda.table.roles import MAX_CLASSES
+from arboleda.table.target import MAX_CLASSES
 
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 1000
@@ -110,13 +110,15 @@ def _telling(block: Block, target: str) -> Block:
     """The rows that a random sample could miss and so mislead: each class, and each column's rare values."""
     rows: set[int | None] = set()
     for column in block.cells:
-        if column.name != target and column.dtype.is_numeric():
+        if column.dtype.is_numeric():
             column = column.fill_nan(None) if column.dtype.is_float() else column
             rows |= {column.arg_min(), column.arg_max(), column.is_null().arg_max()}
-        elif not column.dtype.is_nested() and column.dtype != pl.Null:
-            rows.update(
-                column.arg_unique().head(MAX_CLASSES + 2 if column.name == target else _TELLING_WORDS)
-            )
+        if column.dtype.is_nested() or column.dtype == pl.Null:
+            continue
+        if column.name == target:
+            rows.update(column.arg_unique().head(MAX_CLASSES + 2))
+        elif not column.dtype.is_numeric():
+            rows.update(column.arg_unique().head(_TELLING_WORDS))
     kept = sorted(row for row in rows if row is not None)
     return Block(block.cells[kept], block.lines[kept])
 
