@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from arboleda.table.problems import Note, spelled_out
+from arboleda.table.notes import Note
+from arboleda.table.problems import spelled_out
 
 if TYPE_CHECKING:
     from arboleda.table.dataset import Dataset

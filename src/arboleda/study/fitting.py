@@ -59,11 +59,11 @@ def forward_check(model: Any, data: Dataset, shuffled: Score, seed: int = 0) -> 
     sample_score = shuffled if sample is data else evaluate(model, sample, seed)[1]
     for name in dates:
         score = _forward_score(model, sample, name, seed)
-        if score and sample is not data and sample_score.clearly_above(score):
+        if not (score and sample_score.clearly_above(score)):
+            continue
+        if sample is not data:
             score = _forward_score(model, data, name, seed)
-            if score and shuffled.clearly_above(score):
-                return name, score
-        elif score and sample_score.clearly_above(score):
+        if score and shuffled.clearly_above(score):
             return name, score
     return None
 

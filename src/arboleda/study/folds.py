@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn import model_selection
 
-from arboleda.study.splits import held_out_rows
+from arboleda.study.splits import NO_LATER_GROUP, held_out_rows
 from arboleda.table.dataset import Dataset
 from arboleda.table.problems import InputError
 
@@ -83,7 +83,7 @@ def _forward(data: Dataset, n_folds: int) -> list[Split]:
         if scored.any():
             splits.append((np.flatnonzero(~from_here), np.flatnonzero(scored)))
     if not splits:
-        raise InputError("No group appears only in the later rows. Give either --time or --group.")
+        raise InputError(NO_LATER_GROUP)
     # With few distinct times, such as two years, a period is scored in parts.
     n_parts = -(-_FEWEST_SCORES // len(splits))
     return [(train, part) for train, test in splits for part in np.array_split(test, n_parts) if len(part)]

@@ -12,8 +12,9 @@ import polars as pl
 from arboleda.table.files import unnamed
 from arboleda.table.later import Batch, read_as_trained
 from arboleda.table.names import tidy
+from arboleda.table.notes import Note
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note
+from arboleda.table.problems import InputError
 from arboleda.table.schema import Schema
 from arboleda.table.writing import check_output, write_table
 

@@ -5,6 +5,8 @@ import numpy as np
 from arboleda.table.dataset import Dataset
 from arboleda.table.problems import InputError, quoted
 
+NO_LATER_GROUP = "No group appears only in the later rows. Give either --time or --group."
+
 
 def split_once(data: Dataset, seed: int = 0, share: float = 0.25) -> tuple[Dataset, Dataset]:
     """Rows to train on, and about `share` of the rows to score on."""
@@ -13,7 +15,7 @@ def split_once(data: Dataset, seed: int = 0, share: float = 0.25) -> tuple[Datas
     if data.times is not None and data.groups is not None:
         held &= ~np.isin(data.groups, data.groups[train])
         if not held.any():
-            raise InputError("No group appears only in the later rows. Give either --time or --group.")
+            raise InputError(NO_LATER_GROUP)
     return data.take(train), data.take(np.flatnonzero(held))
 
 

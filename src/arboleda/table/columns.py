@@ -9,6 +9,7 @@ import polars as pl
 
 from arboleda.table.dates import DATE_NAME, are_dates_in_digits, order_evidence, parse_clock, parse_dates
 from arboleda.table.grid import Block
+from arboleda.table.notes import Note, add_up
 from arboleda.table.numbers import (
     are_ip_addresses,
     decimal_evidence,
@@ -17,7 +18,7 @@ from arboleda.table.numbers import (
     shared_unit,
 )
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note, add_up, quoted
+from arboleda.table.problems import InputError, quoted
 from arboleda.table.text import (
     GAP_MARKS,
     WORD_MARKS,

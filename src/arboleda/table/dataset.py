@@ -12,8 +12,9 @@ from arboleda.table.columns import ColumnReader, Format
 from arboleda.table.files import open_table
 from arboleda.table.grid import Block, Grid
 from arboleda.table.names import find, find_all
+from arboleda.table.notes import Note
 from arboleda.table.options import ReadOptions, Roles, Task
-from arboleda.table.problems import InputError, Note, quoted
+from arboleda.table.problems import InputError, quoted
 from arboleda.table.reading import all_cells
 from arboleda.table.roles import infer_task, named_like_an_id, reason_to_ignore
 from arboleda.table.target import as_amounts, as_classes, check_scale, note_lost_class
@@ -60,7 +61,9 @@ def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
     table = Block(reader.typed(Block(cells.drop(unread), lines)), lines)
     _check_kinds(roles, reader.formats)
     for needed in filter(None, [roles.target, roles.time]):
-        table = _rows_with(needed, table, grid.notes)
+        table = rows_with(needed, table, grid.notes)
+        if (count := len(table.lines)) < MIN_ROWS:
+            raise InputError(f"Only {count} rows have a value of {quoted(needed)}; a fit needs {MIN_ROWS}.")
     target = table.cells[roles.target]
     task = roles.task or infer_task(target)
     if task == "classification":
@@ -133,10 +136,8 @@ def _check_kinds(roles: Roles, formats: Mapping[str, Format]) -> None:
             raise InputError(f"{option}: {quoted(name)} holds {plural[kind]}, and this job needs {needs}.")
 
 
-def _rows_with(name: str, table: Block, notes: list[Note]) -> Block:
+def rows_with(name: str, table: Block, notes: list[Note]) -> Block:
     present = table.cells[name].is_not_null()
-    if present.sum() < MIN_ROWS:
-        raise InputError(f"Only {present.sum()} rows have a value of {quoted(name)}; a fit needs {MIN_ROWS}.")
     if not present.all():
         lacking = table.lines.filter(~present)
         notes.append(Note("lacking", name, line=lacking[0], count=len(lacking)))

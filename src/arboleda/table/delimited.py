@@ -1,68 +1,25 @@
-"""Delimited text, plain or gzipped, as blocks of text cells. No row is dropped or padded unannounced."""
+"""Delimited text as blocks of text cells. No row is dropped or padded unannounced."""
 
 import csv
-import gzip
 import io
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import charset_normalizer
 import polars as pl
 
+from arboleda.table.decoding import decoding_errors, encoding_of, open_text
 from arboleda.table.grid import Block, Grid, block_of_rows
 from arboleda.table.layout import HEAD_ROWS, MAX_COLUMNS, Layout, Row, find_layout
+from arboleda.table.notes import Note, add_up
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note, add_up, quoted
+from arboleda.table.problems import InputError, quoted
 
 BLOCK_CHARACTERS = 16 << 20
 MAX_LINE_CHARACTERS = 16 << 20
-_ENCODING_SAMPLE_BYTES = 64 << 20
 _DELIMITERS = "\t;,|"  # On a tie the first wins: a comma among tabs or semicolons is a decimal mark.
-
-
-def _open_bytes(path: Path) -> Any:
-    with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if zipped else path.open("rb")
-
-
-def _encoding_of(path: Path, code_page: str) -> str:
-    with _open_bytes(path) as file:
-        sample = file.read(_ENCODING_SAMPLE_BYTES)
-        # End the sample between characters: at an even offset, before a byte that starts one.
-        while len(sample) >= _ENCODING_SAMPLE_BYTES and file.peek(1)[:1] >= b"\x80":
-            sample += file.read(2)
-    readings = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", code_page], threshold=10, preemptive_behaviour=False
-    )
-    # Its ranking goes by looks, and can put a code page above valid UTF-8, which is no accident.
-    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if best is None:
-        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
-    return best.encoding
-
-
-@contextmanager
-def _reading(encoding: str | None) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise InputError(f"The file is not all {encoding} text. Name its --encoding.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError("The gzip file is damaged or cut short.") from None
-
-
-def _open_text(path: Path, encoding: str) -> IO[str]:
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise InputError(f"--encoding: {quoted(encoding)} is not a known encoding.") from None
-    return io.TextIOWrapper(_open_bytes(path), encoding)
 
 
 def _next_line(text: IO[str]) -> str:
@@ -97,7 +54,7 @@ def _rows(lines: Iterable[str], delimiter: str, line: int = 1, *, checked: bool 
 def _head_lines(path: Path, encoding: str) -> list[str]:
     lines: list[str] = []
     size = 0
-    with _open_text(path, encoding) as text:
+    with open_text(path, encoding) as text:
         while len(lines) < 3 * HEAD_ROWS and size < MAX_LINE_CHARACTERS // 4 and (line := _next_line(text)):
             lines.append(line if lines else line.removeprefix("\ufeff"))
             size += len(line) if len(lines) > 3 else 0
@@ -130,7 +87,7 @@ class _Splitter:
         self.empty_lines: list[int] = []  # Since the last row.
 
     def blocks(self, path: Path, encoding: str) -> Iterator[Block]:
-        with _reading(encoding), _open_text(path, encoding) as text:
+        with decoding_errors(encoding), open_text(path, encoding) as text:
             for _ in range(self.line - 1):
                 _next_line(text)
             while chunk := text.read(BLOCK_CHARACTERS).removeprefix("\ufeff") + _next_line(text):
@@ -215,9 +172,9 @@ class _Splitter:
 
 
 def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
-    with _reading(options.encoding):
-        encoding = options.encoding or _encoding_of(path, options.code_page)
-    with _reading(encoding):
+    with decoding_errors(options.encoding):
+        encoding = options.encoding or encoding_of(path, options.code_page)
+    with decoding_errors(encoding):
         lines = _head_lines(path, encoding)
     if lines and lines[0].count("\0") > 10:
         raise InputError("The file is not a table in CSV, TSV, Parquet or xlsx, or needs its --encoding.")

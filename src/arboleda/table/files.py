@@ -6,9 +6,10 @@ from os import PathLike
 from pathlib import Path
 
 from arboleda.table.grid import Block, Grid
+from arboleda.table.notes import Note
 from arboleda.table.options import ReadOptions
 from arboleda.table.parquet import open_parquet
-from arboleda.table.problems import InputError, Note
+from arboleda.table.problems import InputError
 from arboleda.table.rows import table_rows
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from arboleda.table.layout import Row
-from arboleda.table.problems import Note
+from arboleda.table.notes import Note
 
 
 class Block(NamedTuple):

@@ -13,8 +13,9 @@ from arboleda.table.columns import ColumnReader, Format
 from arboleda.table.files import open_table
 from arboleda.table.grid import Block
 from arboleda.table.names import find_all, listed, matches, suggestion
+from arboleda.table.notes import Note
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note, quoted
+from arboleda.table.problems import InputError, quoted
 from arboleda.table.text import is_blank, stripped, without
 
 Batch = tuple[pl.DataFrame, list[pl.Series]]

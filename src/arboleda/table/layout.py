@@ -8,7 +8,8 @@ from statistics import median_high
 from typing import NamedTuple
 
 from arboleda.table.names import folded, tidy
-from arboleda.table.problems import InputError, Note
+from arboleda.table.notes import Note
+from arboleda.table.problems import InputError
 from arboleda.table.text import GAP_MARKS, MISSING_MARKS
 
 HEAD_ROWS = 300

@@ -7,7 +7,8 @@ import polars as pl
 
 from arboleda.table.grid import Block, Grid
 from arboleda.table.layout import is_value
-from arboleda.table.problems import InputError, Note, add_up
+from arboleda.table.notes import Note, add_up
+from arboleda.table.problems import InputError
 
 _TOTAL = re.compile(r"(grand |gran )?(totals?|totales|sum|suma)( general)?:?", re.IGNORECASE)
 

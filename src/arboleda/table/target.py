@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from arboleda.table.problems import InputError, Note, quoted
+from arboleda.table.notes import Note
+from arboleda.table.problems import InputError, quoted
 from arboleda.table.text import stripped, word_marks_in
 
 MAX_CLASSES = 1000

@@ -12,8 +12,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from arboleda.table.grid import Grid, block_of_rows
 from arboleda.table.layout import HEAD_ROWS, Row, find_layout
 from arboleda.table.names import find
+from arboleda.table.notes import Note
 from arboleda.table.options import ReadOptions
-from arboleda.table.problems import InputError, Note
+from arboleda.table.problems import InputError
 
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEET_CELLS = 100_000_000

@@ -12,12 +12,13 @@ from arboleda.study.distributed.cluster import Cluster, unique
 from arboleda.study.distributed.pieces import Piece, Pieces
 from arboleda.table import parquet
 from arboleda.table.columns import ColumnReader, Format
-from arboleda.table.dataset import Dataset, dataset_of, with_levels
+from arboleda.table.dataset import Dataset, dataset_of, rows_with, with_levels
 from arboleda.table.files import open_table
 from arboleda.table.grid import Block, Grid
 from arboleda.table.names import find
+from arboleda.table.notes import Note, add_up
 from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.problems import InputError, Note, add_up
+from arboleda.table.problems import InputError
 from arboleda.table.target import MAX_CLASSES
 
 SAMPLE_CELLS = 2_000_000
@@ -141,11 +142,7 @@ def _piece(span: _Span, reading: _Reading) -> Piece:
     roles, notes = reading.roles, list[Note]()
     block = span.read(reading.names, [*reading.formats])
     reader = ColumnReader(reading.options, None, notes, roles.categorical, reading.formats)
-    table = Block(reader.typed(block), block.lines)
-    has_target = table.cells[roles.target].is_not_null()
-    if lacking := table.lines.filter(~has_target).to_list():
-        notes.append(Note("lacking", roles.target, line=lacking[0], count=len(lacking)))
-    cells, lines = table.filter(has_target)
+    cells, lines = rows_with(roles.target, Block(reader.typed(block), block.lines), notes)
     y = cells[roles.target].cast(reading.target_type).to_numpy()
     weights = cells[roles.weight].cast(pl.Float64).to_numpy() if roles.weight else None
     # A row with no group is a group of its own.

@@ -14,7 +14,7 @@ from arboleda.study.distributed.parts import Outcome, fit_in_parts
 from arboleda.study.distributed.pieces import Pieces
 from arboleda.study.fitting import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
-from arboleda.study.scores import Score, score_out_of_bag
+from arboleda.study.scores import Score, score_of_out_of_bag_answers
 from arboleda.table.dataset import Dataset
 from arboleda.table.options import ReadOptions, Roles
 from arboleda.table.problems import InputError, quoted
@@ -77,7 +77,8 @@ def _score(model: Any, sample: Dataset, outcome: Outcome) -> Score:
     data = replace(
         sample, y=model.classes_[y] if hasattr(model, "classes_") else y, weights=outcome.scored.weights
     )
-    return score_out_of_bag(data, model._predictions(outcome.scores), ~np.isnan(outcome.scores[:, 0]))
+    answers = model._predictions(outcome.scores)
+    return score_of_out_of_bag_answers(data, answers, ~np.isnan(outcome.scores[:, 0]))
 
 
 def _with_all_levels(source: Mapping[str, Any], model: Any) -> dict[str, Any]:

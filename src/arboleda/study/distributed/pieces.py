@@ -11,7 +11,7 @@ from dask.task_spec import Task, TaskRef
 
 from arboleda.estimators.lazy import is_lazy, row_blocks
 from arboleda.study.distributed.cluster import unique
-from arboleda.table.problems import Note
+from arboleda.table.notes import Note
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from arboleda.methods.problem import checked_weights
 from arboleda.study.distributed.cluster import Cluster
 from arboleda.study.distributed.pieces import Piece, Pieces
 from arboleda.table.frames import Level
-from arboleda.table.problems import Note
+from arboleda.table.notes import Note
 from arboleda.table.schema import Schema, sorted_levels
 
 
