@@ -159,6 +159,11 @@ def test_a_short_header_above_rows_with_no_names_is_refused(read):
         read("a,b\n1,2,3\n1,5,6\n2,8,9\n")
 
 
+def test_a_remark_past_the_last_column_does_not_shift_the_names(read):
+    with pytest.raises(ValueError, match="Line 3 has 4 fields where the table has 3"):
+        read("id,a,b\n1,2,3,\n2,5,6,checked\n3,8,9,\n")
+
+
 def test_an_empty_column_keeps_its_position_in_a_file_with_no_header(read):
     assert read("1,,5,\n2,,7,\n").rows() == [(1, None, 5), (2, None, 7)]
 

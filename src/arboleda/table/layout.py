@@ -166,8 +166,8 @@ def _short_header(rows: Sequence[Row], profile: _Profile, header_line: int | Non
     header, data = rows[first - 1], rows[first:]
     if not first or len(header.cells) != profile.width - 1 or not all(header.cells):
         return None
-    if not any(_cell(row, profile.width - 1) for row in data):
-        return None  # The rows only end in a delimiter.
+    if 2 * sum(bool(_cell(row, profile.width - 1)) for row in data) <= len(data):
+        return None  # The rows only end in a delimiter, or some in a remark.
     if header_line is not None:
         return first - 1 if header.line == header_line else None
     # One cell above two columns is a title, unless the rows are numbered.

@@ -51,7 +51,7 @@ def read_table(
     decimal : "." or ",".
     date_order : "dmy" or "mdy", for dates such as 01/02/2024.
     missing : further marks that mean no value, such as -200.
-    categorical : columns to keep as text although they look like numbers or dates.
+    categorical : columns to keep as they are spelled, although they look like numbers or dates, or hold NA.
     """
     marks = [str(mark) for mark in ([missing] if isinstance(missing, str | int | float) else missing)]
     options = ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, marks)
