@@ -104,14 +104,31 @@ class _FieldTypes(templates.AttributeTemplate):
 
 @imputils.lower_getattr_generic(Struct)
 def _get_field(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
-    return builder.load(_field_address(context, builder, struct, value, name))
+    return set_apart(builder.load(_field_address(context, builder, struct, value, name)), f"{struct}.{name}")
 
 
 @imputils.lower_setattr_generic(Struct)
 def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     struct, given = signature.args
     value = context.cast(builder, arguments[1], given, struct.fields[name])
-    builder.store(value, _field_address(context, builder, struct, arguments[0], name))
+    address = _field_address(context, builder, struct, arguments[0], name)
+    set_apart(builder.store(value, address), f"{struct}.{name}")
+
+
+def set_apart(access: Any, kind: str) -> Any:
+    """Promise LLVM that a load or store overlaps none of another kind, so that fields stay in registers."""
+    describe, offset = access.module.add_metadata, cgutils.intp_t(0)
+    memory = describe([kind, describe(["arboleda"]), offset])
+    access.set_metadata("tbaa", describe([memory, memory, offset]))
+    return access
+
+
+def load_item(builder: Any, address: Any, align: int | None = None) -> Any:
+    return set_apart(builder.load(address, align=align), "item")
+
+
+def store_item(builder: Any, value: Any, address: Any, align: int | None = None) -> None:
+    set_apart(builder.store(value, address, align=align), "item")
 
 
 def item_address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -149,7 +166,7 @@ class _ItemTypes(templates.AbstractTemplate):
 @lower_builtin(operator.getitem, Pointer, types.intp)
 def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = item_address(context, builder, signature.args[0], *arguments)
-    return context.unpack_value(builder, signature.return_type, address)
+    return context.get_data_as_value(builder, signature.return_type, load_item(builder, address))
 
 
 @lower_builtin(operator.getitem, Pointer, types.SliceType)
@@ -162,5 +179,5 @@ def _get_tail(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 @lower_builtin(operator.setitem, Pointer, types.intp, types.Any)
 def _set_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = item_address(context, builder, signature.args[0], *arguments[:2])
-    context.pack_value(builder, signature.args[2], arguments[2], address)
+    store_item(builder, context.get_value_as_data(builder, signature.args[2], arguments[2]), address)
     return context.get_dummy_value()

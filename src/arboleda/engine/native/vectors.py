@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
 
-from arboleda.engine.native.structs import item_address
+from arboleda.engine.native.structs import item_address, load_item, set_apart, store_item
 
 WIDTH = 8
 I32, I64, F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
@@ -52,7 +52,7 @@ class Emitter:
         return self._shuffle(one, [0] * WIDTH)
 
     def load(self, array: Any, start: Any) -> Any:
-        return self.b.load(self._vector_address(array, start), align=4)
+        return load_item(self.b, self._vector_address(array, start), 4)
 
     def load_pairs(self, array: Any, start: Any) -> Any:
         halves = self.load(array, start), self.load(array, self.b.add(start, I64(WIDTH)))
@@ -60,7 +60,7 @@ class Emitter:
         return cgutils.pack_array(self.b, [self.b.shuffle_vector(*halves, pick) for pick in picks])
 
     def store(self, array: Any, start: Any, values: Any) -> None:
-        self.b.store(values, self._vector_address(array, start), align=4)
+        store_item(self.b, values, self._vector_address(array, start), 4)
 
     def gather(self, array: Any, indices: Any) -> Any:
         result = _constant(self.context.get_data_type(self.types[0].dtype), 0)
@@ -94,13 +94,13 @@ class Emitter:
         arguments = [packed, address, I32(4), filled]
         signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         name = f"llvm.masked.store.{_suffix(values.type)}.p0"
-        self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), arguments)
+        set_apart(self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), arguments), "item")
 
     def add_at(self, array: Any, indices: Any, amounts: Any, n: Any) -> None:
         with cgutils.for_range(self.b, n) as loop:
             index = self.b.zext(self.b.load(self._address(indices, loop.index, 1)), I64)
             amount, cell = self.b.load(self._address(amounts, loop.index, 2)), self._address(array, index)
-            self.b.store(self.b.fadd(self.b.load(cell), amount), cell)
+            store_item(self.b, self.b.fadd(self.b.load(cell), amount), cell)
 
     def add_same_at(self, array: Any, indices: Any, n: Any, amount: Any) -> None:
         """`amount` may be a short vector, which then is the size of an item."""
@@ -108,7 +108,7 @@ class Emitter:
         with cgutils.for_range(b, n) as loop:
             index = b.zext(b.load(self._address(indices, loop.index, 1)), I64)
             cell = b.bitcast(self._address(array, b.mul(index, size)), amount.type.as_pointer())
-            b.store(b.fadd(b.load(cell, align=8), amount), cell, align=8)
+            store_item(b, b.fadd(b.load(cell, align=8), amount), cell, 8)
 
     def add_pair_at(self, pairs: Any, indices: Any, n: Any, first: Any, second: Any) -> None:
         pair = self.b.insert_element(ir.VectorType(F64, 2)(None), first, I32(0))
