@@ -1,6 +1,6 @@
 """Array annotations. On a struct's field they also tell the compiler how the memory is laid out."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,18 @@ Singles = Annotated[NDArray[np.float32], Layout(np.float32)]
 Ints = Annotated[NDArray[np.int32], Layout(np.int32)]
 Longs = Annotated[NDArray[np.int64], Layout(np.int64)]
 Bits = Annotated[NDArray[np.uint64], Layout(np.uint64)]
+Shorts = Annotated[NDArray[np.uint16], Layout(np.uint16)]
+Bytes = Annotated[NDArray[np.uint8], Layout(np.uint8)]
 Flags = Annotated[NDArray[np.bool_], Layout(np.bool_)]
 
 # Fields of an array of 16-byte records.
 RecordFloats = Annotated[NDArray[np.float64], Layout(np.float64, step=2)]
 RecordInts = Annotated[NDArray[np.int32], Layout(np.int32, step=4)]
+
+
+def flat_matrix(X: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
+    """The cells, and the steps between rows and between columns. Read-only, so that few variants compile."""
+    is_by_column = X.flags.fnc
+    cells = X.ravel("F" if is_by_column else "C")
+    cells.setflags(write=False)
+    return (cells, 1, X.shape[0]) if is_by_column else (cells, X.shape[1], 1)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from arboleda.engine.arrays import Ints
 from arboleda.engine.chance import random_below
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
+    Lanes,
     gather,
-    gather_packed,
     largest,
     load,
     maximum,
@@ -20,7 +21,7 @@ from arboleda.engine.lanes import (
 )
 from arboleda.engine.offers import NO_FEATURE, forget_best, start_candidate
 from arboleda.engine.random_cuts import draw_cut, node_chance, try_cut
-from arboleda.engine.ranks import MISSING
+from arboleda.engine.ranks import MISSING, RankLayout, layout_for, rank_of, ranks_of
 from arboleda.engine.rules import UNLIMITED
 from arboleda.engine.screen import list_screened_suspects, screened_gain
 from arboleda.engine.search import search_and_refine, search_sample
@@ -30,10 +31,7 @@ from arboleda.engine.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING,
 
 @routine
 def find_best_split(work: Workspace, only_feature: int) -> None:
-    """Set `work.best`, and leave the keys of its column in `work.keys.kept`.
-
-    As in scikit-learn, constant columns count toward `max_features`, but one that varies is always tried.
-    """
+    """Set `work.best`, and leave the keys of its column in `work.keys.kept`."""
     tree, node, rules, best, keys = work.tree, work.node, work.rules, work.best, work.keys
     forget_best(work)
     if work.table.is_sparse:
@@ -41,9 +39,9 @@ def find_best_split(work: Workspace, only_feature: int) -> None:
     n_varied, is_given = 0, only_feature != NO_FEATURE
     for n_drawn in range(1 if is_given else tree.n_features):
         is_perfect = best.gain >= node.loss - node.tolerance
-        if is_perfect | ((n_drawn >= rules.max_features) & (n_varied > 0)):
+        if is_perfect | has_tried_enough(work, n_drawn, n_varied):
             break
-        feature = only_feature if is_given else _draw_feature(work, n_drawn)
+        feature = only_feature if is_given else draw_feature(work, n_drawn)
         if (tree.constant_from[feature] <= node.start) & (node.start + node.n <= tree.constant_to[feature]):
             continue
         is_screened = work.screen.is_active and work.screen.column_bounds[feature] < np.inf
@@ -71,7 +69,13 @@ def find_best_split(work: Workspace, only_feature: int) -> None:
 
 
 @inlined
-def _draw_feature(work: Workspace, n_drawn: int) -> int:
+def has_tried_enough(work: Workspace, n_drawn: int, n_varied: int) -> bool:
+    """As in scikit-learn, constant columns count toward `max_features`, but one that varies is tried."""
+    return (n_drawn >= work.rules.max_features) & (n_varied > 0)
+
+
+@inlined
+def draw_feature(work: Workspace, n_drawn: int) -> int:
     tree, features, pick = work.tree, work.tree.features, n_drawn
     if work.rules.shuffles_features:
         tree.n_draws += 1
@@ -82,19 +86,27 @@ def _draw_feature(work: Workspace, n_drawn: int) -> int:
 
 
 @inlined
+def keys_of(work: Workspace, layout: RankLayout, column: int, rows: Ints) -> Lanes:
+    """The ranks of a vector of rows or, for a categorical column, the positions of their levels."""
+    ranks, levels = ranks_of(work.table, layout, column, rows), work.levels
+    return gather(levels.positions[levels.starts[column] :], ranks) if work.table.n_levels[column] else ranks
+
+
+@inlined
+def key_of(work: Workspace, column: int, row: int) -> int:
+    rank, levels = rank_of(work.table, work.table.by_row, column, row), work.levels
+    return levels.positions[levels.starts[column] + rank] if work.table.n_levels[column] else rank
+
+
+@inlined
 def dense_sample(work: Workspace, column: int) -> Sample:
-    """The whole node, keyed by rank or, for a categorical column, by the position of the level."""
-    table, whole, rows, n, keys = work.table, work.whole, work.node.rows, work.node.n, work.keys.current
-    positions = work.levels.positions[work.levels.starts[column] :]
-    is_categorical = table.n_levels[column] > 0
-    words, packing = table.words[table.starts[column] :], table.packing[column]
-    lows, highs = splat(UNLIMITED), splat(0)
+    whole, rows, n, keys = work.whole, work.node.rows, work.node.n, work.keys.current
+    layout, lows, highs = layout_for(work.table, n), splat(UNLIMITED), splat(0)
     for i in range(0, n, WIDTH):
-        key, is_row = gather_packed(words, packing, rows, i), numbered(i) < n
-        key = gather(positions, key) if is_categorical else key
+        key, is_row = keys_of(work, layout, column, rows[i:]), numbered(i) < n
         store(keys, i, key)
         lows, highs = where(is_row, minimum(lows, key), lows), where(is_row, maximum(highs, key), highs)
-    whole.keys, whole.low, whole.high = keys, smallest(lows), largest(highs)
+    whole.keys, whole.low, whole.high, whole.margin = keys, smallest(lows), largest(highs), 0
     return whole
 
 
@@ -121,6 +133,7 @@ def _try_missing_or_random(work: Workspace, sample: Sample) -> None:
             for i in range(0, n, WIDTH):
                 store(placed, i, where(load(keys, i) == MISSING, stand_in, load(keys, i)))
             sample.keys, sample.low, sample.high = placed, min(low, stand_in), max(high, stand_in)
+        sample.margin = 0
         start_candidate(work, side, low)
         if work.rules.cuts_at_random:
             try_cut(work, sample, cut)

@@ -11,7 +11,8 @@ import math
 from arboleda.engine.arrays import Ints
 from arboleda.engine.chance import random_fraction
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.lanes import WIDTH, add_at, each, gather_packed, load, store
+from arboleda.engine.lanes import WIDTH, add_at, each, load, store
+from arboleda.engine.ranks import ranks_of
 from arboleda.engine.rules import LOGS
 from arboleda.engine.slots import bit_length, exact_slots, order_by_slot
 from arboleda.engine.workspace import Workspace
@@ -28,11 +29,10 @@ _SIZE_GROUPS = 32
 def order_levels(work: Workspace, column: int) -> None:
     """Set the position of each rank of a column. The root must be the node in hand."""
     levels, n, ranks, n_ranks = work.levels, work.node.n, work.keys.current, work.table.n_distinct[column] + 1
-    words = work.table.words[work.table.starts[column] :]
     weights = work.whole.weights
     squares = work.histogram.masked
     for i in range(0, n, WIDTH):
-        store(ranks, i, gather_packed(words, work.table.packing[column], work.node.rows, i))
+        store(ranks, i, ranks_of(work.table, work.table.by_column, column, work.node.rows[i:]))
         store(squares, i, load(weights, i) * load(weights, i))
     for rank in each(n_ranks):
         levels.weights[rank] = levels.sizes[rank] = 0.0

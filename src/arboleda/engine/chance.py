@@ -5,8 +5,10 @@ A saved model repeats its draws from their seeds, so changing them changes the m
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.compiler import inlined, kernel
+
+_BLOCK = 1024
 
 
 @inlined
@@ -28,18 +30,30 @@ def random_below(seed: int, counter: int, limit: int) -> int:
     return int(np.int64(((_random_bits(seed, counter) >> np.uint64(31)) * np.uint64(limit)) >> np.uint64(33)))
 
 
-@kernel
 def draw_with_replacement(seeds: Longs, n_draws: int, keep: Floats, alias: Longs, counts: Floats) -> None:
     """Add to counts[s] how often seed s draws each item: all alike, or by an alias table if one is given."""
-    n_items, weighted = counts.shape[1], len(keep) > 0
+    _draw(seeds, n_draws, keep, alias, counts, np.empty(_BLOCK, np.int32), np.empty(_BLOCK))
+
+
+@kernel
+def _draw(
+    seeds: Longs, n_draws: int, keep: Floats, alias: Longs, counts: Floats, items: Ints, chances: Floats
+) -> None:
+    # A block of numbers is made in vector lanes, and then counted.
     for s in range(len(seeds)):
-        seed, drawn = seeds[s], counts[s]
-        for draw in range(n_draws):
-            item = random_below(seed, -1 - draw, n_items)
-            if weighted:
-                is_passed_on = random_fraction(seed, -1 - n_draws - draw) >= keep[np.uint64(item)]
-                item += (alias[np.uint64(item)] - item) & -int(is_passed_on)
-            drawn[np.uint64(item)] += 1.0
+        seed, drawn, n_items = seeds[s], counts[s], counts.shape[1]
+        for first in range(0, n_draws, _BLOCK):
+            n = min(_BLOCK, n_draws - first)
+            for i in range(n):
+                items[i] = random_below(seed, -1 - first - i, n_items)
+            if len(keep) > 0:
+                for i in range(n):
+                    chances[i] = random_fraction(seed, -1 - n_draws - first - i)
+                for i in range(n):
+                    item = np.uint32(items[i])
+                    items[i] += (alias[item] - items[i]) & -int(chances[i] >= keep[item])
+            for i in range(n):
+                drawn[np.uint32(items[i])] += 1.0
 
 
 def alias_table(chances: Floats) -> tuple[Floats, Longs]:

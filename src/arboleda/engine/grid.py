@@ -81,7 +81,7 @@ def _choose_buckets(
         for rank in range(n_ranks):
             counts[rank] = 0
         for row in range(table.n_rows):
-            counts[np.uint32(rank_of(table, column, row))] += 1
+            counts[np.uint32(rank_of(table, table.by_column, column, row))] += 1
         if wanted[column] and counts[MISSING] == 0:
             bucket = _cut_column(grid, column, bucket, counts, n_ranks, marks, n_common)
         grid.first_bucket[column + 1] = bucket = (bucket + WIDTH - 1) & -WIDTH
@@ -113,7 +113,7 @@ def _discount_common(table: RankedTable, grid: Grid, lengths: Longs) -> None:
         if grid.common[column] != NO_BUCKET:
             common_rank = grid.lows[grid.common[column]]
             for row in range(table.n_rows):
-                lengths[row] -= rank_of(table, column, row) == common_rank
+                lengths[row] -= rank_of(table, table.by_column, column, row) == common_rank
 
 
 @kernel
@@ -125,6 +125,6 @@ def _list_buckets(table: RankedTable, grid: Grid, bucket_of_rank: Ints, ends: Lo
             for rank in range(grid.lows[bucket], grid.highs[bucket] + 1):
                 bucket_of_rank[rank] = bucket
         for row in range(table.n_rows if last > first else 0):
-            bucket = bucket_of_rank[np.uint32(rank_of(table, column, row))]
+            bucket = bucket_of_rank[np.uint32(rank_of(table, table.by_column, column, row))]
             entries[ends[row]] = TOTALS if bucket == common else bucket
             ends[row] += bucket != common

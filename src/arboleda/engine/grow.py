@@ -10,12 +10,20 @@ from arboleda.engine.frontier import add_new, make_wait, take_next
 from arboleda.engine.lanes import each
 from arboleda.engine.offers import NO_FEATURE
 from arboleda.engine.partition import partition
-from arboleda.engine.record import record_ends, record_leaf, record_node, record_split, record_thresholds
+from arboleda.engine.record import (
+    record_ends,
+    record_leaf,
+    record_median,
+    record_node,
+    record_split,
+    record_thresholds,
+)
 from arboleda.engine.rows import collect_rows
-from arboleda.engine.rules import ERRORS, SQUARES, TIE, UNLIMITED
+from arboleda.engine.rules import DISTANCES, ERRORS, SQUARES, TIE, UNLIMITED
 from arboleda.engine.screen import screen_children, screen_node
 from arboleda.engine.summary import label_rows, single_value, summarise
 from arboleda.engine.trees import PackedTrees
+from arboleda.engine.twigs import TWIG_ROWS, grow_twig, is_twig
 from arboleda.engine.workspace import Node, Workspace
 
 
@@ -48,20 +56,24 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
         _start_tree(work, batch, index)
         tree.first_node, tree.first_vector = out.node_starts[index], out.vector_starts[index]
         while frontier.n_new + frontier.n_waiting > 0:
-            if batch.cancelled[0] | (tree.first_vector + tree.n_vectors + 2 >= batch.vector_room):
+            if batch.cancelled[0] | (tree.first_vector + tree.n_vectors + TWIG_ROWS >= batch.vector_room):
                 return False
             chosen_feature = take_next(frontier, node)
             summarise(work)
-            record_node(work, out)
-            if not (_may_split(work) and _finds_split(work, chosen_feature)):
+            record_node(work, out, node.index, node.n, node.weight, node.loss)
+            if rules.criterion == DISTANCES:
+                record_median(work, out)
+            if is_twig(work) & (batch.leaf_step == 0):
+                grow_twig(work, out)
+            elif not (_may_split(work) and _finds_split(work, chosen_feature)):
                 record_leaf(work, out)
                 if batch.leaf_step > 0:
                     _note_leaf(node, batch.leaves[index * batch.leaf_step :])
             elif rules.max_leaves < UNLIMITED and chosen_feature == NO_FEATURE:
                 make_wait(frontier, work.best.feature, work.best.gain)
             else:
-                n_left = partition(work)
-                record_split(work, out)
+                n_left, below, above = partition(work)
+                record_split(work, out, below, above)
                 if work.grid.n_buckets > 0:
                     screen_children(work, n_left)
                 _add_children(work, n_left)

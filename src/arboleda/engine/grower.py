@@ -11,8 +11,10 @@ from arboleda.engine.grid import lay_grid, no_grid
 from arboleda.engine.grow import Batch, grow_trees
 from arboleda.engine.ranks import RankedTable
 from arboleda.engine.rules import DISTANCES, SQUARES, Rules
+from arboleda.engine.scratch import blank, new_workspace
 from arboleda.engine.trees import Trees
-from arboleda.engine.workspace import Workspace, blank, new_workspace
+from arboleda.engine.twigs import TWIG_ROWS
+from arboleda.engine.workspace import Workspace
 
 _FIRST_VECTOR_CELLS = 1 << 24
 _GRID_ROWS = 128 if COMPILED else 1024
@@ -98,7 +100,7 @@ class Grower:
         n_leaves = min(
             table.n_rows // rules.min_leaf_rows + 1, rules.max_leaves, 2 ** min(rules.max_depth, 31)
         )
-        batch.vector_room = min(2 * n_leaves * n_trees, most_vectors) + 4
+        batch.vector_room = min(2 * n_leaves * n_trees, most_vectors) + TWIG_ROWS + 1
         n_orders, n_positions = int(np.count_nonzero(table.n_levels)), int(table.n_levels.sum())
         return Trees.with_room(
             n_trees,

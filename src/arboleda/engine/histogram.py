@@ -5,7 +5,19 @@ Sums land in planes, `stride` cells apart: one for each class, or one for each s
 
 from arboleda.engine.arrays import Floats
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.lanes import WIDTH, add_at, as_ints, load, numbered, splat, store, total, where
+from arboleda.engine.lanes import (
+    WIDTH,
+    add_at,
+    add_pairs_at,
+    as_ints,
+    load,
+    load_pairs,
+    numbered,
+    splat,
+    store,
+    total,
+    where,
+)
 from arboleda.engine.rules import SQUARES
 from arboleda.engine.workspace import Histogram, Sample, Workspace
 
@@ -27,8 +39,11 @@ def fill_weights(work: Workspace, sample: Sample) -> None:
     if work.rules.min_leaf_rows > 1:
         _fill_planes(work, sample, sample.counts)
         _sum_planes(histogram, histogram.counts, False)
-    _fill_planes(work, sample, sample.weights)
-    _sum_planes(histogram, histogram.weights, node.criterion == SQUARES)
+    if work.rules.n_classes > 0:
+        _fill_planes(work, sample, sample.weights)
+        _sum_planes(histogram, histogram.weights, node.criterion == SQUARES)
+    else:
+        _fill_weights_and_amounts(work, sample)
 
 
 @inlined
@@ -49,6 +64,8 @@ def channel_plane(work: Workspace, sample: Sample, channel: int) -> Floats:
             )
     elif channel > 0:
         _find_cells(work, sample, channel)
+    else:
+        return histogram.planes
     _fill_planes(work, sample, amounts)
     return histogram.planes
 
@@ -77,6 +94,27 @@ def _fill_planes(work: Workspace, sample: Sample, amounts: Floats) -> None:
     add_at(planes, histogram.cell_of_row, amounts, whole_vectors(sample.n))
     for plane in range(0, histogram.n_planes * stride, stride):
         planes[plane + crowded] = total(load(planes, plane + stride - WIDTH))
+
+
+@routine
+def _fill_weights_and_amounts(work: Workspace, sample: Sample) -> None:
+    """Adding a pair of numbers to a cell takes no longer than adding one."""
+    histogram, crowded = work.histogram, work.slots.of_row[sample.n >> 1]
+    planes, pairs, stride = histogram.planes, histogram.pairs, histogram.stride
+    for cell in range(0, 4 * stride + WIDTH, WIDTH):
+        store(pairs, cell, splat(0.0))
+    add_pairs_at(pairs, histogram.cell_of_row, sample.weights, sample.amounts, whole_vectors(sample.n))
+    for slot in range(0, stride, WIDTH):
+        (weight_above, above), (weight_below, below) = (
+            load_pairs(pairs, 2 * slot),
+            load_pairs(pairs, 2 * (stride + slot)),
+        )
+        store(histogram.weights, slot, weight_above + weight_below)
+        store(planes, slot, above)
+        store(planes, stride + slot, below)
+    for plane in (histogram.weights, planes, planes[stride:]):
+        plane[crowded] = total(load(plane, stride - WIDTH))
+    store(histogram.weights, stride - WIDTH, splat(0.0))
 
 
 @inlined

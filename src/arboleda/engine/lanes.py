@@ -16,6 +16,9 @@ from arboleda.engine.compiler import COMPILED, primitive
 # The interpreter pays for each operation rather than for each item, so it takes wide vectors.
 WIDTH = 8 if COMPILED else 64
 
+RUN = 16 if COMPILED else 1 << 10
+"""How many 32-bit integers are sorted as one value."""
+
 Lanes = NDArray[Any]
 Array = NDArray[Any]
 
@@ -29,6 +32,11 @@ def padded(size: int, dtype: type = np.float64) -> Array:
 def each(n: int) -> Iterable[Any]:
     """`range(n)` for iterations that are independent: the interpreter runs them all at once."""
     return [np.arange(n)]
+
+
+@primitive
+def bit_length(number: int) -> int:
+    return int(number).bit_length()
 
 
 @primitive
@@ -64,9 +72,16 @@ def gather(array: Array, indices: Lanes) -> Lanes:
 
 
 @primitive
-def gather_packed(words: Array, packing: int, indices: Array, start: int) -> Lanes:
-    """The items that `indices` lists from `start` on, where each 32-bit word holds 2**packing items."""
-    return words.view(("<u4", "<u2", "u1")[packing])[load(indices, start)].astype(np.int32)
+def read_bytes(array: Array, start: Any, size: int) -> Any:
+    """The number that takes `size` bytes, lowest first. There must be four to read."""
+    words = np.ndarray(len(array) - 3, "<i4", array, strides=1)
+    return words[start] & min((1 << 8 * int(size)) - 1, 2**31 - 1)
+
+
+@primitive
+def gather_bytes(array: Array, step: int, size: int, indices: Array) -> Lanes:
+    """`read_bytes` at `step` times each of the first WIDTH indices."""
+    return read_bytes(array, load(indices, 0) * step, size)
 
 
 @primitive
@@ -79,6 +94,13 @@ def append(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
 def add_at(array: Array, indices: Array, amounts: Array, n: int) -> None:
     """array[indices[i]] += amounts[i] for each i below n."""
     np.add.at(array, indices[:n], amounts[:n])
+
+
+@primitive
+def add_pairs_at(pairs: Array, indices: Array, firsts: Array, seconds: Array, n: int) -> None:
+    """Add firsts[i] and seconds[i] to pair number indices[i], for each i below n."""
+    np.add.at(pairs, 2 * indices[:n], firsts[:n])
+    np.add.at(pairs, 2 * indices[:n] + 1, seconds[:n])
 
 
 @primitive
@@ -157,6 +179,22 @@ def count(condition: Lanes) -> int:
 
 
 @primitive
+def as_bits(condition: Lanes) -> int:
+    """A number with a bit for each lane."""
+    return int.from_bytes(np.packbits(condition, bitorder="little"), "little")
+
+
+@primitive
+def as_mask(bits: int) -> Lanes:
+    return (np.int64(bits) >> np.arange(WIDTH)) & 1 == 1
+
+
+@primitive
+def first_bit(bits: int) -> int:
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
+@primitive
 def sums_through(values: Lanes) -> Lanes:
     """For each lane, the sum of itself and those before it."""
     return np.cumsum(values)
@@ -166,6 +204,24 @@ def sums_through(values: Lanes) -> Lanes:
 def sums_after(values: Lanes) -> Lanes:
     """For each lane, the sum of those after it."""
     return np.append(np.cumsum(values[:0:-1])[::-1], 0.0)
+
+
+@primitive
+def sort_run(items: Array, start: int) -> None:
+    items[start : start + RUN].sort()
+
+
+@primitive
+def sort_bitonic_run(items: Array, start: int) -> None:
+    """Sort a run that rises and then falls, or is a rotation of such a run."""
+    items[start : start + RUN].sort()
+
+
+@primitive
+def exchange_runs(items: Array, first: int, second: int, mirrored: bool) -> None:
+    """Put the lower of each two items that face each other in the first run, and the higher in the second."""
+    lows, highs = items[first : first + RUN], items[second : second + RUN][:: -1 if mirrored else 1]
+    lows[:], highs[:] = np.minimum(lows, highs), np.maximum(lows, highs)
 
 
 @primitive

@@ -21,8 +21,10 @@ from arboleda.engine.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING,
 
 
 @inlined
-def partition(work: Workspace) -> int:
-    """Returns how many rows went left. Each side keeps its rows in ascending order.
+def partition(work: Workspace) -> tuple[int, int, int]:
+    """Returns how many rows went left, and the neighbours of the cut.
+
+    Each side keeps its rows in ascending order:
 
     rows   3 4 6 8 9        keys  7 2 9 1 2, cut at 2
     become 4 8 9|3 6        in the same places of the other half
@@ -37,10 +39,9 @@ def partition(work: Workspace) -> int:
         n_left += count(goes_left)
         below = where(goes_left, maximum(below, key), below)
         above = where(is_row ^ goes_left, minimum(above, key), above)
-    neighbours = tree.neighbours[3 * (tree.n_nodes >> 1) :]
-    neighbours[0], neighbours[1], neighbours[2] = node.index, largest(below), smallest(above)
+    key_below, key_above = largest(below), smallest(above)
     if work.table.row_step != 0:
-        neighbours[1], neighbours[2] = _row_with(work, neighbours[1]), _row_with(work, neighbours[2])
+        key_below, key_above = _row_with(work, key_below), _row_with(work, key_above)
 
     rows, weights, targets, left_weight = node.rows, work.whole.weights, node.targets, splat(0.0)
     new_rows, new_weights, new_targets = tree.rows, tree.weights, tree.targets
@@ -59,9 +60,15 @@ def partition(work: Workspace) -> int:
         append(new_targets, right, target, goes_right)
         left, right = left + count(goes_left), right + count(goes_right)
         left_weight = where(goes_left, left_weight + weight, left_weight)
-    heavier_side = MISSING_LEFT if 2 * total(left_weight) > node.weight * (1 + TIE) else MISSING_RIGHT
-    best.missing = heavier_side if best.missing == NONE_MISSING else best.missing
-    return n_left
+    if best.missing == NONE_MISSING:
+        best.missing = heavier_side(total(left_weight), node.weight)
+    return n_left, key_below, key_above
+
+
+@inlined
+def heavier_side(left_weight: float, weight: float) -> int:
+    """Where a split that saw no missing value sends one."""
+    return MISSING_LEFT if 2 * left_weight > weight * (1 + TIE) else MISSING_RIGHT
 
 
 @routine

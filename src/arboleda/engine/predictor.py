@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Flags, Floats, Longs
+from arboleda.engine.arrays import Flags, Floats, Longs, flat_matrix
 from arboleda.engine.lanes import padded
 from arboleda.engine.threads import for_each, spans
 from arboleda.engine.trees import LEAF, Trees
@@ -113,7 +113,7 @@ class Predictor:
 
 
 def _flatten(X: Any) -> tuple[Any, tuple[Any, ...]]:
-    """The kernel for X and its arguments, which are read-only so that few variants get compiled."""
+    """The kernel for X and its arguments."""
     if not isinstance(X, np.ndarray):
         rows = X.tocsr()
         rows.check_format()
@@ -122,7 +122,4 @@ def _flatten(X: Any) -> tuple[Any, tuple[Any, ...]]:
             rows.indices.astype(np.int32),
             rows.indptr.astype(np.int64),
         )
-    is_by_column = X.flags.fnc
-    cells = X.ravel("F" if is_by_column else "C")
-    cells.setflags(write=False)
-    return walk_dense, (cells, 1, X.shape[0]) if is_by_column else (cells, X.shape[1], 1)
+    return walk_dense, flat_matrix(X)

@@ -2,15 +2,16 @@
 
 import math
 
-from arboleda.engine.arrays import Floats
+import numpy as np
+
 from arboleda.engine.chance import random_fraction
 from arboleda.engine.compiler import inlined
-from arboleda.engine.lanes import WIDTH, as_ints, load, numbered, splat, store, total, where
-from arboleda.engine.offers import offer
+from arboleda.engine.direct import search_cuts
+from arboleda.engine.lanes import WIDTH, as_ints, load, store
 from arboleda.engine.ranks import value_of
 from arboleda.engine.rules import DISTANCES
 from arboleda.engine.samples import condense
-from arboleda.engine.search import is_plain_squares, search_and_refine
+from arboleda.engine.search import may_search_directly, search_and_refine
 from arboleda.engine.workspace import Sample, Workspace
 
 _FEW_ROWS = 48
@@ -25,18 +26,30 @@ def node_chance(work: Workspace, purpose: int) -> float:
 
 
 @inlined
-def draw_cut(work: Workspace, sample: Sample, low: int, high: int) -> int:
-    """Draw a threshold between the values of two ranks, and give a key that parts the sample as it does."""
+def draw_threshold(work: Workspace, low: int, high: int) -> float:
+    """Give the candidate a threshold between the values of two ranks; NaN if these span no finite range."""
     table, column, fraction = work.table, work.candidate.feature, node_chance(work, 0)
-    if table.n_levels[column] > 0:
-        return low + int(fraction * (high - low))
-    least, greatest = value_of(table, column, low), value_of(table, column, high)
-    threshold = least * (1 - fraction) + greatest * fraction
-    if not math.isfinite(threshold):
-        return low + int(fraction * (high - low))
-    work.candidate.threshold = threshold = (
-        threshold if (least <= threshold) & (threshold < greatest) else least
-    )
+    work.candidate.threshold = np.nan
+    if table.n_levels[column] == 0:
+        least, greatest = value_of(table, column, low), value_of(table, column, high)
+        threshold = least * (1 - fraction) + greatest * fraction
+        if math.isfinite(threshold):
+            work.candidate.threshold = threshold if (least <= threshold) & (threshold < greatest) else least
+    return work.candidate.threshold
+
+
+@inlined
+def draw_rank(work: Workspace, low: int, high: int) -> int:
+    """The highest key that goes left, where there is no threshold to draw."""
+    return low + int(node_chance(work, 0) * (high - low))
+
+
+@inlined
+def draw_cut(work: Workspace, sample: Sample, low: int, high: int) -> int:
+    """Draw a threshold, and give a key that parts the sample as it does."""
+    table, column, threshold = work.table, work.candidate.feature, draw_threshold(work, low, high)
+    if math.isnan(threshold):
+        return draw_rank(work, low, high)
     cut, span = low, high - low
     if sample.n <= min(span, _FEW_ROWS):
         for i in range(sample.n):
@@ -52,8 +65,8 @@ def draw_cut(work: Workspace, sample: Sample, low: int, high: int) -> int:
 
 @inlined
 def try_cut(work: Workspace, sample: Sample, cut: int) -> None:
-    if work.node.is_tame & is_plain_squares(work):
-        _score_squares(work, sample, cut)
+    if may_search_directly(work):
+        search_cuts(work, sample, cut, 1)
     elif work.node.criterion != DISTANCES:
         search_and_refine(work, condense(work, sample, cut + 1, cut), -1)
     else:
@@ -61,34 +74,3 @@ def try_cut(work: Workspace, sample: Sample, cut: int) -> None:
             store(work.keys.placed, i, as_ints(load(sample.keys, i) > cut) + cut)
         sample.keys, sample.low, sample.high = work.keys.placed, cut, cut + 1
         search_and_refine(work, sample, -1)
-
-
-@inlined
-def _score_squares(work: Workspace, sample: Sample, cut: int) -> None:
-    node, is_classes, min_rows = work.node, work.rules.n_classes > 0, work.rules.min_leaf_rows
-    left_weight, squares, all_residuals = _sum_left(sample, cut, sample.weights, -1), 0.0, 0.0
-    for channel in range(int(is_classes), node.n_channels):
-        if is_classes:
-            residuals = _sum_left(sample, cut, sample.weights, channel) - left_weight * node.values[channel]
-            all_residuals += residuals
-        else:
-            residuals = _sum_left(sample, cut, sample.amounts[channel * sample.stride :], -1)
-        squares += residuals * residuals
-    # The first class's residuals are those of all the others, negated.
-    squares, right_weight = squares + all_residuals * all_residuals, node.weight - left_weight
-    left_rows = _sum_left(sample, cut, sample.counts, -1) if min_rows > 1 else 1.0
-    if (min(left_weight, right_weight) >= node.min_side_weight) & (
-        min(left_rows, node.n - left_rows) >= min_rows
-    ):
-        offer(work, squares * node.weight / (left_weight * right_weight), cut)
-
-
-@inlined
-def _sum_left(sample: Sample, cut: int, values: Floats, label: int) -> float:
-    """Over the rows with this label, or over all if it is -1."""
-    keys, labels, n, sums = sample.keys, sample.labels, sample.n, splat(0.0)
-    for i in range(0, n, WIDTH):
-        counts = (load(keys, i) <= cut) & (numbered(i) < n)
-        counts = counts & (load(labels, i) == label) if label >= 0 else counts
-        sums = where(counts, sums + load(values, i), sums)
-    return total(sums)

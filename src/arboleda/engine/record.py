@@ -14,24 +14,35 @@ from arboleda.engine.workspace import MISSING_LEFT, Workspace
 
 
 @inlined
-def record_node(work: Workspace, out: PackedTrees) -> None:
-    node, tree, at = work.node, work.tree, work.tree.first_node + work.node.index
-    out.weight[at], out.n_rows[at] = node.weight * tree.weight_unit, node.n
-    out.impurity[at] = node.loss / node.weight * tree.loss_unit
-    # A median cannot be worked out from the leaves, so every node keeps its own.
-    if work.rules.criterion == DISTANCES:
-        _record_vector(work, out, tree.first_vector + node.index)
-        tree.n_vectors = tree.n_nodes
+def record_node(work: Workspace, out: PackedTrees, index: int, n: int, weight: float, loss: float) -> None:
+    tree, at = work.tree, work.tree.first_node + index
+    out.weight[at], out.n_rows[at] = weight * tree.weight_unit, n
+    out.impurity[at] = loss / weight * tree.loss_unit
 
 
 @inlined
-def record_split(work: Workspace, out: PackedTrees) -> None:
-    """The children are the next two nodes."""
-    at, best = work.tree.first_node + work.node.index, work.best
-    out.feature[at] = best.feature
-    out.threshold[at] = best.threshold
+def record_median(work: Workspace, out: PackedTrees) -> None:
+    """A median cannot be worked out from the leaves, so every node keeps its own."""
+    _record_vector(work, out, work.tree.first_vector + work.node.index)
+    work.tree.n_vectors = work.tree.n_nodes
+
+
+@inlined
+def record_split(work: Workspace, out: PackedTrees, below: int, above: int) -> None:
+    """The children are the next two nodes. `below` and `above` are the neighbours of the cut."""
+    tree, index, best = work.tree, work.node.index, work.best
+    at, neighbours = tree.first_node + index, tree.neighbours[3 * (tree.n_nodes >> 1) :]
+    out.feature[at], out.threshold[at], out.jump[at] = best.feature, best.threshold, tree.n_nodes - index
     out.missing_left[at] = best.missing == MISSING_LEFT
-    out.jump[at] = work.tree.n_nodes - work.node.index
+    neighbours[0], neighbours[1], neighbours[2] = index, below, above
+
+
+@inlined
+def record_pure_leaf(work: Workspace, out: PackedTrees, index: int, target: float) -> None:
+    """For a tree of one output."""
+    at = work.tree.first_node + index
+    out.feature[at], out.jump[at], out.missing_left[at] = LEAF, 0, False
+    out.threshold[at] = target * work.tree.target_unit if out.width == 1 else -1 - target
 
 
 @inlined

@@ -20,6 +20,7 @@ from arboleda.engine.monotonic import forbid_wrong_direction
 from arboleda.engine.offers import NO_GAIN, offer
 from arboleda.engine.rules import DISTANCES, SQUARES, UNLIMITED
 from arboleda.engine.sides import sum_sides
+from arboleda.engine.slots import highest_key
 from arboleda.engine.squares import score_squares
 from arboleda.engine.workspace import Sample, Workspace
 
@@ -58,11 +59,7 @@ def _offer_best_allowed(work: Workspace, sample: Sample) -> None:
     top = largest(tops)
     if top < work.candidate.gain:
         return
-    firsts, highest = splat(UNLIMITED), splat(-1)
+    firsts = splat(UNLIMITED)
     for slot in range(0, used, WIDTH):
         firsts = where(load(gain, slot) >= top - node.tolerance, minimum(firsts, numbered(slot)), firsts)
-    chosen, slot_of_row, keys, n = smallest(firsts), work.slots.of_row, sample.keys, sample.n
-    for i in range(0, n, WIDTH):
-        is_chosen = (load(slot_of_row, i) == chosen) & (numbered(i) < n)
-        highest = where(is_chosen, maximum(highest, load(keys, i)), highest)
-    offer(work, top, largest(highest))
+    offer(work, top, highest_key(work.slots, sample, smallest(firsts)))

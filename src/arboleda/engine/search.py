@@ -7,14 +7,18 @@ so only the few buckets whose bound reaches the best gain so far need to be sear
 import math
 
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.pairs import SMALL_SAMPLE, search_pairs
+from arboleda.engine.direct import list_upper_rows, search_cuts, search_pairs, search_sorted
+from arboleda.engine.lanes import bit_length
 from arboleda.engine.rules import LOGS, SQUARES
 from arboleda.engine.samples import condense
 from arboleda.engine.scan import scan_slots
-from arboleda.engine.slots import FEW_KEYS, bit_length, exact_slots, slots_by_shift
+from arboleda.engine.slots import FEW_KEYS, exact_slots, slots_by_shift
 from arboleda.engine.squares import list_suspects
 from arboleda.engine.workspace import Sample, Workspace
 
+_FEW_CUTS = 7
+_PAIRED_ROWS = 32
+_SORTED_ROWS = 256
 _MAX_BUCKETS = 1 << 14
 _RANGES_PER_BIT = 2
 """Each range costs a pass over the rows. Past this many times log2(n), sorting the sample is cheaper."""
@@ -28,25 +32,11 @@ def search_sample(work: Workspace, sample: Sample) -> None:
         search_and_refine(work, sample, -1)
 
 
-@inlined
-def _suits_pairs(work: Workspace, sample: Sample) -> bool:
-    node = work.node
-    has_one_sum = node.n_channels == 1 + (work.rules.n_classes > 0)
-    is_served = (node.criterion == SQUARES) | ((node.criterion == LOGS) & has_one_sum)
-    is_free = work.rules.monotonic[work.candidate.feature] == 0
-    return (sample.n <= SMALL_SAMPLE) & is_served & is_free & node.is_tame
-
-
-@inlined
-def is_plain_squares(work: Workspace) -> bool:
-    return (work.node.criterion == SQUARES) & (work.rules.monotonic[work.candidate.feature] == 0)
-
-
 @routine
 def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
     """Start from the suspect buckets that are listed, or from the whole sample if their number is -1."""
     histogram, part, n_searched = work.histogram, sample, 0
-    histogram.n_ranges, may_bound = 0, is_plain_squares(work)
+    histogram.n_ranges, may_bound = 0, (work.node.criterion == SQUARES) & _is_free(work)
     while True:
         if n_suspects >= 0:
             _join_suspects(work, n_suspects, part.high - part.low)
@@ -59,12 +49,54 @@ def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
                 pair = histogram.ranges[2 * histogram.n_ranges :]
                 part = condense(work, sample, pair[0], pair[1])
         n_suspects = 0
-        if _suits_pairs(work, part):
-            search_pairs(work, part)
-        else:
+        if not (may_search_directly(work) and _searches_directly(work, part)):
             _assign_slots(work, part, may_bound)
             scan_slots(work, part)
             n_suspects = list_suspects(work, part) if work.slots.shift > 0 else 0
+
+
+@inlined
+def _is_free(work: Workspace) -> bool:
+    return work.rules.monotonic[work.candidate.feature] == 0
+
+
+@inlined
+def may_search_directly(work: Workspace) -> bool:
+    is_served = (work.node.criterion == SQUARES) | (work.node.criterion == LOGS)
+    return is_served & _is_free(work) & work.node.is_tame
+
+
+@inlined
+def _suits_pairs(work: Workspace, sample: Sample) -> bool:
+    has_one_sum = work.node.n_channels == 1 + (work.rules.n_classes > 0)
+    return (sample.n <= _PAIRED_ROWS) & has_one_sum & may_search_directly(work)
+
+
+@inlined
+def _searches_directly(work: Workspace, sample: Sample) -> bool:
+    """Search the sample, unless a histogram would be quicker."""
+    n, n_cuts = sample.n, sample.high - sample.low + 2 * sample.margin
+    if n_cuts <= _FEW_CUTS:
+        search_cuts(work, sample, sample.low - sample.margin, n_cuts)
+        return True
+    if _suits_pairs(work, sample):
+        search_pairs(work, sample)
+        return True
+    most_rows = min(_SORTED_ROWS * (1 + (work.node.n_channels > 2)), _PAIRED_ROWS + n_cuts)
+    if n > most_rows and _probe_lowest(sample) < 2:
+        return False
+    n_upper = list_upper_rows(work, sample)
+    if n_upper > max(most_rows, min(n >> 2, 4 * _SORTED_ROWS)):
+        return False
+    search_sorted(work, sample, n_upper)
+    return True
+
+
+@inlined
+def _probe_lowest(sample: Sample) -> int:
+    """How many of three rows have the lowest key. Many columns are mostly zeros."""
+    keys, low = sample.keys, sample.low
+    return int(keys[0] <= low) + int(keys[sample.n >> 1] <= low) + int(keys[sample.n - 1] <= low)
 
 
 @inlined
@@ -75,8 +107,13 @@ def _assign_slots(work: Workspace, sample: Sample, may_bound: bool) -> None:
         return
     # A sum of n residuals wanders by about sqrt(n), so the bound bites once buckets hold fewer rows.
     n_buckets = min(max(int(6 * math.sqrt(n)), 16), _MAX_BUCKETS)
-    fits_exactly = span < min(n, 2 * n_buckets)
-    slots_by_shift(work.slots, sample, 0 if fits_exactly else bit_length(span // n_buckets))
+    if span < min(n, 2 * n_buckets):
+        slots_by_shift(work.slots, sample, 0)
+        return
+    if sample.margin == 0 and _probe_lowest(sample) > 0:
+        # On the margin a crowd has a bucket to itself, which is never opened.
+        sample.low, sample.margin = sample.low + 1, 1
+    slots_by_shift(work.slots, sample, bit_length(span // n_buckets))
 
 
 @inlined

@@ -2,21 +2,25 @@
 
 from arboleda.engine.arrays import Ints
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.lanes import WIDTH, as_ints, each, load, splat, store, where
+from arboleda.engine.lanes import (
+    WIDTH,
+    as_ints,
+    bit_length,
+    each,
+    largest,
+    load,
+    maximum,
+    numbered,
+    splat,
+    store,
+    where,
+)
 from arboleda.engine.workspace import Sample, Slots
 
 FEW_KEYS = 96
 """Up to this many keys, comparing all pairs beats sorting."""
 
 _MAX_DIGIT_BITS = 11
-
-
-@inlined
-def bit_length(number: int) -> int:
-    bits = 0
-    for step in (16, 8, 4, 2, 1):
-        bits += step * (number >> bits >> step > 0)
-    return bits + (number > 0)
 
 
 @inlined
@@ -28,14 +32,26 @@ def slots_by_shift(slots: Slots, sample: Sample, shift: int) -> None:
     for i in range(0, sample.n, WIDTH):
         key = load(keys, i)
         store(of_row, i, where(key > high, last, (key - origin) >> shift))
-    slots.used, slots.shift = last + 1, shift
+    slots.used, slots.shift, slots.is_regular = last + 1, shift, True
+
+
+@inlined
+def highest_key(slots: Slots, sample: Sample, slot: int) -> int:
+    """A key that parts the rows up to this slot from those after it."""
+    if slots.is_regular:
+        return min(sample.low + ((slot + 1 - sample.margin) << slots.shift) - 1, sample.high)
+    highest = splat(-1)
+    for i in range(0, sample.n, WIDTH):
+        is_in_slot = (load(slots.of_row, i) == slot) & (numbered(i) < sample.n)
+        highest = where(is_in_slot, maximum(highest, load(sample.keys, i)), highest)
+    return largest(highest)
 
 
 @routine
 def exact_slots(slots: Slots, keys: Ints, n: int, low: int, high: int) -> None:
     """Slots that never mix two keys, and number at most 2n."""
     of_row = slots.of_row
-    slots.shift = 0
+    slots.shift, slots.is_regular = 0, False
     if high - low < n:
         for i in range(0, n, WIDTH):
             store(of_row, i, load(keys, i) - low)

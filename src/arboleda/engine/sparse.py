@@ -22,13 +22,14 @@ def note_places(work: Workspace) -> None:
 def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample:
     """The entries with stand-ins for the zeros, or the whole node if that is as cheap or needed."""
     table, node, entries, whole, picked = work.table, work.node, work.entries, work.whole, work.keys.picked
-    n_stored = table.starts[column + 1] - table.starts[column] - 1
-    n_found, zero = _find_entries(work, column, n_stored), rank_of(table, column, n_stored)
+    n_stored = table.entry_starts[column + 1] - table.entry_starts[column] - 1
+    n_found, zero = _find_entries(work, column, n_stored), rank_of(table, table.by_column, column, n_stored)
     keys = entries.keys = entries.own_keys
     low, high = (zero, zero) if n_found < node.n else (keys[0], keys[0])
     for i in range(n_found):
         low, high = min(low, keys[i]), max(high, keys[i])
     entries.low, entries.high = whole.low, whole.high = low, high
+    entries.margin = whole.margin = 0
     if low == high:
         return entries
     if needs_every_row or 4 * n_found > node.n or not node.is_tame or node.criterion == DISTANCES:
@@ -47,7 +48,7 @@ def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample
 def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
     """List the places and the keys of the column's entries in the node."""
     table, rows, n, place_of_row = work.table, work.node.rows, work.node.n, work.tree.place_of_row
-    entry_rows = table.entry_rows[table.starts[column] :]
+    entry_rows = table.entry_rows[table.entry_starts[column] :]
     picked = work.keys.picked
     keys = work.entries.own_keys
     n_found = 0
@@ -58,7 +59,7 @@ def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
             picked[n_found], keys[n_found] = place, entry
             n_found += int(rows[place] == entry_rows[entry])
     else:
-        directory, scale = table.directory[table.starts[column] :], blocks_per_row(table, column)
+        directory, scale = table.directory[table.entry_starts[column] :], blocks_per_row(table, column)
         for place in range(n):
             entry, span = int(directory[(rows[place] * scale) >> 30]), int(table.fullest_block[column])
             while span > 1:
@@ -68,5 +69,5 @@ def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
             picked[n_found], keys[n_found] = place, entry
             n_found += int(entry_rows[entry] == rows[place])
     for i in each(n_found):
-        keys[i] = rank_of(table, column, keys[i])
+        keys[i] = rank_of(table, table.by_column, column, keys[i])
     return n_found

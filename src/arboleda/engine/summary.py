@@ -68,7 +68,7 @@ def summarise(work: Workspace) -> None:
 
 
 @inlined
-def _targets_of(work: Workspace, output: int) -> Floats:
+def targets_of(work: Workspace, output: int) -> Floats:
     """The first output travels with the rows; others are looked up."""
     if output == 0:
         return work.node.targets
@@ -82,7 +82,7 @@ def _targets_of(work: Workspace, output: int) -> Floats:
 @inlined
 def _summarise_output(work: Workspace, output: int) -> None:
     """An output that varies in the node gets the next channel."""
-    node, weights, targets, n = work.node, work.whole.weights, _targets_of(work, output), work.node.n
+    node, weights, targets, n = work.node, work.whole.weights, targets_of(work, output), work.node.n
     # Sums are taken about one of the targets, so that a large common offset costs no precision.
     origin, offset, low, high = targets[0], 0.0, 0.0, 0.0
     for _ in range(1 if node.is_tame else 2):

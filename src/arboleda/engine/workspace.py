@@ -1,20 +1,12 @@
 """The state of one thread while it grows trees. It is allocated once and serves tree after tree."""
 
-from dataclasses import fields
-from functools import cache
-from typing import Any, TypeVar
-
-import numpy as np
-
 from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.compiler import struct
 from arboleda.engine.grid import Grid
-from arboleda.engine.lanes import WIDTH
 from arboleda.engine.ranks import RankedTable
-from arboleda.engine.rules import DISTANCES, Rules
+from arboleda.engine.rules import Rules
 
 PENDING_FIELDS = 8
-_SHEET_CELLS = 1 << 23
 
 MISSING_RIGHT, MISSING_LEFT, NONE_MISSING = 0, 1, 2
 
@@ -102,7 +94,7 @@ class Sample:
     low: int
     high: int
     margin: int
-    """1 if stand-ins lie just outside the keys low..high, else 0."""
+    """1 if rows may also have the key just below `low` or just above `high`, as stand-ins do; else 0."""
     keys: Ints
     own_keys: Ints
     """Where `keys` points, unless it borrows the keys of another array."""
@@ -148,6 +140,8 @@ class Slots:
     used: int
     shift: int
     """Each slot spans 2**shift keys; if 0, no slot mixes two keys."""
+    is_regular: bool
+    """Whether they were made by a shift, rather than by counting or sorting."""
     of_row: Ints
     order: Ints
     spare_order: Ints
@@ -163,6 +157,8 @@ class Histogram:
     room: int
     cell_of_row: Ints
     planes: Floats
+    pairs: Floats
+    """Weights and amounts side by side, on their way to the planes."""
     masked: Floats
     weights: Floats
     counts: Floats
@@ -173,6 +169,8 @@ class Histogram:
     gain: Floats
     reach: Floats
     balance: Floats
+    sides: Floats
+    """For a direct search, the sums on one side of a vector of cuts."""
     first_cap: float
     last_cap: float
     suspect_lows: Ints
@@ -202,6 +200,29 @@ class Screen:
     bounds: Floats
     column_bounds: Floats
     carries: Floats
+
+
+@struct
+class Twig:
+    """A subtree whose rows fit one vector."""
+
+    is_enabled: bool
+    rows: Ints
+    weights: Floats
+    targets: Floats
+    alike: Ints
+    """For each row, the lanes with the same target, as bits."""
+    pairs: Floats
+    """For each row, a vector: the product of two rows' weights and the distance between their targets."""
+    keys: Ints
+    with_lower: Floats
+    with_higher: Floats
+    """A row's pairs summed over the node's rows on each side of it."""
+    least_weight: float
+    n_pending: int
+    members: Ints
+    indices: Ints
+    """A stack of the nodes that are yet to be split."""
 
 
 @struct
@@ -257,88 +278,7 @@ class Workspace:
     slots: Slots
     histogram: Histogram
     screen: Screen
+    twig: Twig
     medians: Medians
     levels: Levels
     frontier: Frontier
-
-
-def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
-    n_channels = max(rules.n_classes, rules.n_outputs)
-    n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
-    most_levels = int(n_ranks.max())
-    # Room for the rows, their stand-ins and a last vector, in whole vectors.
-    n = (table.n_rows + 3 * n_channels + 64) // WIDTH * WIDTH + 4 * WIDTH
-    by_output = n * rules.n_outputs
-    planes = max(4 * n, min((n_channels + 1) * n, 1 << 16))
-    p = table.n_columns
-    whole, entries, subset = (blank(Sample, n, amounts=by_output) for _ in range(3))
-    work = Workspace(
-        table=table,
-        grid=grid,
-        rules=rules,
-        tree=blank(
-            Tree,
-            2 * n,
-            neighbours=3 * n,
-            features=p,
-            constant_from=p,
-            constant_to=p,
-            all_targets=0,
-            target_ranks=0,
-        ),
-        node=blank(Node, 2 * n_channels + WIDTH, class_sums=WIDTH * (2 * rules.n_classes + 1)),
-        whole=whole,
-        entries=entries,
-        subset=subset,
-        candidate=blank(Split, 0),
-        best=blank(Split, 0),
-        keys=blank(Keys, n),
-        slots=blank(Slots, n, tally=2 * n),
-        histogram=blank(Histogram, n, planes=planes + 2 * WIDTH, ranges=n + 256),
-        screen=_new_screen(grid, rules, p),
-        medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
-        levels=blank(Levels, max(most_levels, n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1),
-        frontier=blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2)),
-    )
-    whole.stride = entries.stride = subset.stride = work.tree.capacity = n
-    subset.margin = 1
-    work.histogram.room = planes
-    work.levels.starts = np.append(0, np.cumsum(n_ranks)).astype(np.int64)
-    work.frontier.waiting = np.empty(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
-    return work
-
-
-def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
-    n_planes = max(rules.n_classes, 2)
-    plane_size = grid.n_buckets * (1 if rules.n_classes > 0 else 2)
-    size = n_planes * plane_size
-    # Deep paths wrap around the sheets, and a node whose sheet was taken goes unscreened.
-    n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // (size + 1), 2))
-    screen = blank(
-        Screen,
-        grid.n_buckets,
-        sheets=n_sheets * size,
-        owners=n_sheets,
-        column_bounds=n_columns,
-        carries=WIDTH * n_planes,
-    )
-    screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
-    screen.least_rows = max(n_planes * grid.n_buckets // n_columns, 64)
-    return screen
-
-
-Struct = TypeVar("Struct")
-
-
-def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
-    """A struct of zeros. Pages that are never touched cost nothing."""
-    instance = object.__new__(cls)
-    for name, kind, is_array in _field_kinds(cls):  # type: ignore[arg-type]
-        vars(instance)[name] = np.zeros(other_sizes.get(name, size), kind) if is_array else kind()
-    return instance
-
-
-@cache
-def _field_kinds(cls: type) -> list[tuple[str, Any, bool]]:
-    layouts = [(field.name, getattr(field.type, "__metadata__", None), field.type) for field in fields(cls)]
-    return [(name, layout[0].dtype if layout else kind, bool(layout)) for name, layout, kind in layouts]

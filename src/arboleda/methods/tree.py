@@ -13,7 +13,8 @@ from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.compiler import COMPILED
 from arboleda.engine.grower import Grower
 from arboleda.engine.prune import prune
-from arboleda.engine.ranks import RankedTable, rank_table
+from arboleda.engine.ranking import rank_table
+from arboleda.engine.ranks import RankedTable
 from arboleda.engine.threads import map_in_background
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
@@ -30,6 +31,7 @@ CRITERIA = {
 }
 CLASS_CRITERIA = ("gini", "entropy", "log_loss", "error")
 
+_SHALLOW = 8
 _STEPS_FOR_BACKGROUND = 1 << 25
 """Past this many cells times levels a tree takes a while, so it grows where Ctrl-C can cancel it."""
 
@@ -78,7 +80,11 @@ class TreeLearner:
     ) -> None:
         self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
         self.table = table or rank_table(
-            problem.X, problem.categorical, n_threads, settings.splitter == "best"
+            problem.X,
+            problem.categorical,
+            n_threads,
+            settings.splitter == "best",
+            _limit(settings.max_depth) > _SHALLOW,
         )
         self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded))
         self.cancel = self._grower.cancel

@@ -61,7 +61,7 @@ def test_columns_with_few_values_travel_light():
     ranked = RankedJob.of(ab.RandomForestRegressor()._prepare(X, X[:, 0]))
     sent = pickle.dumps(ranked)
     assert len(sent) < X.nbytes / 3
-    assert_array_equal(pickle.loads(sent).table.words, ranked.table.words)
+    assert_array_equal(pickle.loads(sent).table.by_column.bytes, ranked.table.by_column.bytes)
     assert_array_equal(pickle.loads(sent).table.doubles, ranked.table.doubles)
 
 

@@ -123,12 +123,18 @@ def set_apart(access: Any, kind: str) -> Any:
     return access
 
 
+def item_kind(address: Any) -> str:
+    """No struct may hold two views of one memory with different types."""
+    item = address.type.pointee
+    return str(getattr(item, "element", item))
+
+
 def load_item(builder: Any, address: Any, align: int | None = None) -> Any:
-    return set_apart(builder.load(address, align=align), "item")
+    return set_apart(builder.load(address, align=align), item_kind(address))
 
 
 def store_item(builder: Any, value: Any, address: Any, align: int | None = None) -> None:
-    set_apart(builder.store(value, address, align=align), "item")
+    set_apart(builder.store(value, address, align=align), item_kind(address))
 
 
 def item_address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:

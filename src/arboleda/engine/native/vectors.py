@@ -10,9 +10,9 @@ from numba.core import cgutils, types
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
 
-from arboleda.engine.native.structs import item_address, load_item, set_apart, store_item
+from arboleda.engine.native.structs import item_address, item_kind, load_item, set_apart, store_item
 
-WIDTH = 8
+WIDTH, RUN = 8, 16
 I32, I64, F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _LOG_2_IN_PARTS = (0.6931471803691238, 1.9082149292705877e-10)
 
@@ -42,6 +42,9 @@ class Emitter:
         signature = types.range_state64_type(types.int64)
         return self.context.get_function(range, signature)(self.b, [n])
 
+    def bit_length(self, number: Any) -> Any:
+        return self.b.sub(I64(64), self.b.ctlz(number, cgutils.false_bit))
+
     def numbered(self, start: Any) -> Any:
         return self.b.add(self.splat(start), _constant(I32, range(WIDTH)))
 
@@ -69,18 +72,25 @@ class Emitter:
             result = self.b.insert_element(result, self.b.load(self._address(array, index)), lane)
         return result
 
-    def gather_packed(self, words: Any, packing: Any, indices: Any, start: Any) -> Any:
-        # Each lane reads a whole word from its item's first byte, on a little-endian processor.
-        b, result, size = self.b, _constant(I32, 0), self.b.sub(I64(2), packing)
-        first_byte = b.bitcast(self._address(words, I64(0)), cgutils.voidptr_t)
+    def read_bytes(self, array: Any, start: Any, size: Any) -> Any:
+        return self.b.zext(self.b.and_(self._word(array, start), self._low_bytes(size)), I64)
+
+    def gather_bytes(self, array: Any, step: Any, size: Any, indices: Any) -> Any:
+        b, words = self.b, _constant(I32, 0)
         for lane in range(WIDTH):
-            index = b.zext(b.load(self._address(indices, b.add(start, I64(lane)), 2)), I64)
-            if self.context.enable_boundscheck:
-                self._address(words, b.add(b.lshr(index, packing), I64(1)))
-            word = b.load(b.bitcast(b.gep(first_byte, [b.shl(index, size)]), I32.as_pointer()), align=1)
-            result = b.insert_element(result, word, I32(lane))
-        mask = b.sub(b.shl(I64(1), b.shl(I64(8), size)), I64(1))
-        return b.and_(result, self.splat(b.trunc(mask, I32)))
+            index = b.zext(b.load(self._address(indices, I64(lane), 3)), I64)
+            words = b.insert_element(words, self._word(array, b.mul(index, step)), I32(lane))
+        return b.and_(words, self.splat(self._low_bytes(size)))
+
+    def _word(self, array: Any, start: Any) -> Any:
+        """Four bytes at once, on a little-endian processor."""
+        if self.context.enable_boundscheck:
+            self._address(array, self.b.add(start, I64(3)))
+        address = self._address(array, start)
+        return set_apart(self.b.load(self.b.bitcast(address, I32.as_pointer()), align=1), item_kind(address))
+
+    def _low_bytes(self, size: Any) -> Any:
+        return self.b.trunc(self.b.sub(self.b.shl(I64(1), self.b.shl(size, I64(3))), I64(1)), I32)
 
     def append(self, array: Any, start: Any, values: Any, keep: Any) -> None:
         address = self._vector_address(array, start)
@@ -94,13 +104,26 @@ class Emitter:
         arguments = [packed, address, I32(4), filled]
         signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         name = f"llvm.masked.store.{_suffix(values.type)}.p0"
-        set_apart(self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), arguments), "item")
+        set_apart(
+            self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), arguments),
+            item_kind(address),
+        )
 
     def add_at(self, array: Any, indices: Any, amounts: Any, n: Any) -> None:
         with cgutils.for_range(self.b, n) as loop:
             index = self.b.zext(self.b.load(self._address(indices, loop.index, 1)), I64)
             amount, cell = self.b.load(self._address(amounts, loop.index, 2)), self._address(array, index)
             store_item(self.b, self.b.fadd(self.b.load(cell), amount), cell)
+
+    def add_pairs_at(self, pairs: Any, indices: Any, firsts: Any, seconds: Any, n: Any) -> None:
+        b = self.b
+        with cgutils.for_range(b, n) as loop:
+            pair = ir.VectorType(F64, 2)(None)
+            for lane, amounts in enumerate((firsts, seconds)):
+                pair = b.insert_element(pair, b.load(self._address(amounts, loop.index, 2 + lane)), I32(lane))
+            index = b.zext(b.load(self._address(indices, loop.index, 1)), I64)
+            cell = b.bitcast(self._address(pairs, b.mul(index, I64(2))), pair.type.as_pointer())
+            store_item(b, b.fadd(b.load(cell, align=8), pair), cell, 8)
 
     def add_same_at(self, array: Any, indices: Any, n: Any, amount: Any) -> None:
         """`amount` may be a short vector, which then is the size of an item."""
@@ -153,7 +176,8 @@ class Emitter:
         return convert(values, ir.VectorType(I32, WIDTH))
 
     def as_floats(self, values: Any) -> Any:
-        return self.b.sitofp(values, ir.VectorType(F64, WIDTH))
+        convert = self.b.sitofp if values.type.element == I32 else self.b.fpext
+        return convert(values, ir.VectorType(F64, WIDTH))
 
     def total(self, values: Any) -> Any:
         return self._fold(values, self.b.fadd if values.type.element == F64 else self.b.add)
@@ -165,13 +189,48 @@ class Emitter:
         return self._fold(values, self.maximum)
 
     def count(self, condition: Any) -> Any:
-        return self.b.ctpop(self.b.zext(self.b.bitcast(condition, ir.IntType(WIDTH)), I64))
+        return self.b.ctpop(self.as_bits(condition))
+
+    def as_bits(self, condition: Any) -> Any:
+        return self.b.zext(self.b.bitcast(condition, ir.IntType(WIDTH)), I64)
+
+    def as_mask(self, bits: Any) -> Any:
+        return self.b.bitcast(self.b.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
+
+    def first_bit(self, bits: Any) -> Any:
+        return self.b.cttz(bits, cgutils.false_bit)
 
     def sums_through(self, values: Any) -> Any:
         return self._running_sums(values, -1)
 
     def sums_after(self, values: Any) -> Any:
         return self._running_sums(self._shift(values, 1), 1)
+
+    def sort_run(self, items: Any, start: Any) -> None:
+        self._exchange_within(items, start, [1, 3, 1, 7, 2, 1, 15, 4, 2, 1])
+
+    def sort_bitonic_run(self, items: Any, start: Any) -> None:
+        self._exchange_within(items, start, [8, 4, 2, 1])
+
+    def exchange_runs(self, items: Any, first: Any, second: Any, mirrored: Any) -> None:
+        def face(run: Any) -> Any:
+            return self.b.select(mirrored, self._shuffle(run, list(range(RUN))[::-1]), run)
+
+        addresses = [self._vector_address(items, start, RUN) for start in (first, second)]
+        lows, highs = (load_item(self.b, address, 4) for address in addresses)
+        highs = face(highs)
+        store_item(self.b, self.minimum(lows, highs), addresses[0], 4)
+        store_item(self.b, face(self.maximum(lows, highs)), addresses[1], 4)
+
+    def _exchange_within(self, items: Any, start: Any, patterns: list[int]) -> None:
+        """For each pattern, put in order every two items whose places differ in just those bits."""
+        address = self._vector_address(items, start, RUN)
+        run = load_item(self.b, address, 4)
+        for pattern in patterns:
+            others = self._shuffle(run, [lane ^ pattern for lane in range(RUN)])
+            picks = _constant(I32, [lane + RUN * (lane ^ pattern < lane) for lane in range(RUN)])
+            run = self.b.shuffle_vector(self.minimum(run, others), self.maximum(run, others), picks)
+        store_item(self.b, run, address, 4)
 
     def repeat_first(self, values: Any) -> Any:
         return self._shuffle(values, [0] * WIDTH)
@@ -191,15 +250,15 @@ class Emitter:
     def _address(self, array: Any, index: Any, argument: int = 0) -> Any:
         return item_address(self.context, self.b, self.types[argument], array, index)
 
-    def _vector_address(self, array: Any, start: Any) -> Any:
+    def _vector_address(self, array: Any, start: Any, width: int = WIDTH) -> Any:
         if self.context.enable_boundscheck:
-            self._address(array, self.b.add(start, I64(WIDTH - 1)))
+            self._address(array, self.b.add(start, I64(width - 1)))
         address = self._address(array, start)
-        return self.b.bitcast(address, ir.VectorType(address.type.pointee, WIDTH).as_pointer())
+        return self.b.bitcast(address, ir.VectorType(address.type.pointee, width).as_pointer())
 
     def _shuffle(self, values: Any, lanes: list[int]) -> Any:
         """Pick lanes; lane number WIDTH is a zero."""
-        return self.b.shuffle_vector(values, _constant(values.type.element, 0), _constant(I32, lanes))
+        return self.b.shuffle_vector(values, values.type(None), _constant(I32, lanes))
 
     def _shift(self, values: Any, by: int) -> Any:
         return self._shuffle(values, [lane if 0 <= lane < WIDTH else WIDTH for lane in range(by, WIDTH + by)])
@@ -232,7 +291,7 @@ class Emitter:
 
 def _constant(element: ir.Type, values: Any) -> ir.Constant:
     values = [values] * WIDTH if isinstance(values, int | float) else list(values)
-    return ir.Constant(ir.VectorType(element, WIDTH), [element(value) for value in values])
+    return ir.Constant(ir.VectorType(element, len(values)), [element(value) for value in values])
 
 
 def _suffix(vector: ir.VectorType) -> str:
@@ -250,6 +309,12 @@ def _common(*operands: types.Type) -> tuple[Any, ...]:
 # An operation that is not listed takes lanes and gives the same kind.
 SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "each": lambda n: (types.range_state64_type, types.int64),
+    "bit_length": lambda number: (types.int64, types.int64),
+    "first_bit": lambda bits: (types.int64, types.int64),
+    "as_mask": lambda bits: (MASK, types.int64),
+    "as_bits": lambda condition: (types.int64, MASK),
+    **dict.fromkeys(["sort_run", "sort_bitonic_run"], lambda items, start: (types.none, items, types.int64)),
+    "exchange_runs": lambda items, *_: (types.none, items, types.int64, types.int64, types.boolean),
     "numbered": lambda start: (INTS, types.int32),
     "load": lambda array, start: (Vector(array.dtype), array, types.int64),
     "store": lambda array, start, values: (types.none, array, types.int64, Vector(array.dtype)),
@@ -257,12 +322,14 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "add_same_at": lambda array, indices, n, amount: (types.none, array, indices, types.int64, amount),
     "add_pair_at": lambda pairs, indices, n, *pair: (types.none, pairs, indices, types.int64, *pair),
     "gather": lambda array, indices: (Vector(array.dtype), array, INTS),
-    "gather_packed": lambda words, packing, indices, start: (INTS, words, types.int64, indices, types.int64),
+    "read_bytes": lambda array, start, size: (types.int64, array, types.int64, types.int64),
+    "gather_bytes": lambda array, step, size, indices: (INTS, array, types.int64, types.int64, indices),
     "append": lambda array, start, values, keep: (types.none, array, types.int64, Vector(array.dtype), MASK),
     "add_at": lambda array, indices, amounts, n: (types.none, array, indices, amounts, types.int64),
+    "add_pairs_at": lambda *arguments: (types.none, *arguments[:4], types.int64),
     "where": lambda condition, yes, no: (_common(yes, no)[0], MASK, *_common(yes, no)[1:]),
     "as_ints": lambda values: (INTS, values),
-    "as_floats": lambda values: (FLOATS, INTS),
+    "as_floats": lambda values: (FLOATS, values),
     "count": lambda condition: (types.int64, MASK),
     **dict.fromkeys(["total", "smallest", "largest"], lambda values: (values.dtype, values)),
 }

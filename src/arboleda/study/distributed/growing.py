@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from distributed import Future
-from numpy.typing import NDArray
 
-from arboleda.engine.ranks import RankedTable, rank_table
+from arboleda.engine.ranking import rank_table
+from arboleda.engine.ranks import RankedTable
 from arboleda.engine.threads import spans
 from arboleda.engine.trees import Trees
 from arboleda.estimators.bagged import Job
@@ -20,7 +20,6 @@ _TASKS_PER_THREAD = 16
 """Enough that threads finish together, and that a lost worker costs little."""
 _ROWS_IN_A_TASK = 1 << 20
 """Summed over its trees. This bounds the size of a result."""
-_PAGE = 1024
 
 
 @dataclass(eq=False)
@@ -37,42 +36,10 @@ class RankedJob:
         table = rank_table(problem.X, problem.categorical, n_threads)
         return cls(Job(no_rows, job.settings, job.bag), table)
 
-    def __getstate__(self) -> tuple[Job, dict[str, Any]]:
-        fields = vars(self.table).items()
-        return self.job, {name: _Pages.of(v) if isinstance(v, np.ndarray) else v for name, v in fields}
-
-    def __setstate__(self, state: tuple[Job, dict[str, Any]]) -> None:
-        self.job, fields = state
-        fields = {k: v.array() if isinstance(v, _Pages) else v for k, v in fields.items()}
-        self.table = RankedTable(**fields)
-
     def __sizeof__(self) -> int:
         """Dask spills and places by this."""
-        arrays = [*vars(self.table).values(), *vars(self.job.problem).values()]
-        return sum(getattr(array, "nbytes", 0) for array in arrays)
-
-
-@dataclass(frozen=True, eq=False)
-class _Pages:
-    """An array less its pages of zeros. The ranks of a column with few values are mostly such pages."""
-
-    is_used: NDArray[np.bool_]
-    used: NDArray[Any]
-    tail: NDArray[Any]
-
-    @classmethod
-    def of(cls, array: NDArray[Any]) -> Self | NDArray[Any]:
-        """The array itself if most of it is used: that is sent and stored with no copy."""
-        whole, tail = np.split(array, [len(array) // _PAGE * _PAGE])
-        pages = whole.reshape(-1, _PAGE)
-        is_used = pages.view(f"u{array.itemsize}").max(axis=1) > 0  # By its bits, -0.0 is not zero.
-        return cls(is_used, pages[is_used], tail) if 2 * is_used.sum() < len(pages) else array
-
-    def array(self) -> NDArray[Any]:
-        n_paged = len(self.is_used) * _PAGE
-        array = np.zeros(n_paged + len(self.tail), self.tail.dtype)
-        array[:n_paged].reshape(-1, _PAGE)[self.is_used], array[n_paged:] = self.used, self.tail
-        return array
+        owners = {self.table, self.table.by_column, self.table.by_row, self.job.problem}
+        return sum(getattr(array, "nbytes", 0) for owner in owners for array in vars(owner).values())
 
 
 def grow_on(cluster: Cluster, job: Job, n_threads: int, progress: Progress | None) -> Ensemble:

@@ -131,7 +131,7 @@ def _fewest_parts(cluster: Cluster, census: Census) -> int:
     survey, n_rows = census.survey, sum(census.lengths)
     ranks = min(survey.n_bytes, _BYTES_PER_RANK * n_rows * survey.schema.n_features)
     ranking = _COPIES_OF_A_PART * survey.n_bytes + ranks
-    growing = survey.n_bytes + 2 * ranks + _WORKING_BYTES_PER_ROW * n_rows * survey.n_outputs
+    growing = survey.n_bytes + 3 * ranks + _WORKING_BYTES_PER_ROW * n_rows * survey.n_outputs
     return math.ceil(max(ranking, growing) / cluster.bytes_per_thread)
 
 

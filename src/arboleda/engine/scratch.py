@@ -1,0 +1,138 @@
+"""Allocate a thread's `Workspace`."""
+
+from dataclasses import fields
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from arboleda.engine.grid import Grid
+from arboleda.engine.lanes import RUN, WIDTH
+from arboleda.engine.ranks import RankedTable
+from arboleda.engine.rules import DISTANCES, Rules
+from arboleda.engine.twigs import suits_twigs
+from arboleda.engine.workspace import (
+    PENDING_FIELDS,
+    Frontier,
+    Histogram,
+    Keys,
+    Levels,
+    Medians,
+    Node,
+    Sample,
+    Screen,
+    Slots,
+    Split,
+    Tree,
+    Twig,
+    Workspace,
+)
+
+Struct = TypeVar("Struct")
+
+_SHEET_CELLS = 1 << 23
+_CACHE_LINE = 64
+
+
+def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
+    n_channels = max(rules.n_classes, rules.n_outputs)
+    n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
+    # Room for the rows, their stand-ins and a last vector, in whole vectors.
+    n = (table.n_rows + 3 * n_channels + 64) // WIDTH * WIDTH + 4 * WIDTH
+    by_output, p = n * rules.n_outputs, table.n_columns
+    planes = max(4 * n, min((n_channels + 1) * n, 1 << 16))
+    whole, entries, subset = (blank(Sample, n, keys=0, amounts=by_output) for _ in range(3))
+    work = Workspace(
+        table=table,
+        grid=grid,
+        rules=rules,
+        tree=blank(
+            Tree,
+            2 * n,
+            neighbours=3 * n,
+            features=p,
+            constant_from=p,
+            constant_to=p,
+            all_targets=0,
+            target_ranks=0,
+            place_of_row=n * table.is_sparse,
+        ),
+        node=blank(Node, 2 * n_channels + WIDTH, class_sums=WIDTH * (2 * rules.n_classes + 1)),
+        whole=whole,
+        entries=entries,
+        subset=subset,
+        candidate=blank(Split, 0),
+        best=blank(Split, 0),
+        keys=blank(Keys, n),
+        slots=blank(Slots, n, order=n + RUN, tally=2 * n),
+        histogram=blank(Histogram, n, planes=0, pairs=0, sides=WIDTH * (n_channels + 2), ranges=n + 256),
+        screen=_new_screen(grid, rules, p),
+        twig=blank(Twig, WIDTH, pairs=WIDTH * WIDTH),
+        medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
+        levels=blank(
+            Levels, max(int(n_ranks.max()), n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1
+        ),
+        frontier=blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2), waiting=0),
+    )
+    whole.stride = entries.stride = subset.stride = work.tree.capacity = n
+    subset.keys, subset.margin = subset.own_keys, 1
+    work.histogram.room, work.histogram.planes = planes, _unset(planes + 2 * WIDTH)
+    work.histogram.pairs = _unset(4 * n * (rules.n_classes == 0) + 8 * WIDTH)
+    work.twig.is_enabled = suits_twigs(table, rules)
+    work.levels.starts = np.append(0, np.cumsum(n_ranks)).astype(np.int64)
+    work.frontier.waiting = _unset(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
+    return work
+
+
+def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
+    n_planes = max(rules.n_classes, 2)
+    plane_size = grid.n_buckets * (1 if rules.n_classes > 0 else 2)
+    size = n_planes * plane_size
+    # Deep paths wrap around the sheets, and a node whose sheet was taken goes unscreened.
+    n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // (size + 1), 2))
+    screen = blank(
+        Screen, grid.n_buckets, sheets=0, owners=n_sheets, column_bounds=n_columns, carries=WIDTH * n_planes
+    )
+    screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
+    screen.sheets = _unset(n_sheets * size)
+    screen.least_rows = max(n_planes * grid.n_buckets // n_columns, 64)
+    return screen
+
+
+def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
+    """A struct of zeros. Pages that are never touched cost nothing.
+
+    Each array takes an odd number of cache lines: vectors then straddle none, and arrays that are read in
+    step do not compete for the same part of the cache.
+    """
+    instance, places, used = object.__new__(cls), [], 0
+    scalars, arrays = _fields_of(cls)  # type: ignore[arg-type]
+    for name, dtype in arrays:
+        places.append((name, other_sizes.get(name, size), dtype, used))
+        used += (places[-1][1] * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
+    memory = _aligned(np.zeros(used + _CACHE_LINE, np.uint8))
+    vars(instance).update(
+        scalars, **{name: np.ndarray(n, dtype, memory, at) for name, n, dtype, at in places}
+    )
+    return instance
+
+
+def _unset(size: int) -> np.ndarray:
+    """For sums that each use clears first."""
+    return np.ndarray(size, np.float64, _aligned(np.empty(8 * size + _CACHE_LINE, np.uint8)))
+
+
+def _aligned(memory: np.ndarray) -> np.ndarray:
+    return memory[-memory.ctypes.data % _CACHE_LINE :]
+
+
+@cache
+def _fields_of(cls: type) -> tuple[dict[str, Any], list[tuple[str, np.dtype[Any]]]]:
+    """Each scalar's zero, and each array's type."""
+    kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
+    arrays = {
+        name: np.dtype(kind.__metadata__[0].dtype)
+        for name, kind in kinds.items()
+        if hasattr(kind, "__metadata__")
+    }
+    return {name: kind() for name, kind in kinds.items() if name not in arrays}, list(arrays.items())
