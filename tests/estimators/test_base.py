@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -95,6 +96,11 @@ def test_a_failed_fit_leaves_the_earlier_model_as_it_was(name):
     assert pickle.dumps(model) == before
 
 
+def other_threads_frames():
+    tops = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+    return [frame for top in tops for frame, _ in traceback.walk_stack(top)]
+
+
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "AdaBoostClassifier", "GradientBoostingRegressor"])
 def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model(name):
     model, long = small(name, n_jobs=2).fit(X, Y), table(name, 20_000)
@@ -105,7 +111,7 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model(name):
             *long
         )
     assert_array_equal(model.predict(X), before)
-    assert not any(thread.name.startswith("arboleda") for thread in threading.enumerate())
+    assert not any("arboleda/" in frame.f_code.co_filename for frame in other_threads_frames())
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -94,14 +94,9 @@ def _list_values(cells: Any, step: int, firsts: Longs, columns: RankedColumns, t
     for column in range(columns.n_columns):
         items, start, n = cells[firsts[column] :], columns.list_starts[column], columns.lengths[column]
         listed, order = columns.lists[start:], columns.order[start:]
-        # Copying apart from hashing lets the cache misses overlap.
-        for item in each(n):
-            listed[item] = items[np.uint64(item * step)]
-        n_listed, is_complete = _keep_distinct(
-            listed, n, columns.places[columns.item_starts[column] :], table
-        )
-        if not is_complete:
-            for item in each(n_listed):
+        n_listed = _list_few(items, step, n, listed, columns.places[columns.item_starts[column] :], table)
+        if n_listed == 0:
+            for item in each(n):
                 listed[item] = items[np.uint64(item * step)]
             n_listed = n
         columns.list_starts[column + 1] = start + n_listed
@@ -112,27 +107,27 @@ def _list_values(cells: Any, step: int, firsts: Longs, columns: RankedColumns, t
 
 
 @inlined
-def _keep_distinct(listed: Floats, n: int, places: Shorts, table: Shorts) -> tuple[int, bool]:
-    """Move one of each value to the front, and count them. Gives up if they are many, or often collide."""
+def _list_few(items: Any, step: int, n: int, listed: Floats, places: Shorts, table: Shorts) -> int:
+    """List each value once, and count them. Gives up with 0 if they are many, or often collide."""
     n_listed, most = 0, min((n >> 4) + 16, _MOST_HASHED)
     n_slots, probes_left = 8 << bit_length(most), 4 * n
     for slot in each(n_slots):
         table[slot] = 0
     for item in range(n):
-        value = listed[item]
+        value = items[np.uint64(item * step)]
         key = _bits(value)
         slot = int(np.int64(((key ^ key >> np.uint64(32)) * _SCATTER) >> np.uint64(40))) & (n_slots - 1)
         place = np.int64(table[np.uint64(slot)]) - 1
         while place < 0 or _bits(listed[place]) != key:
             if (n_listed == most) | (probes_left == 0):
-                return n_listed, False
+                return 0
             if place < 0:
                 listed[n_listed], table[np.uint64(slot)], n_listed = value, n_listed + 1, n_listed + 1
             else:
                 slot, probes_left = (slot + 1) & (n_slots - 1), probes_left - 1
             place = np.int64(table[np.uint64(slot)]) - 1
         places[item] = place
-    return n_listed, True
+    return n_listed
 
 
 @kernel

@@ -1,15 +1,20 @@
 """Python threads for kernels, which release the GIL.
 
-Threads live no longer than the call that needs them, so a forked child inherits no pool.
+Starting a thread takes longer than many calls do, so idle ones are kept. A forked child starts its own.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from threading import Lock
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MOST_THREADS = 4096
 
 
 def map_in_order(
@@ -38,30 +43,80 @@ def _share_out(
     cancel: Callable[[], None],
     takes_part: bool,
 ) -> Iterator[Result]:
-    waiting: deque[tuple[Item, Future[Result]]] = deque()
+    crew, waiting = _Crew(function, n_workers), deque[Future[Result]]()
 
     def first_result() -> Result:
-        for place in range(len(waiting) if takes_part else 0):
-            item, future = waiting[place]
-            if not waiting[0][1].done() and future.cancel():
-                done_here: Future[Result] = Future()
-                done_here.set_result(function(item))
-                waiting[place] = item, done_here
-        return waiting.popleft()[1].result()
+        while takes_part and not waiting[0].done() and crew.run_next():
+            pass
+        result = waiting[0].result()
+        waiting.popleft()
+        return result
 
-    with ThreadPoolExecutor(n_workers, thread_name_prefix="arboleda") as pool:
-        try:
-            for item in items:
-                waiting.append((item, pool.submit(function, item)))
-                # Only a few results wait at a time, which bounds memory.
-                if len(waiting) > 2 * n_workers + 2:
-                    yield first_result()
-            while waiting:
+    try:
+        for item in items:
+            waiting.append(crew.submit(item))
+            # Only a few results wait at a time, which bounds memory.
+            if len(waiting) > 2 * n_workers + 2:
                 yield first_result()
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            cancel()
-            raise
+        while waiting:
+            yield first_result()
+    except BaseException:
+        cancel()
+        crew.dismiss()
+        raise
+
+
+class _Crew(Generic[Item, Result]):
+    """Up to `n_workers` of the pool's threads, each borrowed for as long as there are items to take."""
+
+    def __init__(self, function: Callable[[Item], Result], n_workers: int) -> None:
+        self._function, self._vacancies, self._lock = function, n_workers, Lock()
+        self._queue: deque[tuple[Item, Future[Result]]] = deque()
+        self._shifts: list[Future[None]] = []
+
+    def submit(self, item: Item) -> Future[Result]:
+        future: Future[Result] = Future()
+        with self._lock:
+            self._queue.append((item, future))
+            if self._vacancies > 0:
+                self._vacancies -= 1
+                self._shifts.append(_pool().submit(self._work))
+        return future
+
+    def run_next(self, is_worker: bool = False) -> bool:
+        """Returns False if no item is waiting."""
+        with self._lock:
+            if not self._queue:
+                self._vacancies += is_worker
+                return False
+            item, future = self._queue.popleft()
+        try:
+            future.set_result(self._function(item))
+        except BaseException as error:
+            future.set_exception(error)
+            if not is_worker:
+                raise
+        return True
+
+    def dismiss(self) -> None:
+        """Drop the items that wait, and let those under way finish."""
+        with self._lock:
+            self._queue.clear()
+        wait(self._shifts)
+
+    def _work(self) -> None:
+        while self.run_next(is_worker=True):
+            pass
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    # A thread is started only when none is idle.
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="arboleda")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item], n_threads: int) -> None:
