@@ -65,6 +65,7 @@ def struct(cls: Class) -> Class:
         if name in layouts and (value.dtype, value.strides) != layouts[name]:
             _check_short_array(value, layouts[name][0], f"{cls.__name__}.{name}")
         self.__dict__[name] = value
+        self.__dict__.pop("_field_values", None)
 
     if COMPILED:
         structs.register(cls, fields)

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.engine.allocation import blank
 from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.compiler import COMPILED
 from arboleda.engine.grid import lay_grid, no_grid
 from arboleda.engine.grow import Batch, grow_trees
 from arboleda.engine.ranks import RankedTable
 from arboleda.engine.rules import DISTANCES, SQUARES, Rules
-from arboleda.engine.scratch import blank, new_workspace
+from arboleda.engine.scratch import new_workspace
 from arboleda.engine.trees import Trees
 from arboleda.engine.twigs import TWIG_ROWS
 from arboleda.engine.workspace import Workspace

@@ -21,6 +21,13 @@ RUN = 16 if COMPILED else 1 << 10
 
 Lanes = NDArray[Any]
 Array = NDArray[Any]
+Start = int | slice
+
+_RECORD = np.dtype("f8,i4,i4")
+
+
+def _span(start: Start) -> slice:
+    return start if isinstance(start, slice) else slice(start, start + WIDTH)
 
 
 def padded(size: int, dtype: type = np.float64) -> Array:
@@ -35,13 +42,19 @@ def each(n: int) -> Iterable[Any]:
 
 
 @primitive
+def each_vector(n: int) -> Iterable[Any]:
+    """`range(0, n, WIDTH)` where lanes are not summed across turns: the interpreter takes one long vector."""
+    return [slice(0, n)]
+
+
+@primitive
 def bit_length(number: int) -> int:
     return int(number).bit_length()
 
 
 @primitive
-def numbered(start: int) -> Lanes:
-    return np.arange(start, start + WIDTH, dtype=np.int32)
+def numbered(start: Start) -> Lanes:
+    return np.arange(_span(start).start, _span(start).stop, dtype=np.int32)
 
 
 @primitive
@@ -50,8 +63,9 @@ def splat(value: float) -> Lanes:
 
 
 @primitive
-def load(array: Array, start: int) -> Lanes:
-    return array[start : start + WIDTH].copy().reshape(WIDTH)
+def load(array: Array, start: Start) -> Lanes:
+    span = _span(start)
+    return array[span].copy().reshape(span.stop - span.start)
 
 
 @primitive
@@ -62,13 +76,31 @@ def load_pairs(array: Array, start: int) -> tuple[Lanes, Lanes]:
 
 
 @primitive
-def store(array: Array, start: int, values: Lanes) -> None:
-    array[start : start + WIDTH] = values
+def store(array: Array, start: Start, values: Lanes) -> None:
+    array[_span(start)] = values
 
 
 @primitive
 def gather(array: Array, indices: Lanes) -> Lanes:
     return array[indices]
+
+
+@primitive
+def gather_listed(array: Array, indices: Array, start: Start) -> Lanes:
+    """Quicker than `gather`, for indices that are in memory."""
+    return array[load(indices, start)]
+
+
+@primitive
+def gather_records(records: Array, indices: Array, start: Start) -> tuple[Lanes, Lanes, Lanes]:
+    """The three fields of listed 16-byte records, which are a float and two integers."""
+    found = records.view(_RECORD)[load(indices, start)]
+    return found["f0"], found["f1"], found["f2"]
+
+
+@primitive
+def prefetch(array: Array, start: Start) -> None:
+    """Start to bring a vector's worth of 16-byte records into the cache. They need not exist."""
 
 
 @primitive
@@ -129,6 +161,11 @@ def minimum(first: Lanes, second: Lanes | float) -> Lanes:
 @primitive
 def maximum(first: Lanes, second: Lanes | float) -> Lanes:
     return np.where(first > second, first, second)
+
+
+@primitive
+def is_nan(values: Lanes) -> Lanes:
+    return np.isnan(values)
 
 
 @primitive

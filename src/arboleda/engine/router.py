@@ -1,12 +1,12 @@
-"""One step down a tree, for kernels that follow paths of their own rather than `walk`'s."""
+"""One step down a tree, and the levels of the tree in hand."""
 
 from typing import Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.arrays import Floats, Ints
 from arboleda.engine.compiler import inlined, struct
-from arboleda.engine.lanes import Lanes, as_floats, as_ints, gather, where
+from arboleda.engine.lanes import Lanes, as_floats, as_ints, gather, splat, where
 from arboleda.engine.trees import PackedTrees, Trees
 
 
@@ -15,13 +15,18 @@ class Router:
     """The current tree's orders of levels. Item 1 + f is about feature f, and item 0 about a leaf."""
 
     trees: PackedTrees
-    n_levels: Longs
+    has_levels: bool
+    """Whether any tree cuts a categorical column."""
+    n_levels: Ints
     """0 for a column of numbers."""
-    first_position: Longs
+    first_position: Ints
 
 
 def new_router(trees: Trees, n_features: int) -> Router:
-    return Router(trees.packed, np.zeros(1 + n_features, np.int64), np.zeros(1 + n_features, np.int64))
+    if len(trees.positions) >= 2**31:
+        raise ValueError("The trees order more than 2**31 levels in all. Use fewer trees or levels.")
+    has_levels = len(trees.order_feature) > 0
+    return Router(trees.packed, has_levels, *np.zeros((2, 1 + n_features * has_levels), np.int32))
 
 
 def dense(X: Any) -> Floats:
@@ -39,10 +44,9 @@ def enter_tree(router: Router, tree: int) -> None:
 
 
 @inlined
-def goes_right(router: Router, node: int, value: float, has_levels: bool) -> bool:
-    """`has_levels` says whether any tree cuts a categorical column."""
+def goes_right(router: Router, node: int, value: float) -> bool:
     trees = router.trees
-    if has_levels:
+    if router.has_levels:
         item = 1 + trees.feature[node]
         n_levels = router.n_levels[item]
         is_level = (value >= 0) & (value < n_levels)
@@ -53,15 +57,22 @@ def goes_right(router: Router, node: int, value: float, has_levels: bool) -> boo
 
 
 @inlined
+def place_levels(router: Router, features: Lanes, values: Lanes) -> Lanes:
+    """Turn the codes of categorical features into their positions, or NaN for a level that has none."""
+    n_levels = gather(router.n_levels, features + 1)
+    is_level = (values >= 0.0) & (values < as_floats(n_levels))
+    places = gather(router.first_position, features + 1) + as_ints(where(is_level, values, 0.0))
+    positions = gather(router.trees.positions, where(is_level, places, 0))
+    return where(n_levels == 0, values, where(is_level & (positions > 0), as_floats(positions), np.nan))
+
+
+@inlined
 def sides_of(router: Router, node: int, values: Lanes) -> Lanes:
     """`goes_right` for lanes, as 1.0 or 0.0."""
     trees = router.trees
-    item, threshold = 1 + trees.feature[node], trees.threshold[node]
-    if router.n_levels[item] > 0:
-        is_level = (values >= 0.0) & (values < float(router.n_levels[item]))
-        codes = as_ints(where(is_level, values, 0.0))
-        positions = as_floats(gather(trees.positions[router.first_position[item] :], codes))
-        values = where(is_level & (positions > 0.0), positions, np.nan)
+    threshold = trees.threshold[node]
+    if router.has_levels and router.n_levels[1 + trees.feature[node]] > 0:
+        values = place_levels(router, splat(trees.feature[node]), values)
     return where(values > threshold, 1.0, where(values <= threshold, 0.0, 1.0 - trees.missing_left[node]))
 
 

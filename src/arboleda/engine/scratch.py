@@ -1,11 +1,8 @@
 """Allocate a thread's `Workspace`."""
 
-from dataclasses import fields
-from functools import cache
-from typing import Any, TypeVar
-
 import numpy as np
 
+from arboleda.engine.allocation import blank, unset
 from arboleda.engine.grid import Grid
 from arboleda.engine.lanes import RUN, WIDTH
 from arboleda.engine.ranks import RankedTable
@@ -28,10 +25,7 @@ from arboleda.engine.workspace import (
     Workspace,
 )
 
-Struct = TypeVar("Struct")
-
 _SHEET_CELLS = 1 << 23
-_CACHE_LINE = 64
 
 
 def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
@@ -76,11 +70,11 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
     )
     whole.stride = entries.stride = subset.stride = work.tree.capacity = n
     subset.keys, subset.margin = subset.own_keys, 1
-    work.histogram.room, work.histogram.planes = planes, _unset(planes + 2 * WIDTH)
-    work.histogram.pairs = _unset(4 * n * (rules.n_classes == 0) + 8 * WIDTH)
+    work.histogram.room, work.histogram.planes = planes, unset(planes + 2 * WIDTH)
+    work.histogram.pairs = unset(4 * n * (rules.n_classes == 0) + 8 * WIDTH)
     work.twig.is_enabled = suits_twigs(table, rules)
     work.levels.starts = np.append(0, np.cumsum(n_ranks)).astype(np.int64)
-    work.frontier.waiting = _unset(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
+    work.frontier.waiting = unset(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
     return work
 
 
@@ -94,45 +88,6 @@ def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
         Screen, grid.n_buckets, sheets=0, owners=n_sheets, column_bounds=n_columns, carries=WIDTH * n_planes
     )
     screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
-    screen.sheets = _unset(n_sheets * size)
+    screen.sheets = unset(n_sheets * size)
     screen.least_rows = max(n_planes * grid.n_buckets // n_columns, 64)
     return screen
-
-
-def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
-    """A struct of zeros. Pages that are never touched cost nothing.
-
-    Each array takes an odd number of cache lines: vectors then straddle none, and arrays that are read in
-    step do not compete for the same part of the cache.
-    """
-    instance, places, used = object.__new__(cls), [], 0
-    scalars, arrays = _fields_of(cls)  # type: ignore[arg-type]
-    for name, dtype in arrays:
-        places.append((name, other_sizes.get(name, size), dtype, used))
-        used += (places[-1][1] * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
-    memory = _aligned(np.zeros(used + _CACHE_LINE, np.uint8))
-    vars(instance).update(
-        scalars, **{name: np.ndarray(n, dtype, memory, at) for name, n, dtype, at in places}
-    )
-    return instance
-
-
-def _unset(size: int) -> np.ndarray:
-    """For sums that each use clears first."""
-    return np.ndarray(size, np.float64, _aligned(np.empty(8 * size + _CACHE_LINE, np.uint8)))
-
-
-def _aligned(memory: np.ndarray) -> np.ndarray:
-    return memory[-memory.ctypes.data % _CACHE_LINE :]
-
-
-@cache
-def _fields_of(cls: type) -> tuple[dict[str, Any], list[tuple[str, np.dtype[Any]]]]:
-    """Each scalar's zero, and each array's type."""
-    kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
-    arrays = {
-        name: np.dtype(kind.__metadata__[0].dtype)
-        for name, kind in kinds.items()
-        if hasattr(kind, "__metadata__")
-    }
-    return {name: kind() for name, kind in kinds.items() if name not in arrays}, list(arrays.items())

@@ -156,7 +156,9 @@ class Trees:
         arrays = {name: array for name, array in self.__getstate__().items() if name != "nodes"}
         arrays["vectors"] = self.vectors.reshape(-1)
         links = {name: self.nodes[name] for name in NODE.names or ()}
-        return PackedTrees(n_trees=len(self), width=self.width, **links, **arrays)
+        return PackedTrees(
+            n_trees=len(self), width=self.width, records=self.nodes.view(np.float64), **links, **arrays
+        )
 
 
 def _plain(array: NDArray[Any]) -> NDArray[Any]:
@@ -183,6 +185,8 @@ class PackedTrees:
 
     n_trees: int
     width: int
+    records: Floats
+    """The nodes whole, for reading; their fields follow."""
     threshold: RecordFloats
     feature: RecordInts
     jump: RecordInts

@@ -1,7 +1,7 @@
-"""Send rows down the trees, a block of rows and a few hundred walks at a time.
+"""Send rows down the trees, and add up their leaves.
 
-Walks are independent and take no branch, so the processor overlaps them. Many rows share one tree,
-and a few rows go down many trees together. Either way, each row's sum adds the trees in order.
+Many rows share one tree, and a few rows go down many trees together. Either way, each row's sum adds the
+trees in order.
 """
 
 from typing import Any
@@ -10,54 +10,37 @@ import numpy as np
 
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import COMPILED, inlined, kernel, routine, struct
-from arboleda.engine.lanes import WIDTH, append, count, each, load, numbered, store
-from arboleda.engine.trees import PackedTrees
+from arboleda.engine.descent import Walks, descend
+from arboleda.engine.lanes import each
+from arboleda.engine.router import Router, add_vector, enter_tree
 
 WALKS = 256 if COMPILED else 1 << 14
 """How many walks advance together."""
-
-_STEPS = 4
-"""Levels that a walk goes down between checks of whether it has arrived."""
-
-_TILE = 32 if COMPILED else 1 << 14
 
 
 @struct
 class Walker:
     """One thread's scratch, and what to do with each leaf that is reached."""
 
-    trees: PackedTrees
+    router: Router
+    walks: Walks
     tree_weights: Floats
     tree_columns: Longs
     """The first column of the output that each tree adds to."""
     n_columns: int
-    depth: int
-    """At least 1, and less than `_STEPS` only if most trees are that shallow."""
     lists_leaves: bool
     """Whether to write each leaf's number, rather than add its prediction times its tree's weight."""
     divisor: float
     """What each finished sum is divided by."""
-    n_used: int
-    used_features: Ints
-    place_of_feature: Ints
-    """Where a feature goes in a row of the block. Codes of categories go after all the features."""
     block_rows: int
-    row_width: int
-    block: Floats
-    """Each row starts with -inf, which a leaf reads as its feature in order to stay where it is."""
-    has_missing: bool
+    """How many rows go through all the trees before the next do."""
     mask_step: int
     skipped: Flags
     """If the step is not 0, tree t leaves out row r when item t * mask_step + r is set."""
     rows: Ints
-    nodes: Ints
-    """By walk: its row of the block, and its root or, in the end, its leaf."""
-    active: Ints
-    places: Ints
-    offsets: Ints
-    jumps: Ints
-    """For the walks still under way: which walk, its node, where its row starts, and its next jump."""
+    """By walk: its row of the block."""
     ends: Ints
+    """By tree, of those that walk together: where its walks end."""
 
 
 @kernel
@@ -65,70 +48,52 @@ def walk_dense(
     walker: Walker, cells: Any, row_step: int, column_step: int, first: int, last: int, out: Floats
 ) -> None:
     """Walk rows first..last of a matrix that is given flat."""
+    walker.walks.column_step = column_step
     for start in range(first, last, walker.block_rows):
-        n = min(walker.block_rows, last - start)
-        if column_step == 1 and walker.n_used == walker.row_width - 1 == row_step >= WIDTH:
-            _copy_whole_rows(walker, cells[start * row_step :], n)
-        else:
-            _copy_columns(walker, cells[start * row_step :], row_step, column_step, n)
-        _walk_block(walker, start, n, out)
-
-
-@inlined
-def _copy_whole_rows(walker: Walker, cells: Any, n: int) -> None:
-    n_features, has_missing = walker.n_used, False
-    for row in range(n):
-        values = walker.block[row * walker.row_width + 1 :]
-        for feature in each(n_features):
-            value = values[feature] = cells[np.uint64(row * n_features + feature)]
-            has_missing |= value != value if COMPILED else True
-    walker.has_missing = has_missing
-
-
-@inlined
-def _copy_columns(walker: Walker, cells: Any, row_step: int, column_step: int, n: int) -> None:
-    block, width, has_missing = walker.block, walker.row_width, False
-    for tile in range(0, n, _TILE):
-        for k in range(walker.n_used):
-            feature = walker.used_features[k]
-            source = tile * row_step + feature * column_step
-            target = tile * width + walker.place_of_feature[feature]
-            for row in each(min(_TILE, n - tile)):
-                value = block[target + row * width] = cells[np.uint64(source + row * row_step)]
-                has_missing |= value != value if COMPILED else True
-    walker.has_missing = has_missing
+        _walk_block(
+            walker, cells[start * row_step :], row_step, start, min(walker.block_rows, last - start), out
+        )
 
 
 @kernel
 def walk_sparse(
-    walker: Walker, values: Floats, columns: Ints, starts: Longs, first: int, last: int, out: Floats
+    walker: Walker,
+    values: Floats,
+    columns: Ints,
+    starts: Longs,
+    block: Floats,
+    first: int,
+    last: int,
+    out: Floats,
 ) -> None:
-    """Walk rows first..last of a CSR matrix. The block holds zeros before and after."""
-    block, width = walker.block, walker.row_width
+    """Walk rows first..last of a CSR matrix, laid out in `block`, which holds zeros before and after."""
+    width, walker.walks.column_step = len(block) // walker.block_rows, 1
     for start in range(first, last, walker.block_rows):
         n = min(walker.block_rows, last - start)
-        walker.has_missing = False
         for row in range(n):
             for entry in range(starts[start + row], starts[start + row + 1]):
-                block[row * width + walker.place_of_feature[columns[entry]]] += values[entry]
-                walker.has_missing |= values[entry] != values[entry]
-        _walk_block(walker, start, n, out)
+                block[row * width + columns[entry]] += values[entry]
+        _walk_block(walker, block, width, start, n, out)
         for row in range(n):
             for entry in range(starts[start + row], starts[start + row + 1]):
-                block[row * width + walker.place_of_feature[columns[entry]]] = 0.0
+                block[row * width + columns[entry]] = 0.0
 
 
 @routine
-def _walk_block(walker: Walker, start: int, n: int, out: Floats) -> None:
-    trees = walker.trees
-    # Each tree writes its own positions of levels into the block, so such trees cannot walk together.
-    together = 1 if trees.order_starts[trees.n_trees] > 0 else max(WALKS // n, 1)
+def _walk_block(walker: Walker, cells: Any, row_step: int, start: int, n: int, out: Floats) -> None:
+    router, trees, walks = walker.router, walker.router.trees, walker.walks
+    # The router knows the levels of one tree at a time.
+    together = 1 if router.has_levels else max(WALKS // n, 1)
     for first_tree in range(0, trees.n_trees, together):
         last_tree = min(first_tree + together, trees.n_trees)
+        enter_tree(router, first_tree)
+        walks.last_to_fetch = trees.node_starts[min(last_tree + int(together == 1), trees.n_trees)] - 1
+        walks.next_to_fetch = trees.node_starts[last_tree] - 1
         for first_row in range(0, n, WALKS):
             n_walks = _start_walks(walker, first_tree, last_tree, start, first_row, min(WALKS, n - first_row))
-            _place_levels(walker, first_tree, n_walks)
-            _descend(walker, trees.node_starts[first_tree], n_walks)
+            for i in each(n_walks):
+                walks.starts[i] = walker.rows[i] * row_step
+            descend(walks, router, trees.node_starts[first_tree], cells, n_walks, False)
             done = 0
             for tree in range(first_tree, last_tree):
                 _deliver(walker, tree, first_tree, done, walker.ends[tree - first_tree] - done, start, out)
@@ -141,9 +106,9 @@ def _walk_block(walker: Walker, start: int, n: int, out: Floats) -> None:
 def _start_walks(
     walker: Walker, first_tree: int, last_tree: int, start: int, first_row: int, n_rows: int
 ) -> int:
-    rows, nodes, n_walks = walker.rows, walker.nodes, 0
+    rows, nodes, node_starts, n_walks = walker.rows, walker.walks.nodes, walker.router.trees.node_starts, 0
     for tree in range(first_tree, last_tree):
-        root = walker.trees.node_starts[tree] - walker.trees.node_starts[first_tree]
+        root = node_starts[tree] - node_starts[first_tree]
         if walker.mask_step == 0:
             for i in each(n_rows):
                 rows[n_walks + i], nodes[n_walks + i] = first_row + i, root
@@ -158,89 +123,19 @@ def _start_walks(
 
 
 @inlined
-def _place_levels(walker: Walker, tree: int, n_walks: int) -> None:
-    trees, block, rows, width = walker.trees, walker.block, walker.rows, walker.row_width
-    positions = trees.positions[trees.position_starts[tree] :]
-    for order in range(trees.order_starts[tree], trees.order_starts[tree + 1]):
-        feature, n_levels = trees.order_feature[order], trees.order_size[order]
-        code_place, lowest = walker.place_of_feature[feature], 1
-        for walk in range(n_walks):
-            code = block[rows[walk] * width + code_place]
-            position = positions[int(code)] if (code >= 0) & (code < n_levels) else 0
-            block[rows[walk] * width + 1 + feature] = position if position > 0 else np.nan
-            lowest = min(lowest, position)
-        walker.has_missing |= lowest == 0
-        positions = positions[n_levels:]
-
-
-@inlined
-def _descend(walker: Walker, first_node: int, n_active: int) -> None:
-    """Bring each walk from its root in `nodes` to its leaf. Nodes count from `first_node`."""
-    nodes = walker.nodes
-    active = walker.active
-    places = walker.places
-    offsets = walker.offsets
-    jumps = walker.jumps
-    jump = walker.trees.jump[first_node:]
-    for i in range(0, n_active, WIDTH):
-        store(active, i, numbered(i))
-        store(places, i, load(nodes, i))
-        store(offsets, i, load(walker.rows, i) * walker.row_width + 1)
-    while n_active > 0:
-        for _ in range(min(_STEPS, walker.depth)):
-            _step(walker, first_node, n_active)
-        for i in each(n_active):
-            nodes[active[i]], jumps[i] = places[i], jump[places[i]]
-        n_left = 0
-        for i in range(0, n_active, WIDTH):
-            is_walking = (load(jumps, i) != 0) & (numbered(i) < n_active)
-            append(active, n_left, load(active, i), is_walking)
-            append(places, n_left, load(places, i), is_walking)
-            append(offsets, n_left, load(offsets, i), is_walking)
-            n_left += count(is_walking)
-        n_active = n_left
-
-
-@inlined
-def _step(walker: Walker, first_node: int, n_active: int) -> None:
-    trees, block, places, offsets = walker.trees, walker.block, walker.places, walker.offsets
-    threshold = trees.threshold[first_node:]
-    feature = trees.feature[first_node:]
-    jump = trees.jump[first_node:]
-    if walker.has_missing:
-        missing_left = trees.missing_left[first_node:]
-        for i in each(n_active):
-            node = places[i]
-            value = block[offsets[i] + feature[node]]
-            places[i] = (
-                node + jump[node] + ((value > threshold[node]) | ((value != value) & ~missing_left[node]))
-            )
-    else:
-        for i in each(n_active):
-            node = places[i]
-            places[i] = node + jump[node] + (block[offsets[i] + feature[node]] > threshold[node])
-
-
-@inlined
 def _deliver(
     walker: Walker, tree: int, first_tree: int, first_walk: int, n_walks: int, start: int, out: Floats
 ) -> None:
-    trees, rows, nodes = walker.trees, walker.rows[first_walk:], walker.nodes[first_walk:]
-    step, weight, width = walker.n_columns, walker.tree_weights[tree], trees.width
+    trees, rows, leaves = walker.router.trees, walker.rows[first_walk:], walker.walks.leaves[first_walk:]
+    step, weight = walker.n_columns, walker.tree_weights[tree]
     first_node, first = trees.node_starts[first_tree], start * step + walker.tree_columns[tree]
     prediction = trees.threshold[first_node:]
     if walker.lists_leaves:
         for i in each(n_walks):
-            out[np.uint64(first + rows[i] * step)] = nodes[i] + first_node - trees.node_starts[tree]
-    elif width == 1:
+            out[np.uint64(first + rows[i] * step)] = leaves[i] + first_node - trees.node_starts[tree]
+    elif trees.width == 1:
         for i in each(n_walks):
-            out[np.uint64(first + rows[i] * step)] += weight * prediction[nodes[i]]
+            out[np.uint64(first + rows[i] * step)] += weight * prediction[leaves[i]]
     else:
-        vectors = trees.vectors[trees.vector_starts[tree] * width :]
         for i in range(n_walks):
-            vector, at = int(prediction[nodes[i]]), first + rows[i] * step
-            if vector < 0:
-                out[np.uint64(at - 1 - vector)] += weight
-            else:
-                for column in range(width):
-                    out[np.uint64(at + column)] += weight * vectors[vector * width + column]
+            add_vector(trees, tree, int(prediction[leaves[i]]), weight, first + rows[i] * step, out)

@@ -25,7 +25,8 @@ from arboleda.table.schema import Schema
 
 View = TypeVar("View")
 
-_ROWS_FOR_THREADS = 16
+_FEW_ROWS = 16
+"""Asking joblib how many threads to use would take longer than predicting these."""
 
 # A fresh fit forgets these by name, as a user's subclass may set attributes of its own before calling it.
 _FITTED = frozenset(
@@ -213,7 +214,7 @@ class Estimator(BaseEstimator):
         return int(n_jobs) if n_jobs > 0 else max(joblib.cpu_count() + 1 + int(n_jobs), 1)
 
     def _threads_for(self, X: Any) -> int:
-        return 1 if X.shape[0] <= _ROWS_FOR_THREADS else self._n_threads()
+        return 1 if X.shape[0] <= _FEW_ROWS else self._n_threads()
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -6,6 +6,7 @@ With NUMBA_BOUNDSCHECK=1 a bare array also carries its length, and its indices a
 
 import operator
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numba
@@ -33,7 +34,8 @@ class Struct(types.Type):
 
 def register(cls: Any, fields: dict[str, Any]) -> None:
     cls._numba_type_ = Struct(cls.__name__, {name: _field_type(kind) for name, kind in fields.items()})
-    cls._field_values = property(operator.attrgetter(*fields))
+    cls._field_values = cached_property(operator.attrgetter(*fields))
+    cls._field_values.__set_name__(cls, "_field_values")
     SCALARS[cls] = cls._numba_type_
 
 

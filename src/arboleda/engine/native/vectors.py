@@ -42,6 +42,10 @@ class Emitter:
         signature = types.range_state64_type(types.int64)
         return self.context.get_function(range, signature)(self.b, [n])
 
+    def each_vector(self, n: Any) -> Any:
+        signature = types.range_state64_type(types.int64, types.int64, types.int64)
+        return self.context.get_function(range, signature)(self.b, [I64(0), n, I64(WIDTH)])
+
     def bit_length(self, number: Any) -> Any:
         return self.b.sub(I64(64), self.b.ctlz(number, cgutils.false_bit))
 
@@ -66,10 +70,41 @@ class Emitter:
         store_item(self.b, values, self._vector_address(array, start), 4)
 
     def gather(self, array: Any, indices: Any) -> Any:
-        result = _constant(self.context.get_data_type(self.types[0].dtype), 0)
-        for lane in map(I32, range(WIDTH)):
-            index = self.b.zext(self.b.extract_element(indices, lane), I64)
-            result = self.b.insert_element(result, self.b.load(self._address(array, index)), lane)
+        lanes = [self.b.extract_element(indices, I32(lane)) for lane in range(WIDTH)]
+        return self._pick(array, [self.b.zext(lane, I64) for lane in lanes])
+
+    def gather_listed(self, array: Any, indices: Any, start: Any) -> Any:
+        return self._pick(array, self._listed(indices, start, 1))
+
+    def gather_records(self, records: Any, indices: Any, start: Any) -> Any:
+        b, record = self.b, ir.VectorType(F64, 2).as_pointer()
+        addresses = [
+            self._address(records, b.shl(index, I64(1))) for index in self._listed(indices, start, 1)
+        ]
+        parts = [load_item(b, b.bitcast(address, record), 8) for address in addresses]
+        while len(parts) > 2:
+            both = _constant(I32, range(2 * parts[0].type.count))
+            parts = [b.shuffle_vector(*parts[at : at + 2], both) for at in range(0, len(parts), 2)]
+        words = [b.bitcast(part, ir.VectorType(I32, 2 * WIDTH)) for part in parts]
+        fields = [b.shuffle_vector(*parts, _constant(I32, range(0, 2 * WIDTH, 2)))]
+        fields += [b.shuffle_vector(*words, _constant(I32, range(first, 4 * WIDTH, 4))) for first in (2, 3)]
+        return cgutils.make_anonymous_struct(b, fields)
+
+    def prefetch(self, array: Any, start: Any) -> None:
+        first = self.b.bitcast(self.b.extract_value(array, 0), cgutils.voidptr_t)
+        for_reading, second_level, as_data = I32(0), I32(2), I32(1)
+        for line in range(0, 16 * WIDTH, 64):
+            address = self.b.gep(first, [self.b.add(self.b.mul(start, I64(16)), I64(line))])
+            self._call("prefetch.p0", ir.VoidType(), address, for_reading, second_level, as_data)
+
+    def _listed(self, indices: Any, start: Any, argument: int) -> list[Any]:
+        addresses = [self._address(indices, self.b.add(start, I64(lane)), argument) for lane in range(WIDTH)]
+        return [self.b.zext(load_item(self.b, address), I64) for address in addresses]
+
+    def _pick(self, array: Any, indices: list[Any]) -> Any:
+        result = ir.VectorType(self.context.get_data_type(self.types[0].dtype), WIDTH)(None)
+        for lane, index in enumerate(indices):
+            result = self.b.insert_element(result, load_item(self.b, self._address(array, index)), I32(lane))
         return result
 
     def read_bytes(self, array: Any, start: Any, size: Any) -> Any:
@@ -77,8 +112,7 @@ class Emitter:
 
     def gather_bytes(self, array: Any, step: Any, size: Any, indices: Any) -> Any:
         b, words = self.b, _constant(I32, 0)
-        for lane in range(WIDTH):
-            index = b.zext(b.load(self._address(indices, I64(lane), 3)), I64)
+        for lane, index in enumerate(self._listed(indices, I64(0), 3)):
             words = b.insert_element(words, self._word(array, b.mul(index, step)), I32(lane))
         return b.and_(words, self.splat(self._low_bytes(size)))
 
@@ -96,18 +130,17 @@ class Emitter:
         address = self._vector_address(array, start)
         # Compressing in a register and then storing beats the single instruction on every AMD core.
         packed = self._call(
-            "experimental.vector.compress", values.type, values, keep, values.type(ir.Undefined)
+            f"experimental.vector.compress.{_suffix(values.type)}",
+            values.type,
+            values,
+            keep,
+            values.type(ir.Undefined),
         )
         filled = self.b.icmp_signed(
             "<", self.numbered(I32(0)), self.splat(self.b.trunc(self.count(keep), I32))
         )
-        arguments = [packed, address, I32(4), filled]
-        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        name = f"llvm.masked.store.{_suffix(values.type)}.p0"
-        set_apart(
-            self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), arguments),
-            item_kind(address),
-        )
+        name = f"masked.store.{_suffix(values.type)}.p0"
+        set_apart(self._call(name, ir.VoidType(), packed, address, I32(4), filled), item_kind(address))
 
     def add_at(self, array: Any, indices: Any, amounts: Any, n: Any) -> None:
         with cgutils.for_range(self.b, n) as loop:
@@ -146,8 +179,11 @@ class Emitter:
     def maximum(self, first: Any, second: Any) -> Any:
         return self.where(self.compare(">", first, second), first, second)
 
+    def is_nan(self, values: Any) -> Any:
+        return self.b.fcmp_unordered("uno", values, values)
+
     def magnitude(self, values: Any) -> Any:
-        return self._call("fabs", values.type, values)
+        return self._call(f"fabs.{_suffix(values.type)}", values.type, values)
 
     def log(self, values: Any) -> Any:
         # values = m * 2**e with m near 1, and log(m) = 2 atanh(z), whose series is short for so small a z.
@@ -176,6 +212,8 @@ class Emitter:
         return convert(values, ir.VectorType(I32, WIDTH))
 
     def as_floats(self, values: Any) -> Any:
+        if values.type.element == F64:
+            return values
         convert = self.b.sitofp if values.type.element == I32 else self.b.fpext
         return convert(values, ir.VectorType(F64, WIDTH))
 
@@ -285,7 +323,7 @@ class Emitter:
 
     def _call(self, name: str, result: ir.Type, *arguments: Any) -> Any:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.b.module, signature, f"llvm.{name}.{_suffix(result)}")
+        function = cgutils.get_or_insert_function(self.b.module, signature, f"llvm.{name}")
         return self.b.call(function, arguments)
 
 
@@ -296,6 +334,11 @@ def _constant(element: ir.Type, values: Any) -> ir.Constant:
 
 def _suffix(vector: ir.VectorType) -> str:
     return f"v{WIDTH}{vector.element.intrinsic_name}"
+
+
+def _lanes_of(array: Any) -> Vector:
+    """Flags are bytes in memory, and stay so."""
+    return Vector(types.uint8 if array.dtype == types.boolean else array.dtype)
 
 
 def _common(*operands: types.Type) -> tuple[Any, ...]:
@@ -309,6 +352,16 @@ def _common(*operands: types.Type) -> tuple[Any, ...]:
 # An operation that is not listed takes lanes and gives the same kind.
 SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "each": lambda n: (types.range_state64_type, types.int64),
+    "each_vector": lambda n: (types.range_state64_type, types.int64),
+    "gather_listed": lambda array, indices, start: (_lanes_of(array), array, indices, types.int64),
+    "gather_records": lambda records, indices, start: (
+        types.Tuple([FLOATS, INTS, INTS]),
+        records,
+        indices,
+        types.int64,
+    ),
+    "prefetch": lambda array, index: (types.none, array, types.int64),
+    "is_nan": lambda values: (MASK, FLOATS),
     "bit_length": lambda number: (types.int64, types.int64),
     "first_bit": lambda bits: (types.int64, types.int64),
     "as_mask": lambda bits: (MASK, types.int64),
@@ -321,7 +374,7 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "load_pairs": lambda array, start: (types.UniTuple(FLOATS, 2), array, types.int64),
     "add_same_at": lambda array, indices, n, amount: (types.none, array, indices, types.int64, amount),
     "add_pair_at": lambda pairs, indices, n, *pair: (types.none, pairs, indices, types.int64, *pair),
-    "gather": lambda array, indices: (Vector(array.dtype), array, INTS),
+    "gather": lambda array, indices: (_lanes_of(array), array, INTS),
     "read_bytes": lambda array, start, size: (types.int64, array, types.int64, types.int64),
     "gather_bytes": lambda array, step, size, indices: (INTS, array, types.int64, types.int64, indices),
     "append": lambda array, start, values, keep: (types.none, array, types.int64, Vector(array.dtype), MASK),
