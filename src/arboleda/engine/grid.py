@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Ints, Longs
+from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import inlined, kernel, struct
 from arboleda.engine.lanes import WIDTH, padded
 from arboleda.engine.ranks import MISSING, RankedTable, rank_of
+from arboleda.engine.rules import Rules
 
 NO_BUCKET = -1
 TOTALS = 0
@@ -39,60 +40,64 @@ def no_grid() -> Grid:
     return Grid(0, longs, ints, ints, ints, longs, ints)
 
 
-def lay_grid(table: RankedTable, wanted: np.ndarray) -> Grid:
+def lay_grid(table: RankedTable, wanted: Flags, rules: Rules) -> Grid:
     """Buckets for the wanted columns of a dense table."""
     n, p = table.n_rows, table.n_columns
     target = min(int(2 * math.sqrt(n)), _MOST_BUCKETS)
+    if rules.max_depth == 1:
+        # Finer buckets leave fewer to open, and a stump bounds them only once.
+        target = min(max(n // (6 * (rules.n_classes or 8)), target), 3 * target)
     # A sum of m residuals wanders by sqrt(m), so buckets narrow like that toward the ends, for an even bound.
     marks = n * np.sin(np.arange(1, target + 2).clip(max=target) * (math.pi / 2 / target)) ** 2
     marks[-1] = np.inf
-    room = p * (2 * target + 2 * WIDTH)
+    room = int(np.minimum(table.n_distinct, 2 * target).sum()) + 2 * WIDTH * p
     grid = Grid(
-        0,
-        np.zeros(p + 1, np.int64),
-        padded(room, np.int32),
-        padded(room, np.int32),
-        np.zeros(p, np.int32),
-        np.zeros(n + 1, np.int64),
-        np.zeros(0, np.int32),
+        n_buckets=0,
+        first_bucket=np.zeros(p + 1, np.int64),
+        lows=padded(room, np.int32),
+        highs=padded(room, np.int32),
+        common=np.zeros(p, np.int32),
+        row_starts=np.zeros(n + 1, np.int64),
+        entries=np.zeros(0, np.int32),
     )
-    scratch, n_common = np.zeros(n + 1, np.int32), np.zeros(p, np.int64)
-    _choose_buckets(table, wanted, marks, grid, scratch, n_common)
-    n_columns = np.count_nonzero(np.diff(grid.first_bucket))
-    is_thinned = n_common.sum() > _WORTH_SAVING * n
+    rank_starts = np.append(0, np.cumsum(table.n_distinct + 1))
+    bucket_of_rank = np.zeros(rank_starts[-1], np.int32)
+    n_common = _choose_buckets(table, wanted, marks, grid, rank_starts, bucket_of_rank)
+    columns = np.flatnonzero(np.diff(grid.first_bucket))
+    is_thinned = n_common > _WORTH_SAVING * n
     if not is_thinned:
         grid.common[:] = NO_BUCKET
-    lengths = np.full(n, n_columns + is_thinned, np.int64)
-    _discount_common(table, grid, lengths)
-    np.cumsum(lengths, out=grid.row_starts[1:])
-    grid.entries = np.full(grid.row_starts[-1], TOTALS, np.int32)
-    _list_buckets(table, grid, scratch, grid.row_starts[:-1].copy())
-    grid.n_buckets = int(grid.first_bucket[-1]) if n_columns else 0
+    grid.entries = np.empty(n * len(columns) + (n - n_common) * is_thinned + 1, np.int32)
+    _list_buckets(table, columns, is_thinned, grid, rank_starts, bucket_of_rank)
+    grid.n_buckets = int(grid.first_bucket[-1]) if len(columns) else 0
     return grid
 
 
 @kernel
 def _choose_buckets(
-    table: RankedTable, wanted: np.ndarray, marks: Floats, grid: Grid, counts: Ints, n_common: Longs
-) -> None:
-    grid.first_bucket[0] = bucket = WIDTH
+    table: RankedTable, wanted: Flags, marks: Floats, grid: Grid, rank_starts: Longs, by_rank: Ints
+) -> int:
+    """Count the rows of each rank, and replace that by its bucket. Returns how many are in common buckets."""
+    bucket, n_common = WIDTH, 0
+    grid.first_bucket[0] = bucket
     for column in range(table.n_columns):
-        grid.common[column], n_ranks = NO_BUCKET, table.n_distinct[column] + 1
-        for rank in range(n_ranks):
-            counts[rank] = 0
+        grid.common[column], counts = NO_BUCKET, by_rank[rank_starts[column] : rank_starts[column + 1]]
         for row in range(table.n_rows):
             counts[np.uint32(rank_of(table, table.by_column, column, row))] += 1
         if wanted[column] and counts[MISSING] == 0:
-            bucket = _cut_column(grid, column, bucket, counts, n_ranks, marks, n_common)
+            first, bucket = bucket, _cut_column(grid, column, bucket, counts, marks)
+            n_common += 0 if grid.common[column] == NO_BUCKET else counts[grid.lows[grid.common[column]]]
+            for number in range(first, bucket):
+                for rank in range(grid.lows[number], grid.highs[number] + 1):
+                    counts[rank] = number
         grid.first_bucket[column + 1] = bucket = (bucket + WIDTH - 1) & -WIDTH
+    return n_common
 
 
 @inlined
-def _cut_column(
-    grid: Grid, column: int, bucket: int, counts: Ints, n_ranks: int, marks: Floats, n_common: Longs
-) -> int:
+def _cut_column(grid: Grid, column: int, bucket: int, counts: Ints, marks: Floats) -> int:
     """End a bucket at each mark. A value that spans two marks, or any of a few, has one to itself."""
-    n_before, mark, low = 0, 0, 1
+    n_ranks, n_before, mark, low = len(counts), 0, 0, 1
     for rank in range(1, n_ranks):
         n_before, first_mark = n_before + counts[rank], mark
         while marks[mark] <= n_before:
@@ -101,30 +106,21 @@ def _cut_column(
         if is_alone and low < rank:
             grid.lows[bucket], grid.highs[bucket], low, bucket = low, rank - 1, rank, bucket + 1
         if is_alone and 2 * counts[rank] > marks[-2]:
-            grid.common[column], n_common[column] = bucket, counts[rank]
+            grid.common[column] = bucket
         if is_alone or mark > first_mark or rank == n_ranks - 1:
             grid.lows[bucket], grid.highs[bucket], low, bucket = low, rank, rank + 1, bucket + 1
     return bucket
 
 
 @kernel
-def _discount_common(table: RankedTable, grid: Grid, lengths: Longs) -> None:
-    for column in range(table.n_columns):
-        if grid.common[column] != NO_BUCKET:
-            common_rank = grid.lows[grid.common[column]]
-            for row in range(table.n_rows):
-                lengths[row] -= rank_of(table, table.by_column, column, row) == common_rank
-
-
-@kernel
-def _list_buckets(table: RankedTable, grid: Grid, bucket_of_rank: Ints, ends: Longs) -> None:
-    entries = grid.entries
-    for column in range(table.n_columns):
-        first, last, common = grid.first_bucket[column], grid.first_bucket[column + 1], grid.common[column]
-        for bucket in range(first, last):
-            for rank in range(grid.lows[bucket], grid.highs[bucket] + 1):
-                bucket_of_rank[rank] = bucket
-        for row in range(table.n_rows if last > first else 0):
-            bucket = bucket_of_rank[np.uint32(rank_of(table, table.by_column, column, row))]
-            entries[ends[row]] = TOTALS if bucket == common else bucket
-            ends[row] += bucket != common
+def _list_buckets(
+    table: RankedTable, columns: Longs, is_thinned: bool, grid: Grid, rank_starts: Longs, by_rank: Ints
+) -> None:
+    entries, end = grid.entries, 0
+    for row in range(table.n_rows):
+        entries[end], end = TOTALS, end + int(is_thinned)
+        for column in columns:
+            at = rank_starts[np.uint64(column)] + rank_of(table, table.by_column, column, row)
+            entries[end] = bucket = by_rank[np.uint64(at)]
+            end += int(bucket != grid.common[column])
+        grid.row_starts[row + 1] = end

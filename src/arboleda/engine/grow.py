@@ -20,7 +20,8 @@ from arboleda.engine.record import (
 )
 from arboleda.engine.rows import collect_rows
 from arboleda.engine.rules import DISTANCES, ERRORS, SQUARES, TIE, UNLIMITED
-from arboleda.engine.screen import screen_children, screen_node
+from arboleda.engine.screen import screen_node
+from arboleda.engine.sheets import fill_child_sheets
 from arboleda.engine.summary import label_rows, single_value, summarise
 from arboleda.engine.trees import PackedTrees
 from arboleda.engine.twigs import TWIG_ROWS, grow_twig, is_twig
@@ -37,6 +38,8 @@ class Batch:
     weight_step: int
     targets: Floats
     target_step: int
+    has_last_targets: bool
+    """Whether they are those that this workspace last grew on."""
     target_ranks: Ints
     features: Ints
     feature_step: int
@@ -75,7 +78,7 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
                 n_left, below, above = partition(work)
                 record_split(work, out, below, above)
                 if work.grid.n_buckets > 0:
-                    screen_children(work, n_left)
+                    fill_child_sheets(work, n_left)
                 _add_children(work, n_left)
         record_thresholds(work, out)
         record_ends(work, out, index)
@@ -88,6 +91,7 @@ def _start_tree(work: Workspace, batch: Batch, index: int) -> None:
     tree.seed, tree.n_draws, tree.n_nodes, tree.n_vectors = batch.seeds[index], 0, 1, 0
     tree.all_targets, tree.target_ranks = batch.targets[index * batch.target_step :], batch.target_ranks
     tree.n_features = batch.n_features
+    work.screen.drift[0] *= batch.has_last_targets
     for i in each(tree.n_features):
         tree.features[i] = features[i]
         tree.constant_to[features[i]] = 0

@@ -36,6 +36,7 @@ class _Bench:
     work: Workspace
     batch: Batch
     room: Trees | None = None
+    targets: Floats | None = None
 
 
 class Grower:
@@ -45,7 +46,7 @@ class Grower:
         self.table, self.rules = table, rules
         self.width = 1 if rules.n_classes == 2 else rules.n_classes or rules.n_outputs
         is_plain_number = (table.n_levels == 0) & (rules.monotonic == 0)
-        self._grid = lay_grid(table, is_plain_number) if _suits_grid(table, rules) else no_grid()
+        self._grid = lay_grid(table, is_plain_number, rules) if _suits_grid(table, rules) else no_grid()
         self._all_features = np.arange(table.n_columns, dtype=np.int32)
         self._cancelled = np.zeros(1, np.bool_)
         self._idle: list[_Bench] = []
@@ -79,7 +80,11 @@ class Grower:
         batch, features = bench.batch, self._all_features if features is None else features
         batch.n_trees, batch.seeds = n_trees, seeds
         batch.weights, batch.weight_step = weights.ravel(), n_rows * (weights.ndim == 2)
-        batch.targets = targets.ravel()
+        batch.targets, batch.has_last_targets = (
+            targets.ravel(),
+            targets is bench.targets and targets.ndim == 2,
+        )
+        bench.targets = targets
         batch.target_step = self.rules.n_outputs * n_rows * (targets.ndim == 3)
         batch.features, batch.n_features = features.ravel(), features.shape[-1]
         batch.feature_step = batch.n_features * (features.ndim == 2)

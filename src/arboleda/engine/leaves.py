@@ -1,10 +1,12 @@
 """What boosting does to every row in every round."""
 
+from typing import Any
+
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Ints
+from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.compiler import kernel
-from arboleda.engine.lanes import WIDTH, each, load, splat, store, total, where
+from arboleda.engine.lanes import WIDTH, as_ints, each, load, splat, total, where
 
 _COPIES = 8
 
@@ -29,29 +31,27 @@ def add_by_leaf(leaves: Ints, steps: Floats, scores: Floats) -> None:
 
 
 @kernel
-def look_up(leaves: Ints, values: Floats, out: Floats) -> None:
+def look_up(leaves: Ints, codes: Ints, out: Ints) -> None:
     for row in each(len(leaves)):
-        out[row] = values[np.uint32(leaves[row])]
+        out[row] = codes[np.uint32(leaves[row])]
 
 
 @kernel
-def mark_misses(predicted: Floats, classes: Floats, weights: Floats, misses: Floats) -> float:
-    """Set 1 for each wrong row and 0 for the others, and return the weight of the wrong ones."""
-    n_in_vectors, errors = len(classes) & -WIDTH, splat(0.0)
+def weigh_misses(misses: Flags, weights: Floats) -> float:
+    n_in_vectors, errors = len(weights) & -WIDTH, splat(0.0)
     for row in range(0, n_in_vectors, WIDTH):
-        missed = where(load(predicted, row) != load(classes, row), 1.0, 0.0)
-        store(misses, row, missed)
-        errors = errors + missed * load(weights, row)
+        errors = where(as_ints(load(misses, row)) != 0, errors + load(weights, row), errors)
     error = total(errors)
-    for row in range(n_in_vectors, len(classes)):
-        misses[row] = predicted[row] != classes[row]
+    for row in range(n_in_vectors, len(weights)):
         error += misses[row] * weights[row]
     return error
 
 
 @kernel
-def reweigh(weights: Floats, factors: Floats, least_factor: float, scale: float, lightest: float) -> None:
-    """Replace each factor by the row's new weight. A weight that is not zero stays at least `lightest`."""
+def reweigh(
+    weights: Floats, factors: Any, least_factor: float, scale: float, lightest: float, out: Floats
+) -> None:
+    """Factors are numbers or flags. A weight that is not zero stays at least `lightest`."""
     for row in each(len(weights)):
-        weight = weights[row] * np.maximum(factors[row], least_factor) * scale
-        factors[row] = np.maximum(weight, lightest * (weights[row] > 0))
+        weight = weights[row] * np.maximum(factors[row] * 1.0, least_factor) * scale
+        out[row] = np.maximum(weight, lightest * (weights[row] > 0))

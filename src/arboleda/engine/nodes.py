@@ -31,14 +31,26 @@ def node_values(trees: Trees) -> Floats:
     return values
 
 
-def leaf_classes(tree: Trees, n_classes: int) -> Floats:
-    """By node, for one tree: a leaf's likeliest class. What it holds for a split means nothing."""
-    stored = tree.nodes["threshold"]
-    if tree.width == 1:
-        return np.where(stored > 0.5, n_classes - 1.0, 0.0)
-    classes, is_mixed = -1 - stored, tree.is_leaf & (stored >= 0)
-    classes[is_mixed] = tree.vectors.argmax(axis=1)[stored[is_mixed].astype(np.intp)]
+def leaf_classes(tree: Trees, n_classes: int) -> Ints:
+    """By node, for one tree: a leaf's likeliest class. A split has 0."""
+    classes = np.zeros(len(tree.nodes), np.int32)
+    _find_likeliest(tree.nodes["threshold"], tree.nodes["jump"], tree.vectors, n_classes, classes)
     return classes
+
+
+@kernel
+def _find_likeliest(stored: Floats, jumps: Ints, vectors: Floats, n_classes: int, classes: Ints) -> None:
+    for node in range(len(classes)):
+        if jumps[node] != 0:
+            continue
+        if vectors.shape[1] == 1:
+            classes[node] = (n_classes - 1) * (stored[node] > 0.5)
+        elif stored[node] < 0:
+            classes[node] = -1 - int(stored[node])
+        else:
+            shares = vectors[int(stored[node])]
+            for code in range(n_classes):
+                classes[node] = code if shares[code] > shares[classes[node]] else classes[node]
 
 
 def with_leaf_values(trees: Trees, values: Floats) -> Trees:

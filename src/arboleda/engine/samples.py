@@ -68,7 +68,7 @@ def _sum_sides(work: Workspace, sample: Sample, low: int, high: int) -> int:
     """Set `side_sums` for the keys below `low` and above `high`. Picks the rows between, and counts them."""
     sums, n_channels, is_classes = work.node.side_sums, work.node.n_channels, work.rules.n_classes > 0
     weight_sums, n_picked = sums[2 * n_channels :], 0
-    if work.rules.min_leaf_rows > 1 or (is_classes and n_channels > 2):
+    if work.rules.min_leaf_rows > 1:
         n_picked = _sum_by_side(work, sample, low, high, sample.counts, 0.0, weight_sums, weight_sums[2:])
     if not is_classes:
         for output in range(n_channels):
@@ -77,7 +77,7 @@ def _sum_sides(work: Workspace, sample: Sample, low: int, high: int) -> int:
     elif n_channels == 2:
         n_picked = _sum_by_side(work, sample, low, high, sample.amounts, 1.0, sums, sums[2:])
     else:
-        _sum_classes_by_side(work, sample, low, high)
+        n_picked = _sum_classes_by_side(work, sample, low, high)
     return n_picked
 
 
@@ -113,16 +113,24 @@ def _sum_by_side(
 
 
 @inlined
-def _sum_classes_by_side(work: Workspace, sample: Sample, low: int, high: int) -> None:
+def _sum_classes_by_side(work: Workspace, sample: Sample, low: int, high: int) -> int:
     cells, sums, n_sums = work.histogram.cell_of_row, work.node.class_sums, 2 * work.node.n_channels
+    side_sums, n_picked = work.node.side_sums, 0
     for i in range(0, sample.n, WIDTH):
         key = load(sample.keys, i)
-        side = where((key >= low) & (key <= high), n_sums, load(sample.labels, i) * 2 + as_ints(key >= low))
+        is_between = (key >= low) & (key <= high) & (numbered(i) < sample.n)
+        side = where(is_between, n_sums, load(sample.labels, i) * 2 + as_ints(key >= low))
         store(cells, i, side * WIDTH + numbered(0))
+        append(work.keys.picked, n_picked, numbered(i), is_between)
+        n_picked += count(is_between)
     add_at(sums, cells, sample.weights, sample.n)
-    for at in range(n_sums + 1):
-        work.node.side_sums[at] = total(load(sums, at * WIDTH))
+    side_sums[n_sums] = side_sums[n_sums + 1] = 0.0
+    for at in range(n_sums):
+        side_sums[at] = total(load(sums, at * WIDTH))
+        side_sums[n_sums + (at & 1)] += side_sums[at]
         store(sums, at * WIDTH, splat(0.0))
+    store(sums, n_sums * WIDTH, splat(0.0))
+    return n_picked
 
 
 @routine

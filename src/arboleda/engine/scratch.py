@@ -60,7 +60,7 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
         keys=blank(Keys, n),
         slots=blank(Slots, n, order=n + RUN, tally=2 * n),
         histogram=blank(Histogram, n, planes=0, pairs=0, sides=WIDTH * (n_channels + 2), ranges=n + 256),
-        screen=_new_screen(grid, rules, p),
+        screen=_new_screen(grid, rules, n, p),
         twig=blank(Twig, WIDTH, pairs=WIDTH * WIDTH),
         medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
         levels=blank(
@@ -78,14 +78,21 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
     return work
 
 
-def _new_screen(grid: Grid, rules: Rules, n_columns: int) -> Screen:
+def _new_screen(grid: Grid, rules: Rules, n: int, n_columns: int) -> Screen:
     n_planes = max(rules.n_classes, 2)
     plane_size = grid.n_buckets * (1 if rules.n_classes > 0 else 2)
     size = n_planes * plane_size
     # Deep paths wrap around the sheets, and a node whose sheet was taken goes unscreened.
     n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // (size + 1), 2))
     screen = blank(
-        Screen, grid.n_buckets, sheets=0, owners=n_sheets, column_bounds=n_columns, carries=WIDTH * n_planes
+        Screen,
+        grid.n_buckets,
+        sheets=0,
+        owners=n_sheets,
+        last_weights=n * (rules.n_classes > 0 and size > 0),
+        drift=1,
+        column_bounds=n_columns,
+        carries=WIDTH * n_planes,
     )
     screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
     screen.sheets = unset(n_sheets * size)

@@ -4,21 +4,15 @@ The node's rows are summed into the fixed buckets of a `Grid`; of two siblings o
 the other is their parent less that. The sums prove a gain that some cut reaches and bound the cuts of each
 bucket. The search then opens only the buckets whose bound reaches that gain. It scores their cuts from the
 rows themselves, so the rounding that subtraction brings can cost time, and never a split.
-
-A sheet holds the sums of one node: a plane for each class or sign of the residual, and in each plane a
-cell for each bucket: its weight and, for numbers, the magnitude of its residuals about the root's mean.
 """
 
 import numpy as np
 
 from arboleda.engine.arrays import Floats
 from arboleda.engine.compiler import inlined, routine
-from arboleda.engine.grid import NO_BUCKET, TOTALS
 from arboleda.engine.lanes import (
     WIDTH,
     Lanes,
-    add_pair_at,
-    add_same_at,
     append,
     count,
     largest,
@@ -27,18 +21,14 @@ from arboleda.engine.lanes import (
     magnitude,
     maximum,
     minimum,
-    numbered,
     repeat_last,
     splat,
     store,
     sums_through,
-    total,
     where,
 )
+from arboleda.engine.sheets import ROUNDING, claim_sheet, fill_root_sheet, has_sheet
 from arboleda.engine.workspace import Workspace
-
-_ROUNDING = 1e-12
-"""Far more than the error of a sum, as a share of the root's weight."""
 
 
 @routine
@@ -46,40 +36,20 @@ def screen_node(work: Workspace) -> None:
     """Bound every bucket and column of the node in hand, if it has a sheet or is the root."""
     screen, grid, node = work.screen, work.grid, work.node
     if node.index == 0:
-        for number in range(screen.n_sheets):
-            screen.owners[number] = -1
         is_classes = work.rules.n_classes > 0
         screen.centre, spread = (0.0, 1.0) if is_classes else (node.values[0], node.rise[0] + node.fall[0])
-        screen.weight_error = _ROUNDING * node.weight
+        screen.weight_error = ROUNDING * node.weight
         screen.gain_error = screen.weight_error * spread * spread
-        _fill_sheet(work, _claim_sheet(work, 0, 0), 0, node.n, 0)
-    screen.is_active = screen.owners[_sheet_number(work, node.index, node.depth)] == node.index
+        fill_root_sheet(work)
+    screen.is_active = has_sheet(work, node.index, node.depth)
     if not screen.is_active:
         return
-    sheet, proven = _claim_sheet(work, node.index, node.depth), 0.0
+    sheet, proven = claim_sheet(work, node.index, node.depth), 0.0
     for column in range(work.table.n_columns):
         screen.column_bounds[column] = np.inf
         if grid.first_bucket[column + 1] > grid.first_bucket[column]:
             proven = max(proven, _bound_column(work, sheet, column))
     screen.floor = proven * (1 - 1e-6) - screen.gain_error - node.tolerance
-
-
-@routine
-def screen_children(work: Workspace, n_left: int) -> None:
-    """Give sheets to the children of the node in hand, which has just been partitioned."""
-    screen, node, left, depth = work.screen, work.node, work.tree.n_nodes, work.node.depth + 1
-    has_sheet = screen.owners[_sheet_number(work, node.index, node.depth)] == node.index
-    n_right = node.n - n_left
-    if not has_sheet or depth == work.rules.max_depth or max(n_left, n_right) < screen.least_rows:
-        return
-    smaller, start, n = (0, node.start, n_left) if n_left <= n_right else (1, node.start + n_left, n_right)
-    parent = _claim_sheet(work, node.index, node.depth)
-    small, large = _claim_sheet(work, left + smaller, depth), _claim_sheet(work, left + 1 - smaller, depth)
-    _fill_sheet(work, small, start, n, depth)
-    for cell in range(0, screen.sheet_size, WIDTH):
-        store(large, cell, load(parent, cell) - load(small, cell))
-    if n < screen.least_rows:
-        screen.owners[_sheet_number(work, left + smaller, depth)] = -1
 
 
 @inlined
@@ -101,51 +71,6 @@ def list_screened_suspects(work: Workspace, column: int) -> int:
 def screened_gain(work: Workspace) -> float:
     """What a bound must reach for its bucket or column to be worth opening."""
     return max(work.screen.floor, work.best.gain * (1 - 1e-6) - work.screen.gain_error)
-
-
-@inlined
-def _sheet_number(work: Workspace, index: int, depth: int) -> int:
-    return (2 * depth + (index & 1)) % work.screen.n_sheets
-
-
-@inlined
-def _claim_sheet(work: Workspace, index: int, depth: int) -> Floats:
-    sheet = _sheet_number(work, index, depth)
-    work.screen.owners[sheet] = index
-    return work.screen.sheets[sheet * work.screen.sheet_size :]
-
-
-@routine
-def _fill_sheet(work: Workspace, sheet: Floats, start: int, n: int, depth: int) -> None:
-    tree, first, plane_size = work.tree, (depth & 1) * work.tree.capacity + start, work.screen.plane_size
-    rows, weights, targets = tree.rows[first:], tree.weights[first:], tree.targets[first:]
-    row_starts, entries, centre = work.grid.row_starts, work.grid.entries, work.screen.centre
-    is_classes = work.rules.n_classes > 0
-    for cell in range(0, work.screen.sheet_size, WIDTH):
-        store(sheet, cell, splat(0.0))
-    for i in range(n):
-        entry, weight, residual = row_starts[rows[i]], weights[i], targets[i] - centre
-        buckets, n_buckets = entries[entry:], row_starts[rows[i] + 1] - entry
-        if is_classes:
-            add_same_at(sheet[int(targets[i]) * plane_size :], buckets, n_buckets, weight)
-        else:
-            plane = sheet[int(residual < 0) * plane_size :]
-            add_pair_at(plane, buckets, n_buckets, weight, weight * abs(residual))
-    for column in range(work.table.n_columns):
-        if work.grid.common[column] != NO_BUCKET:
-            for offset in range(0, work.screen.sheet_size, plane_size):
-                _restore_common(work, sheet[offset:], column)
-
-
-@inlined
-def _restore_common(work: Workspace, plane: Floats, column: int) -> None:
-    """The bucket that rows leave out holds whatever the column's others do not."""
-    grid, size, sums = work.grid, 1 if work.rules.n_classes > 0 else 2, splat(0.0)
-    for cell in range(size * grid.first_bucket[column], size * grid.first_bucket[column + 1], WIDTH):
-        sums = sums + load(plane, cell)
-    for part in range(size):
-        others = total(where((numbered(0) & (size - 1)) == part, sums, 0.0))
-        plane[size * grid.common[column] + part] = plane[size * TOTALS + part] - others
 
 
 @inlined

@@ -10,7 +10,6 @@ from arboleda.engine.lanes import (
     WIDTH,
     add_at,
     as_ints,
-    count,
     gather,
     largest,
     load,
@@ -26,7 +25,7 @@ from arboleda.engine.lanes import (
 )
 from arboleda.engine.medians import summarise_medians
 from arboleda.engine.rules import DISTANCES, ERRORS, LOGS, TIE
-from arboleda.engine.workspace import Workspace
+from arboleda.engine.workspace import Node, Workspace
 
 _TAME_SHARE = 1e-6
 """With no row lighter than this share of its node, subtracting weights keeps ten digits."""
@@ -46,18 +45,8 @@ def summarise(work: Workspace) -> None:
         node.outputs[0], node.classes[0] = node.targets[0], int(node.targets[0])
         return
 
-    weights, targets = whole.weights, node.targets
-    weight, lightest, lows, highs = splat(0.0), splat(np.inf), splat(np.inf), splat(-np.inf)
-    for i in range(0, n, WIDTH):
-        inside, row_weight, target = numbered(i) < n, load(weights, i), load(targets, i)
-        weight = where(inside, weight + row_weight, weight)
-        lightest = where(inside, minimum(lightest, row_weight), lightest)
-        lows, highs = where(inside, minimum(lows, target), lows), where(inside, maximum(highs, target), highs)
-    node.weight, node.lightest = total(weight), smallest(lightest)
-    node.is_tame = node.lightest >= _TAME_SHARE * node.weight
-
     if work.rules.n_classes > 0:
-        _summarise_classes(work, int(smallest(lows)), int(largest(highs)))
+        _summarise_classes(work)
     else:
         node.n_channels, node.loss = 0, 0.0
         for output in range(work.rules.n_outputs):
@@ -84,16 +73,11 @@ def _summarise_output(work: Workspace, output: int) -> None:
     """An output that varies in the node gets the next channel."""
     node, weights, targets, n = work.node, work.whole.weights, targets_of(work, output), work.node.n
     # Sums are taken about one of the targets, so that a large common offset costs no precision.
-    origin, offset, low, high = targets[0], 0.0, 0.0, 0.0
-    for _ in range(1 if node.is_tame else 2):
+    origin = targets[0]
+    offset, low, high = _weigh_about(work, targets, origin)
+    if not node.is_tame:
         origin += offset
-        sums, lows, highs = splat(0.0), splat(np.inf), splat(-np.inf)
-        for i in range(0, n, WIDTH):
-            inside, target = numbered(i) < n, load(targets, i) - origin
-            sums = where(inside, sums + load(weights, i) * target, sums)
-            lows = where(inside, minimum(lows, target), lows)
-            highs = where(inside, maximum(highs, target), highs)
-        offset, low, high = total(sums) / node.weight, smallest(lows), largest(highs)
+        offset, low, high = _weigh_about(work, targets, origin)
     if low == high:
         node.outputs[output] = targets[0]
         return
@@ -116,6 +100,26 @@ def _summarise_output(work: Workspace, output: int) -> None:
     node.outputs[output] = node.values[channel]
 
 
+@inlined
+def _weigh_about(work: Workspace, targets: Floats, origin: float) -> tuple[float, float, float]:
+    """Weigh the node, and return its mean, lowest and highest targets, each less the origin."""
+    weights, n = work.whole.weights, work.node.n
+    weight, lightest, sums, lows, highs = splat(0.0), splat(np.inf), splat(0.0), splat(np.inf), splat(-np.inf)
+    for i in range(0, n, WIDTH):
+        inside, row_weight, target = numbered(i) < n, load(weights, i), load(targets, i) - origin
+        weight = where(inside, weight + row_weight, weight)
+        lightest = where(inside, minimum(lightest, row_weight), lightest)
+        sums = where(inside, sums + row_weight * target, sums)
+        lows, highs = where(inside, minimum(lows, target), lows), where(inside, maximum(highs, target), highs)
+    _set_weight(work.node, total(weight), smallest(lightest))
+    return total(sums) / work.node.weight, smallest(lows), largest(highs)
+
+
+@inlined
+def _set_weight(node: Node, weight: float, lightest: float) -> None:
+    node.weight, node.lightest, node.is_tame = weight, lightest, lightest >= _TAME_SHARE * weight
+
+
 @routine
 def _add_deviance(work: Workspace, channel: int, targets: Floats) -> None:
     node, weights, mean = work.node, work.whole.weights, work.node.values[channel]
@@ -131,14 +135,19 @@ def _add_deviance(work: Workspace, channel: int, targets: Floats) -> None:
 
 
 @inlined
-def _summarise_classes(work: Workspace, lowest: int, highest: int) -> None:
-    node, classes, totals = work.node, work.node.classes, work.node.totals
-    node.n_channels, node.loss, classes[0] = 1, 0.0, lowest
-    if lowest == highest:
+def _summarise_classes(work: Workspace) -> None:
+    node, classes, totals, first = work.node, work.node.classes, work.node.totals, work.node.targets[0]
+    own_weight, other_weight, lowest, highest = _weigh_against(work, first)
+    node.n_channels, node.loss, classes[0] = 1, 0.0, int(first)
+    if other_weight == 0:
         return
-    node.n_channels = (
-        2 if _weigh_two_classes(work, lowest, highest) else _weigh_classes(work, lowest, highest)
-    )
+    if lowest == highest:
+        # Deep in a tree, most nodes have just two classes. They go in the order of their codes.
+        own = int(first > lowest)
+        classes[own], classes[1 - own], totals[own], totals[1 - own] = first, lowest, own_weight, other_weight
+        node.n_channels = 2
+    else:
+        node.n_channels = _weigh_classes(work, int(min(lowest, first)), int(max(highest, first)))
     heaviest = 0
     for channel in range(1, node.n_channels):
         heaviest = channel if totals[channel] > totals[heaviest] else heaviest
@@ -148,19 +157,19 @@ def _summarise_classes(work: Workspace, lowest: int, highest: int) -> None:
 
 
 @inlined
-def _weigh_two_classes(work: Workspace, lowest: int, highest: int) -> bool:
-    """Returns whether the node has no others, as is usual deep in a tree."""
-    node, weights, targets, n = work.node, work.whole.weights, work.node.targets, work.node.n
-    low_weight, high_weight = splat(0.0), splat(0.0)
+def _weigh_against(work: Workspace, code: float) -> tuple[float, float, float, float]:
+    """Weigh the node. Returns the weights of one class and of the others, and the others' range of codes."""
+    weights, targets, n = work.whole.weights, work.node.targets, work.node.n
+    own, others, lightest, lows, highs = splat(0.0), splat(0.0), splat(np.inf), splat(np.inf), splat(-np.inf)
     for i in range(0, n, WIDTH):
-        inside, target, weight = numbered(i) < n, load(targets, i), load(weights, i)
-        is_low, is_high = inside & (target == lowest), inside & (target == highest)
-        if count(inside ^ is_low ^ is_high) > 0:
-            return False
-        low_weight = where(is_low, low_weight + weight, low_weight)
-        high_weight = where(is_high, high_weight + weight, high_weight)
-    node.classes[1], node.totals[0], node.totals[1] = highest, total(low_weight), total(high_weight)
-    return True
+        inside, weight, target = numbered(i) < n, load(weights, i), load(targets, i)
+        is_other = inside & (target != code)
+        own, others = where(inside ^ is_other, own + weight, own), where(is_other, others + weight, others)
+        lightest = where(inside, minimum(lightest, weight), lightest)
+        lows = where(is_other, minimum(lows, target), lows)
+        highs = where(is_other, maximum(highs, target), highs)
+    _set_weight(work.node, total(own) + total(others), smallest(lightest))
+    return total(own), total(others), smallest(lows), largest(highs)
 
 
 @inlined

@@ -192,6 +192,9 @@ class Screen:
     sheet_size: int
     sheets: Floats
     owners: Longs
+    last_weights: Floats
+    drift: Floats
+    """One item: the weight whose rounding the root's sheet holds, or 0 if it cannot be updated."""
     centre: float
     weight_error: float
     gain_error: float

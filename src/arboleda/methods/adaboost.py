@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.chance import alias_table, draw_with_replacement
-from arboleda.engine.leaves import look_up, mark_misses, reweigh
+from arboleda.engine.leaves import look_up, reweigh, weigh_misses
 from arboleda.engine.nodes import leaf_classes
 from arboleda.engine.trees import Trees
 from arboleda.engine.weighted_median import weighted_median
@@ -48,12 +49,13 @@ class Reweighting:
         weights = self.problem.weights / self.problem.weights.max()
         return weights / weights.sum()
 
-    def judge(self, weights: Floats, predicted: NDArray[Any]) -> tuple[Floats, float]:
+    def judge(self, weights: Floats, predicted: NDArray[Any]) -> tuple[NDArray[Any], float]:
         """Each row's loss, from 0 if it is right to 1 for the worst, and their weighted mean."""
-        y, losses = self.problem.targets[0], np.empty(len(weights))
         if self.problem.n_classes:
-            return losses, float(mark_misses(np.ascontiguousarray(predicted, np.float64), y, weights, losses))
-        np.abs(np.subtract(predicted, y, out=losses), out=losses)
+            misses = predicted != self._codes
+            return misses, float(weigh_misses(misses, weights))
+        losses = predicted - self.problem.targets[0]
+        np.abs(losses, out=losses)
         losses *= weights > 0
         losses *= 1 / (losses.max() or 1)
         losses = REGRESSION_LOSSES[self.loss](losses)
@@ -64,7 +66,7 @@ class Reweighting:
         odds = (1 - error) / max(error, 1e-300) * (max(self.problem.n_classes, 2) - 1)
         return min(self.learning_rate * math.log(odds), _LOUDEST_VOTE) if odds > 1 + 1e-12 else 0.0
 
-    def next_weights(self, weights: Floats, losses: Floats, error: float, vote: float) -> Floats:
+    def next_weights(self, weights: Floats, losses: NDArray[Any], error: float, vote: float) -> Floats:
         """Overwrites `losses`. Shrinking easy rows, rather than growing hard ones, cannot overflow."""
         shrink = math.exp(-vote)
         if self.problem.n_classes:
@@ -74,8 +76,13 @@ class Reweighting:
             total = float(
                 np.einsum("i,i", weights, np.exp(np.multiply(losses, vote, out=losses), out=losses))
             )
-        reweigh(weights, losses, shrink, 1 / max(total, 1e-300), _LIGHTEST)
-        return losses
+        new_weights = np.empty(len(weights))
+        reweigh(weights, losses, shrink, 1 / max(total, 1e-300), _LIGHTEST, new_weights)
+        return new_weights
+
+    @cached_property
+    def _codes(self) -> Ints:
+        return self.problem.class_codes()[0]
 
 
 @dataclass(eq=False)
@@ -196,7 +203,7 @@ def boost_trees(
 ) -> tuple[Ensemble, Floats]:
     """The ensemble, whose tree weights are the votes, and each round's error."""
     problem = rule.problem
-    leaves, predicted = np.zeros((1, problem.n_rows), np.int32), np.empty(problem.n_rows)
+    leaves, predicted = np.zeros((1, problem.n_rows), np.int32), np.empty(problem.n_rows, np.int32)
 
     def predict(tree: Trees, X: Any) -> NDArray[Any]:
         return learner.average(tree).predict(X)

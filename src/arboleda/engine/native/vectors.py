@@ -59,7 +59,7 @@ class Emitter:
         return self._shuffle(one, [0] * WIDTH)
 
     def load(self, array: Any, start: Any) -> Any:
-        return load_item(self.b, self._vector_address(array, start), 4)
+        return load_item(self.b, self._vector_address(array, start), 1)
 
     def load_pairs(self, array: Any, start: Any) -> Any:
         halves = self.load(array, start), self.load(array, self.b.add(start, I64(WIDTH)))
@@ -369,7 +369,7 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     **dict.fromkeys(["sort_run", "sort_bitonic_run"], lambda items, start: (types.none, items, types.int64)),
     "exchange_runs": lambda items, *_: (types.none, items, types.int64, types.int64, types.boolean),
     "numbered": lambda start: (INTS, types.int32),
-    "load": lambda array, start: (Vector(array.dtype), array, types.int64),
+    "load": lambda array, start: (_lanes_of(array), array, types.int64),
     "store": lambda array, start, values: (types.none, array, types.int64, Vector(array.dtype)),
     "load_pairs": lambda array, start: (types.UniTuple(FLOATS, 2), array, types.int64),
     "add_same_at": lambda array, indices, n, amount: (types.none, array, indices, types.int64, amount),
