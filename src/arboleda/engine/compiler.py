@@ -73,6 +73,12 @@ def struct(cls: Class) -> Class:
     return dataclass(eq=False, repr=False)(cls)  # type: ignore[return-value]
 
 
+def set_numbers(instance: object, **numbers: float) -> None:
+    """Set several of a struct's scalar fields, more quickly than one by one."""
+    vars(instance).update(numbers)
+    vars(instance).pop("_field_values", None)
+
+
 def _check_short_array(array: np.ndarray, dtype: np.dtype, name: str) -> None:
     """The strides of an array with under two items mean nothing."""
     if array.dtype != dtype or array.shape not in ((0,), (1,)):

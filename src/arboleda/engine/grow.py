@@ -32,6 +32,8 @@ from arboleda.engine.workspace import Node, Workspace
 class Batch:
     """Tree t reads each array from t times its step; a step of 0 shares the array among the trees."""
 
+    first_tree: int
+    """Its number in the output."""
     n_trees: int
     seeds: Longs
     weights: Floats
@@ -47,19 +49,19 @@ class Batch:
     leaves: Ints
     leaf_step: int
     """If not 0, `leaves` receives the leaf of each row that has weight."""
-    vector_room: int
     cancelled: Flags
 
 
 @kernel
-def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
+def grow_trees(work: Workspace, batch: Batch, out: PackedTrees, vector_room: int) -> bool:
     """Returns False if it was cancelled or ran out of room for vectors."""
     tree, frontier, node, rules = work.tree, work.frontier, work.node, work.rules
     for index in range(batch.n_trees):
         _start_tree(work, batch, index)
-        tree.first_node, tree.first_vector = out.node_starts[index], out.vector_starts[index]
+        number = batch.first_tree + index
+        tree.first_node, tree.first_vector = out.node_starts[number], out.vector_starts[number]
         while frontier.n_new + frontier.n_waiting > 0:
-            if batch.cancelled[0] | (tree.first_vector + tree.n_vectors + TWIG_ROWS >= batch.vector_room):
+            if batch.cancelled[0] | (tree.first_vector + tree.n_vectors + TWIG_ROWS >= vector_room):
                 return False
             chosen_feature = take_next(frontier, node)
             summarise(work)
@@ -81,7 +83,7 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees) -> bool:
                     fill_child_sheets(work, n_left)
                 _add_children(work, n_left)
         record_thresholds(work, out)
-        record_ends(work, out, index)
+        record_ends(work, out, number)
     return True
 
 

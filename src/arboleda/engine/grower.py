@@ -7,13 +7,13 @@ import numpy as np
 
 from arboleda.engine.allocation import blank
 from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.compiler import COMPILED
+from arboleda.engine.compiler import COMPILED, set_numbers
 from arboleda.engine.grid import lay_grid, no_grid
 from arboleda.engine.grow import Batch, grow_trees
 from arboleda.engine.ranks import RankedTable
 from arboleda.engine.rules import DISTANCES, SQUARES, Rules
 from arboleda.engine.scratch import new_workspace
-from arboleda.engine.trees import Trees
+from arboleda.engine.stock import Stock
 from arboleda.engine.twigs import TWIG_ROWS
 from arboleda.engine.workspace import Workspace
 
@@ -31,11 +31,10 @@ class Cancelled(Exception):
 
 @dataclass(eq=False)
 class _Bench:
-    """What one thread reuses from call to call. Memory that is already mapped is much faster to write."""
+    """What one thread reuses from call to call."""
 
     work: Workspace
     batch: Batch
-    room: Trees | None = None
     targets: Floats | None = None
 
 
@@ -48,6 +47,10 @@ class Grower:
         is_plain_number = (table.n_levels == 0) & (rules.monotonic == 0)
         self._grid = lay_grid(table, is_plain_number, rules) if _suits_grid(table, rules) else no_grid()
         self._all_features = np.arange(table.n_columns, dtype=np.int32)
+        n_leaves = min(
+            table.n_rows // rules.min_leaf_rows + 1, rules.max_leaves, 2 ** min(rules.max_depth, 31)
+        )
+        self._largest_tree = 2 * n_leaves, int(np.count_nonzero(table.n_levels)), int(table.n_levels.sum())
         self._cancelled = np.zeros(1, np.bool_)
         self._idle: list[_Bench] = []
         self._ranked_targets: tuple[Any, Ints] = (None, _NO_INTS)
@@ -57,65 +60,60 @@ class Grower:
 
     def grow(
         self,
+        stock: Stock,
         weights: Floats,
         targets: Floats,
         seeds: Longs,
         features: Ints | None = None,
         leaves: Ints | None = None,
-    ) -> Trees:
-        """Grow a tree for each seed.
+    ) -> None:
+        """Add a tree for each seed to the stock.
 
         `weights` is (trees, rows), `targets` (trees, outputs, rows) and `features` (trees, any number of
         columns). Each may leave out its first axis to serve every tree. Every tree needs a row with weight,
         and targets are finite numbers or class codes. `leaves`, (trees, rows), receives each such row's leaf.
         """
-        n_trees, n_rows = len(seeds), self.table.n_rows
-        if weights.shape[-1] != n_rows or targets.shape[-2:] != (self.rules.n_outputs, n_rows):
+        n_trees, n_rows, n_outputs = len(seeds), self.table.n_rows, self.rules.n_outputs
+        if weights.shape[-1] != n_rows or targets.shape[-2:] != (n_outputs, n_rows):
             raise ValueError(f"Weights and targets must have {n_rows} rows, like the table.")
+        if stock.n_trees + n_trees > len(stock.room) or stock.room.width != self.width:
+            raise ValueError("The stock was not made for these trees.")
         try:
             bench = self._idle.pop()
         except IndexError:
             bench = _Bench(new_workspace(self.table, self._grid, self.rules), blank(Batch, 0))
             bench.batch.cancelled = self._cancelled
         batch, features = bench.batch, self._all_features if features is None else features
-        batch.n_trees, batch.seeds = n_trees, seeds
-        batch.weights, batch.weight_step = weights.ravel(), n_rows * (weights.ndim == 2)
-        batch.targets, batch.has_last_targets = (
-            targets.ravel(),
-            targets is bench.targets and targets.ndim == 2,
+        batch.seeds, batch.weights, batch.targets = seeds, weights.ravel(), targets.ravel()
+        batch.features, batch.leaves = features.ravel(), _NO_INTS if leaves is None else leaves.ravel()
+        set_numbers(
+            batch,
+            first_tree=stock.n_trees,
+            n_trees=n_trees,
+            weight_step=n_rows * (weights.ndim == 2),
+            target_step=n_outputs * n_rows * (targets.ndim == 3),
+            has_last_targets=targets is bench.targets and targets.ndim == 2,
+            n_features=features.shape[-1],
+            feature_step=features.shape[-1] * (features.ndim == 2),
+            leaf_step=0 if leaves is None else n_rows,
         )
-        bench.targets = targets
-        batch.target_step = self.rules.n_outputs * n_rows * (targets.ndim == 3)
-        batch.features, batch.n_features = features.ravel(), features.shape[-1]
-        batch.feature_step = batch.n_features * (features.ndim == 2)
-        batch.leaves, batch.leaf_step = (_NO_INTS, 0) if leaves is None else (leaves.ravel(), n_rows)
         if self.rules.criterion == DISTANCES:
             batch.target_ranks = self._rank_targets(targets)
-        if bench.room is None or len(bench.room) < n_trees:
-            bench.room = self._make_room(batch, _FIRST_VECTOR_CELLS // self.width)
-        while not grow_trees(bench.work, batch, bench.room.packed):
+        self._run(bench, stock)
+        stock.n_trees, bench.targets = stock.n_trees + n_trees, targets
+        self._idle.append(bench)
+
+    def _run(self, bench: _Bench, stock: Stock) -> None:
+        """Room for every leaf's vector could be vast, so it is made only once the kernel runs out."""
+        n_nodes, n_orders, n_positions = (size * bench.batch.n_trees for size in self._largest_tree)
+        n_vectors = min(n_nodes, _FIRST_VECTOR_CELLS // self.width) + TWIG_ROWS + 1
+        while True:
+            stock.reserve((n_nodes, n_vectors, n_orders, n_positions), 2.0 if stock.n_trees else 1.0)
+            if grow_trees(bench.work, bench.batch, stock.room.packed, len(stock.room.vectors)):
+                return
             if self._cancelled[0]:
                 raise Cancelled
-            bench.room = self._make_room(batch, 4 * batch.vector_room)
-        trees = bench.room.copy_first(n_trees)
-        self._idle.append(bench)
-        return trees
-
-    def _make_room(self, batch: Batch, most_vectors: int) -> Trees:
-        table, rules, n_trees = self.table, self.rules, batch.n_trees
-        n_leaves = min(
-            table.n_rows // rules.min_leaf_rows + 1, rules.max_leaves, 2 ** min(rules.max_depth, 31)
-        )
-        batch.vector_room = min(2 * n_leaves * n_trees, most_vectors) + TWIG_ROWS + 1
-        n_orders, n_positions = int(np.count_nonzero(table.n_levels)), int(table.n_levels.sum())
-        return Trees.with_room(
-            n_trees,
-            self.width,
-            2 * n_leaves * n_trees,
-            batch.vector_room,
-            n_orders * n_trees,
-            n_positions * n_trees,
-        )
+            n_vectors *= 4
 
     def _rank_targets(self, targets: Floats) -> Ints:
         if self._ranked_targets[0] is not targets:

@@ -118,8 +118,14 @@ def gather_bytes(array: Array, step: int, size: int, indices: Array) -> Lanes:
 
 @primitive
 def append(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
-    """Store the kept lanes side by side, and touch nothing after them."""
+    """Store the kept lanes side by side. The rest of a vector after them may be overwritten."""
     array[start : start + np.count_nonzero(keep)] = values[keep]
+
+
+@primitive
+def append_exactly(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
+    """Like `append`, but touch nothing else. Very slow on a page that has never been written."""
+    append(array, start, values, keep)
 
 
 @primitive

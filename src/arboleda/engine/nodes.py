@@ -31,28 +31,6 @@ def node_values(trees: Trees) -> Floats:
     return values
 
 
-def leaf_classes(tree: Trees, n_classes: int) -> Ints:
-    """By node, for one tree: a leaf's likeliest class. A split has 0."""
-    classes = np.zeros(len(tree.nodes), np.int32)
-    _find_likeliest(tree.nodes["threshold"], tree.nodes["jump"], tree.vectors, n_classes, classes)
-    return classes
-
-
-@kernel
-def _find_likeliest(stored: Floats, jumps: Ints, vectors: Floats, n_classes: int, classes: Ints) -> None:
-    for node in range(len(classes)):
-        if jumps[node] != 0:
-            continue
-        if vectors.shape[1] == 1:
-            classes[node] = (n_classes - 1) * (stored[node] > 0.5)
-        elif stored[node] < 0:
-            classes[node] = -1 - int(stored[node])
-        else:
-            shares = vectors[int(stored[node])]
-            for code in range(n_classes):
-                classes[node] = code if shares[code] > shares[classes[node]] else classes[node]
-
-
 def with_leaf_values(trees: Trees, values: Floats) -> Trees:
     """The same splits with other predictions, given as `leaf_values` gives them."""
     nodes, leaves = trees.nodes.copy(), np.flatnonzero(trees.is_leaf)

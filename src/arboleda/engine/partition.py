@@ -3,7 +3,7 @@
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
-    append,
+    append_exactly,
     count,
     largest,
     load,
@@ -52,12 +52,12 @@ def partition(work: Workspace) -> tuple[int, int, int]:
         goes_left = is_row & (where(key == MISSING, missing_key, key) <= cut)
         goes_right = is_row ^ goes_left
         row, weight, target = load(rows, i), load(weights, i), load(targets, i)
-        append(new_rows, left, row, goes_left)
-        append(new_weights, left, weight, goes_left)
-        append(new_targets, left, target, goes_left)
-        append(new_rows, right, row, goes_right)
-        append(new_weights, right, weight, goes_right)
-        append(new_targets, right, target, goes_right)
+        append_exactly(new_rows, left, row, goes_left)
+        append_exactly(new_weights, left, weight, goes_left)
+        append_exactly(new_targets, left, target, goes_left)
+        append_exactly(new_rows, right, row, goes_right)
+        append_exactly(new_weights, right, weight, goes_right)
+        append_exactly(new_targets, right, target, goes_right)
         left, right = left + count(goes_left), right + count(goes_right)
         left_weight = where(goes_left, left_weight + weight, left_weight)
     if best.missing == NONE_MISSING:

@@ -76,7 +76,7 @@ def rank_table(
         n_distinct=shelf.n_distinct,
         rank_sizes=by_column.steps,
         by_column=by_column,
-        by_row=_lay_by_row(by_column, n_rows, n_threads) if is_large else by_column,
+        by_row=lay_by_row(by_column, n_rows, n_threads) if is_large else by_column,
         has_missing=shelf.has_missing,
         is_single=is_single,
         singles=values if is_single else np.zeros(0, np.float32),
@@ -127,7 +127,7 @@ class _Shelf:
         return RankLayout(self._ranks[: self._n_bytes + _WORD], self._rank_starts, self._rank_sizes)
 
 
-def _lay_by_row(by_column: RankLayout, n_rows: int, n_threads: int) -> RankLayout:
+def lay_by_row(by_column: RankLayout, n_rows: int, n_threads: int = 1) -> RankLayout:
     sizes, row_size = by_column.steps, int(by_column.steps.sum())
     by_row = RankLayout(
         np.zeros(len(by_column.bytes), np.uint8), sizes.cumsum() - sizes, np.full_like(sizes, row_size)

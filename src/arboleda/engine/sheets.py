@@ -62,8 +62,8 @@ def fill_root_sheet(work: Workspace) -> None:
     if not (may_update and is_kept and screen.drift[0] > 0 and _updates(work, sheet)):
         _fill_sheet(work, sheet, node.rows, work.whole.weights, node.targets, node.n, 0.0)
         screen.drift[0] = node.weight if may_update else 0.0
-    for i in range(0, node.n if may_update else 0, WIDTH):
-        store(screen.last_weights, i, load(work.whole.weights, i))
+        for i in range(0, node.n if may_update else 0, WIDTH):
+            store(screen.last_weights, i, load(work.whole.weights, i))
 
 
 @inlined
@@ -80,6 +80,7 @@ def _updates(work: Workspace, sheet: Floats) -> bool:
         append(changed.keys, n, numbered(i), is_changed)
         append(changed.weights, n, change, is_changed)
         append(changed.amounts, n, load(node.targets, i), is_changed)
+        store(screen.last_weights, i, load(weights, i))
         n += count(is_changed)
     _fill_sheet(work, sheet, changed.keys, changed.weights, changed.amounts, n, scale)
     return True

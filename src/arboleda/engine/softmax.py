@@ -4,7 +4,7 @@ import numpy as np
 
 from arboleda.engine.arrays import Floats
 from arboleda.engine.compiler import kernel
-from arboleda.engine.lanes import WIDTH, exp, load, log, maximum, splat, store, where
+from arboleda.engine.lanes import WIDTH, exp, load, log, magnitude, maximum, splat, store, where
 
 
 def softmax_slopes(classes: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
@@ -33,8 +33,14 @@ def _fill_slopes(
         column_of_class, top = load(classes, i) - int(is_binary), splat(0.0 if is_binary else -np.inf)
         for column in range(n_columns):
             top = maximum(top, load(scores, column * n + i))
-        all_odds, own_score = exp(0.0 - top) if is_binary else splat(0.0), splat(0.0)
-        for column in range(n_columns):
+        all_odds, own_score = splat(0.0), splat(0.0)
+        if is_binary:
+            # One of the two classes has odds of 1.
+            score = load(scores, i)
+            lesser_odds = exp(0.0 - magnitude(score))
+            store(descent, i, where(score > 0.0, 1.0, lesser_odds))
+            all_odds, own_score = lesser_odds + 1.0, where(column_of_class == 0.0, score, 0.0)
+        for column in range(0 if is_binary else n_columns):
             score = load(scores, column * n + i)
             odds = exp(score - top)
             store(descent, column * n + i, odds)

@@ -1,6 +1,5 @@
 """Fitted trees, packed end to end in flat arrays."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -73,40 +72,6 @@ class Trees:
             **{starts: np.zeros(n_trees + 1, np.int64) for starts in PARTS},
         )
 
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Quicker than `join` for many small batches."""
-        parts: dict[str, Any] = {}
-        for starts, names in PARTS.items():
-            bounds = np.concatenate([getattr(batch, starts) for batch in batches])
-            # Within a batch, bounds rise by each tree's size; between batches they fall back to 0.
-            sizes = np.delete(np.diff(bounds), np.cumsum([len(batch) + 1 for batch in batches])[:-1] - 1)
-            parts[starts] = np.append(0, np.cumsum(sizes))
-            parts |= {
-                name: np.concatenate([_plain(getattr(batch, name)) for batch in batches]) for name in names
-            }
-        return cls(**parts | {"nodes": parts["nodes"].view(NODE)})
-
-    @classmethod
-    def join(cls, batches: Iterable[Self], n_trees: int) -> Self:
-        """Copy batches that hold `n_trees` in all as they arrive, so that each can be freed in turn."""
-        joined, done = None, 0
-        for batch in batches:
-            if joined is None:
-                joined = cls.with_room(n_trees, batch.width, 0, 0, 0, 0)
-            for starts, names in PARTS.items():
-                ends = getattr(joined, starts)[done : done + len(batch) + 1]
-                np.add(getattr(batch, starts), ends[0], out=ends)
-                used, needed = int(ends[0]), int(ends[-1])
-                expected = needed * n_trees // (done + len(batch))
-                for name in names if needed > used else ():
-                    array = _with_room(getattr(joined, name), used, needed, expected)
-                    _plain(array)[used:needed] = _plain(getattr(batch, name))
-                    setattr(joined, name, array)
-            done += len(batch)
-        assert joined is not None
-        return joined[:done]
-
     def __len__(self) -> int:
         return len(self.node_starts) - 1
 
@@ -119,15 +84,6 @@ class Trees:
             bounds = getattr(self, starts)[first : last + 1]
             parts[starts] = bounds - bounds[0]
             parts |= {name: getattr(self, name)[bounds[0] : bounds[-1]] for name in names}
-        return type(self)(**parts)
-
-    def copy_first(self, n_trees: int) -> Self:
-        parts = {}
-        for starts, names in PARTS.items():
-            parts[starts] = bounds = getattr(self, starts)[: n_trees + 1].copy()
-            used = bounds.item(-1)
-            for name in names:
-                parts[name] = _copy_of(getattr(self, name)[:used])
         return type(self)(**parts)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -159,24 +115,6 @@ class Trees:
         return PackedTrees(
             n_trees=len(self), width=self.width, records=self.nodes.view(np.float64), **links, **arrays
         )
-
-
-def _plain(array: NDArray[Any]) -> NDArray[Any]:
-    """NumPy copies records a field at a time, but any other 16-byte items as one block."""
-    return array.view(np.complex128) if array.dtype.names else array
-
-
-def _copy_of(array: NDArray[Any]) -> NDArray[Any]:
-    return _plain(array).copy().view(NODE) if array.dtype.names else array.copy()
-
-
-def _with_room(array: NDArray[Any], used: int, needed: int, expected: int) -> NDArray[Any]:
-    if needed <= len(array):
-        return array
-    # Pages that are never written cost nothing, so err on the large side.
-    larger = np.empty((expected + expected // 2, *array.shape[1:]), array.dtype)
-    _plain(larger)[:used] = _plain(array)[:used]
-    return larger
 
 
 @struct

@@ -17,7 +17,7 @@ from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.lanes import (
     WIDTH,
     Lanes,
-    append,
+    append_exactly,
     as_bits,
     as_mask,
     count,
@@ -260,9 +260,9 @@ def _neighbour(work: Workspace, key: int) -> int:
 def _close_leaf(work: Workspace, out: PackedTrees, members: int, index: int) -> None:
     """Put its rows in the place of the twig's, and record it as an ordinary node."""
     node, twig, is_member, index_in_hand = work.node, work.twig, as_mask(members), work.node.index
-    append(node.rows, 0, load(twig.rows, 0), is_member)
-    append(node.targets, 0, load(twig.targets, 0), is_member)
-    append(work.whole.weights, 0, load(twig.weights, 0), is_member)
+    append_exactly(node.rows, 0, load(twig.rows, 0), is_member)
+    append_exactly(node.targets, 0, load(twig.targets, 0), is_member)
+    append_exactly(work.whole.weights, 0, load(twig.weights, 0), is_member)
     node.index, node.n = index, count(is_member)
     summarise(work)
     record_node(work, out, index, node.n, node.weight, node.loss)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.arrays import Floats, Longs
-from arboleda.engine.trees import Trees
+from arboleda.engine.stock import Stock
 from arboleda.estimators.base import Regressor
 from arboleda.estimators.boosted import Boosted, BoostedClassifier
 from arboleda.estimators.lazy import by_partition
@@ -249,5 +249,5 @@ class _ClassWeightedLearner(TreeLearner):
 
     factors: Floats
 
-    def fit(self, weights: Floats, *arguments: Any, **options: Any) -> Trees:
-        return super().fit(weights * self.factors, *arguments, **options)
+    def add_to(self, stock: Stock, weights: Floats, *arguments: Any, **options: Any) -> None:
+        super().add_to(stock, weights * self.factors, *arguments, **options)

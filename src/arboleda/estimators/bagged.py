@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from arboleda.engine.arrays import Floats
 from arboleda.engine.ranks import RankedTable
-from arboleda.engine.trees import Trees
+from arboleda.engine.stock import join
 from arboleda.estimators.base import Classifier
 from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
@@ -197,7 +197,7 @@ class Bagged(Composite):
 
 
 def join_forests(forests: list[Ensemble]) -> Ensemble:
-    trees = Trees.join((forest.trees for forest in forests), sum(map(len, forests)))
+    trees = join((forest.trees for forest in forests), sum(map(len, forests)))
     return replace(forests[0], trees=trees, tree_weights=np.ones(len(trees)))
 
 

@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.chance import alias_table, draw_with_replacement
-from arboleda.engine.leaves import look_up, reweigh, weigh_misses
-from arboleda.engine.nodes import leaf_classes
-from arboleda.engine.trees import Trees
+from arboleda.engine.leaves import likeliest_classes, reweigh, weigh_misses
 from arboleda.engine.weighted_median import weighted_median
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.problem import Problem, new_seeds
@@ -203,20 +201,22 @@ def boost_trees(
 ) -> tuple[Ensemble, Floats]:
     """The ensemble, whose tree weights are the votes, and each round's error."""
     problem = rule.problem
-    leaves, predicted = np.zeros((1, problem.n_rows), np.int32), np.empty(problem.n_rows, np.int32)
+    stock, leaves = learner.new_stock(len(seeds)), np.zeros((1, problem.n_rows), np.int32)
 
-    def predict(tree: Trees, X: Any) -> NDArray[Any]:
-        return learner.average(tree).predict(X)
+    def predict(tree: int, X: Any) -> NDArray[Any]:
+        return learner.average(stock[tree : tree + 1]).predict(X)
 
-    def fit(weights: Floats, seed: Longs) -> tuple[Trees, NDArray[Any]]:
-        tree = learner.fit_interruptibly(weights, seed, leaves=leaves)
+    def fit(weights: Floats, seed: Longs) -> tuple[int, NDArray[Any]]:
+        tree = stock.n_trees
         if not problem.n_classes:
+            learner.add_to(stock, weights, seed)
             return tree, predict(tree, problem.X)
-        look_up(leaves[0], leaf_classes(tree, problem.n_classes), predicted)
-        return tree, predicted
+        learner.add_to(stock, weights, seed, leaves=leaves)
+        return tree, likeliest_classes(stock.room, tree, problem.n_classes, leaves[0])
 
     rounds = boost(fit, predict, rule, seeds, stopping, progress)
-    trees, votes = Trees.concatenate(rounds.learners), np.array(rounds.votes)
+    stock.n_trees = len(rounds.learners)
+    trees, votes = stock.copy(), np.array(rounds.votes)
     ensemble = Ensemble(
         trees, votes, "vote" if problem.n_classes else "median", problem.X.shape[1], problem.n_classes
     )

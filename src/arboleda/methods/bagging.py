@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.stock import join
 from arboleda.engine.threads import map_in_background, map_in_order, spans
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
@@ -79,7 +80,7 @@ def grow_forest(
         return map_in_background(fit_batch, batches, n_threads, learner.cancel)
 
     batches = fit_members(learner.fit, bag, bag.batches(n_threads), run, progress)
-    return learner.average(Trees.join(batches, len(bag.seeds)))
+    return learner.average(join(batches, len(bag.seeds)))
 
 
 def out_of_bag_means(

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.leaves import add_by_leaf, sum_by_leaf
+from arboleda.engine.leaves import add_steps, take_newton_steps
+from arboleda.engine.stock import Stock, join
 from arboleda.engine.threads import map_in_order, spans
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
@@ -72,7 +73,7 @@ class Booster:
         self._leaves = np.zeros(self._scores.shape, np.int32)
         self._least_curvature = _LEAST_CURVATURE * problem.weights.mean()
         self._longest_step = min(max(1e6 * float(np.abs(self._y).max()), _HUGE), 1e303)
-        self._rounds: list[Trees] = []
+        self._stock = self._learner.new_stock(0)
         self.history = History()
 
     def run(
@@ -84,40 +85,44 @@ class Booster:
         """Run a round for each seed. after_round(index) may return True to stop."""
         loss, y, all_weights, history = self._loss, self._y, self._problem.weights, self.history
         validation_scores = np.zeros(0) if stopping is None else self._starting_scores(stopping.validation.X)
-        slopes = loss.slopes(y, self._scores)
+        n_columns = len(self._baseline)
+        stock = self._stock = self._learner.new_stock(len(seeds) * n_columns)
+        slopes, all_weight = loss.slopes(y, self._scores), all_weights.sum()
         for index, seed in enumerate(seeds):
             if loss.adapt(y, self._scores, all_weights):
                 slopes = loss.slopes(y, self._scores)
             weights = self._draw_weights(seed)
             if index == 0 and weights is not all_weights:
                 history.out_of_bag_before = _mean(slopes.losses, all_weights - weights)
-            self._rounds.append(self._grow_round(slopes, weights, seed))
+            self._grow_round(slopes, weights, seed)
             slopes = loss.slopes(y, self._scores)
-            history.training.append(_mean(slopes.losses, weights))
+            history.training.append(
+                _mean(slopes.losses, weights, all_weight if weights is all_weights else None)
+            )
             if weights is not all_weights:
                 history.out_of_bag.append(_mean(slopes.losses, all_weights - weights))
             should_stop = after_round is not None and bool(after_round(index))
             if stopping is not None:
                 rows = stopping.validation
-                validation_scores += self._sum_of(self._rounds[-1]).scores(rows.X).T
+                validation_scores += self._sum_of(stock[-n_columns:]).scores(rows.X).T
                 should_stop |= stopping.should_stop(
                     _mean(loss.slopes(rows.targets[0], validation_scores).losses, rows.weights)
                 )
             if should_stop:
                 break
         if stopping is not None:
-            for by_round in (self._rounds, history.training, history.out_of_bag):
+            stock.n_trees = min(stock.n_trees, stopping.rounds_to_keep * n_columns)
+            for by_round in (history.training, history.out_of_bag):
                 del by_round[stopping.rounds_to_keep :]
         return self.ensemble()
 
     def ensemble(self) -> Ensemble:
         """All the rounds so far, after any earlier ones."""
         earlier = [] if self._earlier is None else [self._earlier]
-        n_new = len(self._rounds) * len(self._baseline)
         weights = np.concatenate(
-            [*(model.tree_weights for model in earlier), np.full(n_new, self._learning_rate)]
+            [*(model.tree_weights for model in earlier), np.full(self._stock.n_trees, self._learning_rate)]
         )
-        trees = Trees.concatenate([*(model.trees for model in earlier), *self._rounds])
+        trees = join([earlier[0].trees, self._stock[:]], len(weights)) if earlier else self._stock.copy()
         return replace(self._sum_of(trees), tree_weights=weights, baseline=self._baseline)
 
     def _sum_of(self, trees: Trees) -> Ensemble:
@@ -145,43 +150,39 @@ class Booster:
         chance = np.random.default_rng(seed).random(len(weights))
         return weights * (chance <= np.partition(chance, n_drawn - 1)[n_drawn - 1])
 
-    def _grow_round(self, slopes: Slopes, weights: Floats, seed: int) -> Trees:
+    def _grow_round(self, slopes: Slopes, weights: Floats, seed: int) -> None:
         n_columns, learner = len(self._baseline), self._learner
         seeds = np.arange(n_columns, dtype=np.int64) * 2**31 + seed
 
-        def grow(span: range) -> Trees:
-            columns = slice(span.start, span.stop)
+        def grow(span: range) -> Stock:
+            stock = learner.new_stock(len(span)) if span.start else self._stock
+            columns, first = slice(span.start, span.stop), stock.n_trees
             leaves = self._leaves[columns]
-            trees = learner.fit_interruptibly(
-                weights, seeds[columns], None, slopes.descent[columns, None], leaves
-            )
+            learner.add_to(stock, weights, seeds[columns], slopes.descent[columns, None], leaves)
             if weights is not self._problem.weights:
-                leaves[:] = learner.average(trees).leaves(self._problem.X).T
-            for tree, column in enumerate(span):
-                self._take_step(trees, slice(*trees.node_starts[tree : tree + 2]), column, slopes, weights)
-            return trees
+                leaves[:] = learner.average(stock[first:]).leaves(self._problem.X).T
+            for tree, column in enumerate(span, first):
+                self._take_step(stock.room, tree, column, slopes, weights)
+            return stock
 
         n_threads = self._n_threads if self._scores.size * learner.table.n_columns > _CELLS_FOR_THREADS else 1
-        batches = list(map_in_order(grow, spans(n_columns, n_columns, n_threads), n_threads))
-        return batches[0] if len(batches) == 1 else Trees.concatenate(batches)
+        _, *others = map_in_order(grow, spans(n_columns, n_columns, n_threads), n_threads)
+        for stock in others:
+            self._stock.add(stock[:])
 
-    def _take_step(self, trees: Trees, nodes: slice, column: int, slopes: Slopes, weights: Floats) -> None:
+    def _take_step(self, trees: Trees, tree: int, column: int, slopes: Slopes, weights: Floats) -> None:
         """Turn one tree's leaves from mean slopes into steps, and add them to the scores."""
-        values, is_leaf = trees.nodes["threshold"][nodes], trees.nodes["jump"][nodes] == 0
-        leaves, scores, steps = self._leaves[column], self._scores[column], np.where(is_leaf, values, 0.0)
+        leaves, scores, loss = self._leaves[column], self._scores[column], self._loss
         if slopes.curvature is not None:
-            curvatures = sum_by_leaf(leaves, weights, slopes.curvature[column], len(steps))
-            steps *= (
-                self._loss.step_scale * trees.weight[nodes] / np.maximum(curvatures, self._least_curvature)
-            )
-        elif self._loss.searches_leaves:
-            residuals = self._y - scores
+            curvature = slopes.curvature[column]
+            take_newton_steps(trees, tree, leaves, weights, curvature, loss.step_scale, self._least_curvature)
+        elif loss.searches_leaves:
+            steps, residuals = trees.nodes["threshold"][trees.node_starts[tree] :], self._y - scores
             for leaf, rows in _rows_by_leaf(leaves, weights):
-                steps[leaf] = self._loss.best_step(residuals[rows], weights[rows])
+                steps[leaf] = loss.best_step(residuals[rows], weights[rows])
         # Only a learning rate that diverges gets near this limit.
         limit = self._longest_step / max(self._learning_rate, 1.0)
-        np.copyto(values, np.minimum(np.maximum(steps, -limit), limit, out=steps), where=is_leaf)
-        add_by_leaf(leaves, steps * self._learning_rate, scores)
+        add_steps(trees.packed, tree, leaves, limit, float(self._learning_rate), scores)
 
 
 def _rows_by_leaf(leaves: Ints, weights: Floats) -> list[tuple[int, Longs]]:
@@ -191,8 +192,8 @@ def _rows_by_leaf(leaves: Ints, weights: Floats) -> list[tuple[int, Longs]]:
     return [(leaves[run[0]], run) for run in np.split(rows, np.flatnonzero(np.diff(leaves[rows])) + 1)]
 
 
-def _mean(values: Floats, weights: Floats) -> float:
-    weight = weights.sum()
+def _mean(values: Floats, weights: Floats, weight: float | None = None) -> float:
+    weight = weights.sum() if weight is None else weight
     return float(np.einsum("i,i", values, weights) / weight) if weight > 0 else np.nan
 
 

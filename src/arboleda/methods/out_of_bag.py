@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from arboleda.engine.arrays import Flags, Floats, Ints
+from arboleda.engine.leaves import likeliest_classes
 from arboleda.engine.members import add_errors, confirmed_decreases
-from arboleda.engine.nodes import leaf_classes
 from arboleda.engine.threads import map_in_order, spans
 from arboleda.methods.bagging import Bag, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
@@ -132,7 +132,7 @@ def strength_and_correlation(
     margin, rivals = margins(np.nan_to_num(shares), codes)
 
     def raw_margins(tree: int, leaves: Ints, draws: Floats) -> tuple[Any, Any]:
-        classes = leaf_classes(forest.trees[tree], forest.n_classes)[leaves]
+        classes = likeliest_classes(forest.trees, tree, forest.n_classes, leaves)
         return draws == 0, (classes == codes).astype(np.int8) - ((classes == rivals) & (rivals != codes))
 
     counts, squares, deviations = np.zeros(len(codes)), np.zeros(len(codes)), []

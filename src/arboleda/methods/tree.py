@@ -15,6 +15,7 @@ from arboleda.engine.grower import Grower
 from arboleda.engine.prune import prune
 from arboleda.engine.ranking import rank_table
 from arboleda.engine.ranks import RankedTable
+from arboleda.engine.stock import Stock
 from arboleda.engine.threads import map_in_background
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
@@ -87,35 +88,59 @@ class TreeLearner:
             _limit(settings.max_depth) > _SHALLOW,
         )
         self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded))
+        self._idle: list[Stock] = []
         self.cancel = self._grower.cancel
         n_steps = self.table.n_rows * self.table.n_columns * min(settings.max_depth or 64, 64)
         self.is_slow = COMPILED and n_steps > _STEPS_FOR_BACKGROUND
 
-    def fit(
+    def new_stock(self, most_trees: int) -> Stock:
+        return Stock(self._grower.width, most_trees)
+
+    def fit(self, weights: Floats, seeds: Longs, features: Ints | None = None) -> Trees:
+        """Grow and prune a tree for each seed; the arguments are those of `Grower.grow`."""
+        # Memory that is already mapped is much faster to write.
+        try:
+            stock = self._idle.pop()
+        except IndexError:
+            stock = self.new_stock(len(seeds))
+        stock = stock if len(stock.room) >= len(seeds) else self.new_stock(len(seeds))
+        self._add(stock, weights, self.targets, seeds, features, None)
+        trees, stock.n_trees = stock.copy(), 0
+        self._idle.append(stock)
+        return trees
+
+    def add_to(
         self,
+        stock: Stock,
         weights: Floats,
         seeds: Longs,
-        features: Ints | None = None,
         targets: Floats | None = None,
         leaves: Ints | None = None,
-    ) -> Trees:
-        """Grow and prune a tree for each seed; the arguments are those of `Grower.grow`."""
-        trees = self._grower.grow(
-            weights, self.targets if targets is None else targets, seeds, features, leaves
-        )
-        if self.settings.ccp_alpha == 0:
-            return trees
-        pruned, heirs = prune(trees, float(self.settings.ccp_alpha))
-        if leaves is not None:
-            leaves[:] = heirs.take(leaves + trees.node_starts[:-1, None], mode="clip")
-        return pruned
+    ) -> None:
+        """Like `fit`, with no copy, and in such a way that the main thread can still hear Ctrl-C."""
+        arguments = stock, weights, self.targets if targets is None else targets, seeds, None, leaves
+        if self.is_slow:
+            [_] = map_in_background(lambda _: self._add(*arguments), [None], 1, self.cancel)
+        else:
+            self._add(*arguments)
 
-    def fit_interruptibly(self, *arguments: Any, **options: Any) -> Trees:
-        """`fit`, for a caller on the main thread."""
-        if not self.is_slow:
-            return self.fit(*arguments, **options)
-        [trees] = map_in_background(lambda _: self.fit(*arguments, **options), [None], 1, self.cancel)
-        return trees
+    def _add(
+        self,
+        stock: Stock,
+        weights: Floats,
+        targets: Floats,
+        seeds: Longs,
+        features: Ints | None,
+        leaves: Ints | None,
+    ) -> None:
+        first = stock.n_trees
+        self._grower.grow(stock, weights, targets, seeds, features, leaves)
+        if self.settings.ccp_alpha > 0:
+            full, stock.n_trees = stock[first:], first
+            pruned, heirs = prune(full, float(self.settings.ccp_alpha))
+            if leaves is not None:
+                leaves[:] = heirs.take(leaves + full.node_starts[:-1, None], mode="clip")
+            stock.add(pruned)
 
     def average(self, trees: Trees) -> Ensemble:
         return Ensemble(trees, np.ones(len(trees)), "mean", self.table.n_columns, self.n_classes)
@@ -125,7 +150,8 @@ def grow_tree(
     problem: Problem, settings: TreeSettings, seed: int | None = None, n_threads: int = 1
 ) -> Ensemble:
     learner = TreeLearner(problem, settings, n_threads=n_threads, seeded=seed is not None)
-    return learner.average(learner.fit_interruptibly(problem.weights, new_seeds(seed, 1)))
+    learner.add_to(stock := learner.new_stock(1), problem.weights, new_seeds(seed, 1))
+    return learner.average(stock.copy())
 
 
 def fit_tree(

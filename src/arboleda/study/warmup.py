@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse
 
+from arboleda.engine.ranking import lay_by_row, rank_table
 from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from arboleda.estimators.forest import RandomForestClassifier
 from arboleda.estimators.gradient_boosting import GradientBoostingClassifier
@@ -30,6 +31,7 @@ def warmup() -> None:
         permutation_importance(forest, X, classes, oob=True)
         RandomForestQuantileRegressor(30, random_state=0).fit(X, numbers).predict_interval(X)
     _ = forest.feature_importances_
+    lay_by_row(rank_table(table).by_column, len(table))
     AdaBoostClassifier(n_estimators=2).fit(table, classes)
     AdaBoostRegressor(n_estimators=2).fit(table, numbers).predict(table)
     GradientBoostingClassifier(n_estimators=2).fit(table, classes)

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -127,20 +127,34 @@ class Emitter:
         return self.b.trunc(self.b.sub(self.b.shl(I64(1), self.b.shl(size, I64(3))), I64(1)), I32)
 
     def append(self, array: Any, start: Any, values: Any, keep: Any) -> None:
-        address = self._vector_address(array, start)
-        # Compressing in a register and then storing beats the single instruction on every AMD core.
-        packed = self._call(
-            f"experimental.vector.compress.{_suffix(values.type)}",
-            values.type,
-            values,
-            keep,
-            values.type(ir.Undefined),
-        )
-        filled = self.b.icmp_signed(
-            "<", self.numbered(I32(0)), self.splat(self.b.trunc(self.count(keep), I32))
-        )
-        name = f"masked.store.{_suffix(values.type)}.p0"
-        set_apart(self._call(name, ir.VoidType(), packed, address, I32(4), filled), item_kind(address))
+        for address, packed, _ in self._compress(array, start, values, keep):
+            store_item(self.b, packed, address, 4)
+
+    def append_exactly(self, array: Any, start: Any, values: Any, keep: Any) -> None:
+        for address, packed, n_kept in self._compress(array, start, values, keep):
+            lanes = _constant(I32, range(packed.type.count))
+            limit = self._shuffle(self.splat(self.b.trunc(n_kept, I32)), [0] * packed.type.count)
+            name, filled = f"masked.store.{_suffix(packed.type)}.p0", self.b.icmp_signed("<", lanes, limit)
+            set_apart(self._call(name, ir.VoidType(), packed, address, I32(4), filled), item_kind(address))
+
+    def _compress(self, array: Any, start: Any, values: Any, keep: Any) -> Iterator[tuple[Any, Any, Any]]:
+        """For each register that the lanes fill: where it goes, its kept lanes first, and their number."""
+        b, features = self.b, self.context.codegen().magic_tuple()[2].split(",")
+        if "+avx2" not in features or "+avx512vl" in features:
+            # Compressing in a register and then storing beats the single instruction on every AMD core.
+            name = f"experimental.vector.compress.{_suffix(values.type)}"
+            packed = self._call(name, values.type, values, keep, values.type(None))
+            yield self._vector_address(array, start), packed, self.count(keep)
+            return
+        # AVX2 cannot compress, and LLVM's stand-in goes a lane at a time. A table of shuffles does better.
+        width, words = WIDTH // 2 if values.type.element == F64 else WIDTH, ir.VectorType(I32, WIDTH)
+        for first in range(0, WIDTH, width):
+            part = self._shuffle(values, list(range(first, first + width)))
+            bits = b.and_(b.lshr(self.as_bits(keep), I64(first)), I64(2**width - 1))
+            order = b.zext(b.load(b.gep(_shuffles(b.module, width), [I64(0), bits])), words)
+            packed = b.bitcast(self._call("x86.avx2.permd", words, b.bitcast(part, words), order), part.type)
+            yield self._vector_address(array, start, width), packed, b.ctpop(bits)
+            start = b.add(start, b.ctpop(bits))
 
     def add_at(self, array: Any, indices: Any, amounts: Any, n: Any) -> None:
         with cgutils.for_range(self.b, n) as loop:
@@ -332,8 +346,20 @@ def _constant(element: ir.Type, values: Any) -> ir.Constant:
     return ir.Constant(ir.VectorType(element, len(values)), [element(value) for value in values])
 
 
+def _shuffles(module: ir.Module, width: int) -> ir.GlobalVariable:
+    """For each set of kept lanes, as bits: the words of a register, with those lanes' first."""
+    name, size = f"arboleda.shuffles.{width}", WIDTH // width
+    if name not in module.globals:
+        orders = [
+            _constant(ir.IntType(8), sorted(range(WIDTH), key=lambda word: ~bits >> word // size & 1))
+            for bits in range(2**width)
+        ]
+        cgutils.global_constant(module, name, ir.Constant.literal_array(orders))
+    return module.globals[name]
+
+
 def _suffix(vector: ir.VectorType) -> str:
-    return f"v{WIDTH}{vector.element.intrinsic_name}"
+    return f"v{vector.count}{vector.element.intrinsic_name}"
 
 
 def _lanes_of(array: Any) -> Vector:
@@ -377,7 +403,10 @@ SIGNATURES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "gather": lambda array, indices: (_lanes_of(array), array, INTS),
     "read_bytes": lambda array, start, size: (types.int64, array, types.int64, types.int64),
     "gather_bytes": lambda array, step, size, indices: (INTS, array, types.int64, types.int64, indices),
-    "append": lambda array, start, values, keep: (types.none, array, types.int64, Vector(array.dtype), MASK),
+    **dict.fromkeys(
+        ["append", "append_exactly"],
+        lambda array, *_: (types.none, array, types.int64, Vector(array.dtype), MASK),
+    ),
     "add_at": lambda array, indices, amounts, n: (types.none, array, indices, amounts, types.int64),
     "add_pairs_at": lambda *arguments: (types.none, *arguments[:4], types.int64),
     "where": lambda condition, yes, no: (_common(yes, no)[0], MASK, *_common(yes, no)[1:]),

@@ -9,6 +9,7 @@ from distributed import Future
 
 from arboleda.engine.ranking import rank_table
 from arboleda.engine.ranks import RankedTable
+from arboleda.engine.stock import join
 from arboleda.engine.threads import spans
 from arboleda.engine.trees import Trees
 from arboleda.estimators.bagged import Job
@@ -73,7 +74,7 @@ def gather_forest(futures: Iterable[Future], n_trees: int, progress: Progress | 
                 progress(len(latest))
             yield latest.trees
 
-    trees = Trees.join(batches(), n_trees)
+    trees = join(batches(), n_trees)
     return replace(latest, trees=trees, tree_weights=np.ones(n_trees))
 
 
