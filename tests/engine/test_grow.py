@@ -105,6 +105,14 @@ def test_the_scale_of_targets_and_weights_changes_no_split(scale):
     np.testing.assert_array_equal(scaled[scaled["jump"] > 0], plain[plain["jump"] > 0])
 
 
+def test_rounding_does_not_choose_among_leaves_that_gain_alike():
+    x = np.arange(64.0)[:, None]
+    y = np.tile([0.0, 1.0], 32) + 100 * (x[:, 0] // 2)
+    trees = [fit_tree(x, y * scale, max_leaf_nodes=40).trees for scale in (1.0, 0.1, 1 / 3, 7.7)]
+    for other in trees[1:]:
+        np.testing.assert_array_equal(other.nodes[~other.is_leaf], trees[0].nodes[~trees[0].is_leaf])
+
+
 def test_an_error_tree_gets_past_nodes_where_no_cut_lowers_the_error():
     x = np.arange(300.0)[:, None]
     model = fit_tree(x, (x[:, 0] >= 140) & (x[:, 0] < 160), criterion="error")

@@ -101,3 +101,9 @@ def test_a_target_in_small_units_does_not_stop_early():
         return len(fit_gradient_boosting(X[:300], y[:300], max_depth=2, stopping=stopping, seed=0))
 
     assert rounds_kept(NUMBERS * 1e-4) == rounds_kept(NUMBERS / 4) > 10
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_early_stopping_refuses_targets_whose_squares_do_not_exist(scale):
+    with pytest.raises(ValueError, match="Rescale y"):
+        EarlyStopping(Problem.of(X, NUMBERS * scale), patience=3)

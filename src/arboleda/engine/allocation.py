@@ -1,5 +1,7 @@
 """Memory for the structs that kernels use as scratch."""
 
+import mmap
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar
@@ -11,6 +13,7 @@ from arboleda.engine.arrays import Floats
 Struct = TypeVar("Struct")
 
 _CACHE_LINE = 64
+_LARGE = 1 << 22
 
 
 def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
@@ -20,33 +23,41 @@ def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
     step do not compete for the same part of the cache.
     """
     instance, places, used = object.__new__(cls), [], 0
-    scalars, arrays = _fields_of(cls)  # type: ignore[arg-type]
+    empty_fields, arrays = _fields_of(cls)  # type: ignore[arg-type]
+    values = vars(instance)
+    values.update(empty_fields)
     for name, dtype in arrays:
-        places.append((name, other_sizes.get(name, size), dtype, used))
-        used += (places[-1][1] * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
-    memory = _aligned(np.zeros(used + _CACHE_LINE, np.uint8))
-    vars(instance).update(
-        scalars, **{name: np.ndarray(n, dtype, memory, at) for name, n, dtype, at in places}
-    )
+        if n := other_sizes.get(name, size):
+            places.append((name, n, dtype, used))
+            used += (n * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
+    if places:
+        memory = _memory(used, np.zeros)
+        for name, n, dtype, start in places:
+            values[name] = np.ndarray(n, dtype, memory, start)
     return instance
 
 
 def unset(size: int) -> Floats:
     """For sums that each use clears first."""
-    return np.ndarray(size, np.float64, _aligned(np.empty(8 * size + _CACHE_LINE, np.uint8)))
+    return np.ndarray(size, np.float64, _memory(8 * size, np.empty))
 
 
-def _aligned(memory: np.ndarray) -> np.ndarray:
+def _memory(size: int, allocate: Callable[..., Any]) -> Any:
+    """Aligned bytes. NumPy puts large arrays in huge pages, where touching one item would cost megabytes."""
+    if size >= _LARGE:
+        return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    memory = allocate(size + _CACHE_LINE, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE :]
 
 
 @cache
 def _fields_of(cls: type) -> tuple[dict[str, Any], list[tuple[str, np.dtype[Any]]]]:
-    """Each scalar's zero, and each array's type."""
+    """Each field as a zero or an empty array, and each array's type."""
     kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
     arrays = {
         name: np.dtype(kind.__metadata__[0].dtype)
         for name, kind in kinds.items()
         if hasattr(kind, "__metadata__")
     }
-    return {name: kind() for name, kind in kinds.items() if name not in arrays}, list(arrays.items())
+    empty_fields = {name: np.zeros(0, arrays[name]) if name in arrays else kinds[name]() for name in kinds}
+    return empty_fields, list(arrays.items())

@@ -3,6 +3,7 @@
 from arboleda.engine.arrays import Floats
 from arboleda.engine.compiler import inlined, routine
 from arboleda.engine.offers import NO_FEATURE
+from arboleda.engine.rules import TIE
 from arboleda.engine.workspace import PENDING_FIELDS, Frontier, Node
 
 _INDEX, _START, _N, _DEPTH, _LOWER, _UPPER, _FEATURE, _GAIN = range(PENDING_FIELDS)
@@ -41,7 +42,7 @@ def make_wait(frontier: Frontier, feature: int, gain: float) -> None:
     """Put the node that was last taken on the heap."""
     record, heap, at = frontier.new[PENDING_FIELDS * frontier.n_new :], frontier.waiting, frontier.n_waiting
     record[_FEATURE], record[_GAIN] = feature, gain
-    while at > 0 and _gain(heap, (at - 1) >> 1) < gain:
+    while at > 0 and _comes_before(record, heap[PENDING_FIELDS * ((at - 1) >> 1) :]):
         _copy(heap, (at - 1) >> 1, heap, at)
         at = (at - 1) >> 1
     _copy(record, 0, heap, at)
@@ -54,8 +55,9 @@ def _wake_best(frontier: Frontier) -> None:
     _copy(heap, 0, frontier.new, 0)
     frontier.n_new, frontier.n_waiting = 1, last
     while 2 * at + 1 < last:
-        child = 2 * at + 1 + int(_gain(heap, 2 * at + 2) > _gain(heap, 2 * at + 1))
-        if _gain(heap, child) <= _gain(heap, last):
+        child = 2 * at + 1
+        child += int(_comes_before(heap[PENDING_FIELDS * (child + 1) :], heap[PENDING_FIELDS * child :]))
+        if not _comes_before(heap[PENDING_FIELDS * child :], heap[PENDING_FIELDS * last :]):
             break
         _copy(heap, child, heap, at)
         at = child
@@ -63,8 +65,11 @@ def _wake_best(frontier: Frontier) -> None:
 
 
 @inlined
-def _gain(records: Floats, at: int) -> float:
-    return records[PENDING_FIELDS * at + _GAIN]
+def _comes_before(record: Floats, other: Floats) -> bool:
+    """By the greater gain or, if they tie, the earlier node."""
+    if abs(record[_GAIN] - other[_GAIN]) <= TIE * record[_GAIN]:
+        return record[_INDEX] < other[_INDEX]
+    return record[_GAIN] > other[_GAIN]
 
 
 @inlined

@@ -75,7 +75,7 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees, vector_room: int
                 if batch.leaf_step > 0:
                     _note_leaf(node, batch.leaves[index * batch.leaf_step :])
             elif rules.max_leaves < UNLIMITED and chosen_feature == NO_FEATURE:
-                make_wait(frontier, work.best.feature, work.best.gain)
+                make_wait(frontier, work.best.feature, work.best.gain * (work.best.gain > node.tolerance))
             else:
                 n_left, below, above = partition(work)
                 record_split(work, out, below, above)

@@ -15,6 +15,9 @@ from arboleda.engine.threads import for_each, spans
 _CELLS_AT_ONCE = 1 << 16
 _CELLS_TO_BORROW = 1 << 24
 _BYTES_IN_CACHE = 1 << 22
+_BYTES_TO_COPY = 1 << 29
+"""Ranks by row are a second copy, so the largest tables go without."""
+
 _TILE = 512
 _WORD = 4
 """A rank is read as a whole word, and takes no more than one."""
@@ -65,7 +68,10 @@ def rank_table(
     for_each(rank, spans(n_columns, _CELLS_AT_ONCE * n_columns // len(cells), n_threads), n_threads)
     by_column, values = shelf.layout(), cells if borrows else shelf.values[: shelf.n_values]
     is_large = (
-        is_deep and not is_sparse and n_rows > _CELLS_AT_ONCE and len(by_column.bytes) > _BYTES_IN_CACHE
+        is_deep
+        and not is_sparse
+        and n_rows > _CELLS_AT_ONCE
+        and _BYTES_IN_CACHE < len(by_column.bytes) < _BYTES_TO_COPY
     )
     n_levels = np.zeros(n_columns, np.int64)
     for column in np.flatnonzero(categorical) if categorical is not None else ():

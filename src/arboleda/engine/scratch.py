@@ -6,7 +6,7 @@ from arboleda.engine.allocation import blank, unset
 from arboleda.engine.grid import Grid
 from arboleda.engine.lanes import RUN, WIDTH
 from arboleda.engine.ranks import RankedTable
-from arboleda.engine.rules import DISTANCES, Rules
+from arboleda.engine.rules import DISTANCES, UNLIMITED, Rules
 from arboleda.engine.twigs import suits_twigs
 from arboleda.engine.workspace import (
     PENDING_FIELDS,
@@ -29,68 +29,77 @@ _SHEET_CELLS = 1 << 23
 
 
 def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
-    n_channels = max(rules.n_classes, rules.n_outputs)
-    n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
+    n_channels, p = max(rules.n_classes, rules.n_outputs), table.n_columns
     # Room for the rows, their stand-ins and a last vector, in whole vectors.
     n = (table.n_rows + 3 * n_channels + 64) // WIDTH * WIDTH + 4 * WIDTH
-    by_output, p = n * rules.n_outputs, table.n_columns
-    planes = max(4 * n, min((n_channels + 1) * n, 1 << 16))
-    whole, entries, subset = (blank(Sample, n, keys=0, amounts=by_output) for _ in range(3))
+    n_if_sparse, by_output = n * table.is_sparse, n * rules.n_outputs
+    by_column = dict.fromkeys(("features", "constant_from", "constant_to"), p)
+    n_pending = min(rules.max_depth, rules.max_leaves, n) + 2
     work = Workspace(
         table=table,
         grid=grid,
         rules=rules,
         tree=blank(
             Tree,
-            2 * n,
+            0,
+            rows=2 * n,
+            weights=2 * n,
+            targets=2 * n,
             neighbours=3 * n,
-            features=p,
-            constant_from=p,
-            constant_to=p,
-            all_targets=0,
-            target_ranks=0,
-            place_of_row=n * table.is_sparse,
+            place_of_row=n_if_sparse,
+            **by_column,
         ),
-        node=blank(Node, 2 * n_channels + WIDTH, class_sums=WIDTH * (2 * rules.n_classes + 1)),
-        whole=whole,
-        entries=entries,
-        subset=subset,
+        node=blank(
+            Node, 2 * n_channels + WIDTH, rows=0, targets=0, class_sums=WIDTH * (2 * rules.n_classes + 1)
+        ),
+        whole=blank(Sample, 0, counts=n, labels=n, amounts=by_output),
+        entries=blank(Sample, n_if_sparse, keys=0, amounts=n_if_sparse * rules.n_outputs),
+        subset=blank(Sample, n, amounts=by_output),
         candidate=blank(Split, 0),
         best=blank(Split, 0),
-        keys=blank(Keys, n),
+        keys=blank(Keys, n, of_entries=n_if_sparse),
         slots=blank(Slots, n, order=n + RUN, tally=2 * n),
-        histogram=blank(Histogram, n, planes=0, pairs=0, sides=WIDTH * (n_channels + 2), ranges=n + 256),
+        histogram=_new_histogram(rules, n, n_channels),
         screen=_new_screen(grid, rules, n, p),
         twig=blank(Twig, WIDTH, pairs=WIDTH * WIDTH),
         medians=blank(Medians, by_output if rules.criterion == DISTANCES else 0),
-        levels=blank(
-            Levels, max(int(n_ranks.max()), n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1
+        levels=_new_levels(table, n_channels),
+        frontier=blank(
+            Frontier,
+            0,
+            new=PENDING_FIELDS * n_pending,
+            waiting=PENDING_FIELDS * (min(rules.max_leaves, n) + 2) * (rules.max_leaves < UNLIMITED),
         ),
-        frontier=blank(Frontier, PENDING_FIELDS * (min(rules.max_depth, rules.max_leaves, n) + 2), waiting=0),
     )
-    whole.stride = entries.stride = subset.stride = work.tree.capacity = n
-    subset.keys, subset.margin = subset.own_keys, 1
-    work.histogram.room, work.histogram.planes = planes, unset(planes + 2 * WIDTH)
-    work.histogram.pairs = unset(4 * n * (rules.n_classes == 0) + 8 * WIDTH)
-    work.twig.is_enabled = suits_twigs(table, rules)
-    work.levels.starts = np.append(0, np.cumsum(n_ranks)).astype(np.int64)
-    work.frontier.waiting = unset(PENDING_FIELDS * (min(rules.max_leaves, n) + 2))
+    work.whole.stride = work.entries.stride = work.subset.stride = work.tree.capacity = n
+    work.subset.margin, work.twig.is_enabled = 1, suits_twigs(table, rules)
     return work
 
 
+def _new_histogram(rules: Rules, n: int, n_channels: int) -> Histogram:
+    histogram = blank(Histogram, n, planes=0, pairs=0, sides=WIDTH * (n_channels + 2), ranges=n + 256)
+    histogram.room = max(4 * n, min((n_channels + 1) * n, 1 << 16))
+    histogram.planes = unset(histogram.room + 2 * WIDTH)
+    if rules.n_classes == 0:
+        histogram.pairs = unset(4 * n + 8 * WIDTH)
+    return histogram
+
+
 def _new_screen(grid: Grid, rules: Rules, n: int, n_columns: int) -> Screen:
+    if grid.n_buckets == 0:
+        return blank(Screen, 0, drift=1)
     n_planes = max(rules.n_classes, 2)
     plane_size = grid.n_buckets * (1 if rules.n_classes > 0 else 2)
     size = n_planes * plane_size
     # Deep paths wrap around the sheets, and a node whose sheet was taken goes unscreened.
-    n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // (size + 1), 2))
+    n_sheets = 2 * min(rules.max_depth, 16, max(_SHEET_CELLS // size, 2))
     screen = blank(
         Screen,
-        grid.n_buckets,
-        sheets=0,
+        0,
         owners=n_sheets,
-        last_weights=n * (rules.n_classes > 0 and size > 0),
+        last_weights=n * (rules.n_classes > 0),
         drift=1,
+        bounds=grid.n_buckets,
         column_bounds=n_columns,
         carries=WIDTH * n_planes,
     )
@@ -98,3 +107,12 @@ def _new_screen(grid: Grid, rules: Rules, n: int, n_columns: int) -> Screen:
     screen.sheets = unset(n_sheets * size)
     screen.least_rows = max(n_planes * grid.n_buckets // n_columns, 64)
     return screen
+
+
+def _new_levels(table: RankedTable, n_channels: int) -> Levels:
+    if not np.count_nonzero(table.n_levels):
+        return blank(Levels, 0, starts=table.n_columns + 1)
+    n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
+    levels = blank(Levels, max(int(n_ranks.max()), n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1)
+    levels.starts = np.append(0, n_ranks.cumsum())
+    return levels

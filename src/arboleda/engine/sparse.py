@@ -24,7 +24,7 @@ def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample
     table, node, entries, whole, picked = work.table, work.node, work.entries, work.whole, work.keys.picked
     n_stored = table.entry_starts[column + 1] - table.entry_starts[column] - 1
     n_found, zero = _find_entries(work, column, n_stored), rank_of(table, table.by_column, column, n_stored)
-    keys = entries.keys = entries.own_keys
+    keys = entries.keys = work.keys.of_entries
     low, high = (zero, zero) if n_found < node.n else (keys[0], keys[0])
     for i in range(n_found):
         low, high = min(low, keys[i]), max(high, keys[i])
@@ -50,7 +50,7 @@ def _find_entries(work: Workspace, column: int, n_stored: int) -> int:
     table, rows, n, place_of_row = work.table, work.node.rows, work.node.n, work.tree.place_of_row
     entry_rows = table.entry_rows[table.entry_starts[column] :]
     picked = work.keys.picked
-    keys = work.entries.own_keys
+    keys = work.keys.of_entries
     n_found = 0
     if n_stored < _ENTRIES_PER_LOOKUP * n:
         for entry in range(n_stored):

@@ -70,7 +70,7 @@ def grow_twig(work: Workspace, out: PackedTrees) -> None:
     twig.members[0], twig.indices[0], twig.n_pending = (1 << node.n) - 1, node.index, 1
     while twig.n_pending > 0:
         twig.n_pending -= 1
-        members, node.index = int(twig.members[twig.n_pending]), twig.indices[twig.n_pending]
+        members, node.index = int(twig.members[twig.n_pending]), int(twig.indices[twig.n_pending])
         if count(as_mask(members)) == 2:
             _split_two_rows(work, out, members)
         else:

@@ -96,8 +96,6 @@ class Sample:
     margin: int
     """1 if rows may also have the key just below `low` or just above `high`, as stand-ins do; else 0."""
     keys: Ints
-    own_keys: Ints
-    """Where `keys` points, unless it borrows the keys of another array."""
     weights: Floats
     counts: Floats
     """How many rows each stands for. Kept only if leaves have a least number of rows."""
@@ -131,6 +129,7 @@ class Keys:
     kept: Ints
     placed: Ints
     picked: Ints
+    of_entries: Ints
 
 
 @struct

@@ -6,6 +6,8 @@ import numpy as np
 
 from arboleda.methods.problem import Problem
 
+_HUGE = 1e140
+
 
 @dataclass(eq=False)
 class EarlyStopping:
@@ -22,6 +24,11 @@ class EarlyStopping:
     """The validation loss after each round, including those after the best."""
     _to_beat: float = np.inf
     _rounds_waited: int = 0
+
+    def __post_init__(self) -> None:
+        size = float(np.abs(self.validation.targets).max())
+        if self.patience is not None and size > 0 and not 1 / _HUGE < size < _HUGE:
+            raise ValueError(f"Early stopping cannot square targets of size {size:.0e}. Rescale y.")
 
     def should_stop(self, loss: float) -> bool:
         self.curve.append(loss)
