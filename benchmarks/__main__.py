@@ -2,18 +2,20 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import boosting, forests, insight
-from benchmarks.harness import run
+from benchmarks import boosting, forests, inputs, insight
+from benchmarks.harness import report
 from benchmarks.tables import load_tables
 
-SUITES = forests.SUITES | boosting.SUITES | insight.SUITES
+SUITES = forests.SUITES | boosting.SUITES | inputs.SUITES | insight.SUITES
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Time Arboleda beside its peers, on two threads."
 )
 parser.add_argument("suites", nargs="+", choices=SUITES)
 parser.add_argument(
-    "--data", type=Path, help="a folder of Parquet files with a `target` column; default: generated tables"
+    "--data",
+    type=Path,
+    help="a folder of Parquet files with a `target` column, to run after the generated tables",
 )
 parser.add_argument("--tables", type=lambda names: names.split(","), help="only these, separated by commas")
 parser.add_argument("--rows", type=int, help="cut each table to this many rows")
@@ -25,4 +27,7 @@ warnings.simplefilter("ignore")
 tables = (
     table.cut(arguments.rows) for table in load_tables(arguments.data, arguments.tables, arguments.seed)
 )
-run([SUITES[name] for name in arguments.suites], tables, arguments.repeats)
+suites = [SUITES[name] for name in arguments.suites]
+report(
+    ((table.name, race) for table in tables for suite in suites for race in suite(table)), arguments.repeats
+)

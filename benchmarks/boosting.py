@@ -1,22 +1,22 @@
 """AdaBoost and gradient boosting."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import sklearn.ensemble
 import sklearn.tree
 
 import arboleda
-from benchmarks.harness import Race, Suite, fit_race
+from benchmarks.harness import Race, Suite, fit_race, fit_then_predict
 from benchmarks.tables import Table
 
 _ROUNDS = {"n_estimators": 100, "random_state": 0}
 
 
 def _fit_then_predict(work: str, table: Table, ours: Any, theirs: Any) -> Iterator[Race]:
-    X = table.test[0]
-    yield fit_race(f"{work} fit", table, ours, {"sklearn": theirs})
-    yield Race(f"{work} predict", lambda: ours.predict(X), {"sklearn": lambda: theirs.predict(X)})
+    fit, predict = fit_then_predict(work, ours, {"sklearn": theirs}, *table.train, table.test[0])
+    yield from (replace(fit, score=lambda model: model.score(*table.test)), predict)
 
 
 def adaboost(table: Table) -> Iterator[Race]:

@@ -16,7 +16,7 @@ from benchmarks.tables import Table
 _CALLS_FOR_ONE_ROW = 1000
 
 
-def _intelex(table: Table, **settings: Any) -> Any:
+def intelex_forest(table: Table, **settings: Any) -> Any:
     import sklearnex.ensemble
 
     return table.model(sklearnex.ensemble, "RandomForest", **settings)
@@ -41,7 +41,7 @@ def forest_fit(table: Table, work: str = "forest fit", **changes: Any) -> Iterat
         work,
         table,
         table.model(arboleda, "RandomForest", **settings),
-        {"intelex": _intelex(table, **settings)},
+        {"intelex": intelex_forest(table, **settings)},
     )
 
 
@@ -52,7 +52,7 @@ def forest_accuracy(table: Table) -> Iterator[Race]:
 def forest_predict(table: Table) -> Iterator[Race]:
     X, settings = table.test[0], table.forest_settings
     ours = table.model(arboleda, "RandomForest", **settings).fit(*table.train)
-    intelex, onnx = _intelex(table, **settings).fit(*table.train), _onnx_runtime(ours, 2, rests=True)
+    intelex, onnx = intelex_forest(table, **settings).fit(*table.train), _onnx_runtime(ours, 2, rests=True)
     yield Race(
         "forest predict",
         lambda: ours.predict(X),

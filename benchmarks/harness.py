@@ -3,8 +3,9 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from benchmarks.tables import Table
@@ -45,16 +46,26 @@ def fit_race(
     )
 
 
-def run(suites: list[Suite], tables: Iterable[Table], repeats: int) -> None:
+def fit_then_predict(
+    work: str, ours: Any, peers: dict[str, Any], X: Any, y: Any, X_test: Any
+) -> Iterator[Race]:
+    yield Race(
+        f"{work} fit",
+        partial(ours.fit, X, y),
+        {name: partial(peer.fit, X, y) for name, peer in peers.items()},
+    )
+    predictions = {name: partial(peer.predict, X_test) for name, peer in peers.items()}
+    yield Race(f"{work} predict", partial(ours.predict, X_test), predictions)
+
+
+def report(races: Iterable[tuple[str, Race]], repeats: int) -> None:
+    """Run races, each with the name of its table."""
     ratios: dict[str, dict[str, float]] = defaultdict(dict)
-    for table in tables:
-        for race in (race for suite in suites for race in suite(table)):
-            seconds, scores = _time(race, repeats)
-            ratio = ratios[race.work][table.name] = (
-                min(seconds[peer] for peer in race.peers) / seconds["arboleda"]
-            )
-            cells = (f"{name} {seconds[name] * 1e3:.4g} ms{scores[name]}" for name in seconds)
-            print(f"{race.work:<22} {table.name:<23} {ratio:6.2f}x  {'  '.join(cells)}", flush=True)
+    for table, race in races:
+        seconds, scores = _time(race, repeats)
+        ratio = ratios[race.work][table] = min(seconds[peer] for peer in race.peers) / seconds["arboleda"]
+        cells = (f"{name} {seconds[name] * 1e3:.4g} ms{scores[name]}" for name in seconds)
+        print(f"{race.work:<22} {table:<23} {ratio:6.2f}x  {'  '.join(cells)}", flush=True)
     print()
     for work, by_table in ratios.items():
         worst, mean = min(by_table, key=by_table.__getitem__), statistics.geometric_mean(by_table.values())

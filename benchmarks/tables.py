@@ -1,4 +1,4 @@
-"""The tables that benchmarks run on: generated ones, or a folder of Parquet files with a `target` column."""
+"""The tables that benchmarks run on: generated ones, and Parquet files with a `target` column."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -85,10 +85,10 @@ def load_tables(folder: Path | None, wanted: list[str] | None, seed: int) -> Ite
     """A folder's index.json may give each table's "task"; otherwise a target with few values is classes."""
     index = folder / "index.json" if folder else None
     tasks = {t["name"]: t["task"] for t in json.loads(index.read_text())} if index and index.exists() else {}
-    for name in sorted(path.stem for path in folder.glob("*.parquet")) if folder else GENERATED:
+    for name in [*GENERATED, *sorted(path.stem for path in (folder.glob("*.parquet") if folder else ()))]:
         if wanted and name not in wanted:
             continue
-        if folder:
+        if folder and name not in GENERATED:
             frame = pd.read_parquet(folder / f"{name}.parquet")
             target = frame.pop("target")
         else:

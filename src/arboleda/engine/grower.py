@@ -41,11 +41,13 @@ class _Bench:
 class Grower:
     """Grows trees on one table by one set of rules. Safe to call from many threads."""
 
-    def __init__(self, table: RankedTable, rules: Rules) -> None:
+    def __init__(self, table: RankedTable, rules: Rules, grows_many: bool) -> None:
         self.table, self.rules = table, rules
         self.width = 1 if rules.n_classes == 2 else rules.n_classes or rules.n_outputs
         is_plain_number = (table.n_levels == 0) & (rules.monotonic == 0)
-        self._grid = lay_grid(table, is_plain_number, rules) if _suits_grid(table, rules) else no_grid()
+        # One tree does not repay the laying of a grid.
+        has_grid = grows_many and _suits_grid(table, rules)
+        self._grid = lay_grid(table, is_plain_number, rules) if has_grid else no_grid()
         self._all_features = np.arange(table.n_columns, dtype=np.int32)
         n_leaves = min(
             table.n_rows // rules.min_leaf_rows + 1, rules.max_leaves, 2 ** min(rules.max_depth, 31)

@@ -105,7 +105,7 @@ def _new_screen(grid: Grid, rules: Rules, n: int, n_columns: int) -> Screen:
     )
     screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
     screen.sheets = unset(n_sheets * size)
-    screen.least_rows = max(n_planes * grid.n_buckets // n_columns, 64)
+    screen.least_rows = max(2 * n_planes * grid.n_buckets // n_columns, 128)
     return screen
 
 

@@ -78,6 +78,7 @@ class TreeLearner:
         seeded: bool = True,
         n_features: int | None = None,
         table: RankedTable | None = None,
+        grows_many: bool = True,
     ) -> None:
         self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
         self.table = table or rank_table(
@@ -87,7 +88,7 @@ class TreeLearner:
             settings.splitter == "best",
             _limit(settings.max_depth) > _SHALLOW,
         )
-        self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded))
+        self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded), grows_many)
         self._idle: list[Stock] = []
         self.cancel = self._grower.cancel
         n_steps = self.table.n_rows * self.table.n_columns * min(settings.max_depth or 64, 64)
@@ -149,7 +150,7 @@ class TreeLearner:
 def grow_tree(
     problem: Problem, settings: TreeSettings, seed: int | None = None, n_threads: int = 1
 ) -> Ensemble:
-    learner = TreeLearner(problem, settings, n_threads=n_threads, seeded=seed is not None)
+    learner = TreeLearner(problem, settings, n_threads=n_threads, seeded=seed is not None, grows_many=False)
     learner.add_to(stock := learner.new_stock(1), problem.weights, new_seeds(seed, 1))
     return learner.average(stock.copy())
 
