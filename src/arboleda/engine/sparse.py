@@ -23,8 +23,12 @@ def sparse_sample(work: Workspace, column: int, needs_every_row: bool) -> Sample
     """The entries with stand-ins for the zeros, or the whole node if that is as cheap or needed."""
     table, node, entries, whole, picked = work.table, work.node, work.entries, work.whole, work.keys.picked
     n_stored = table.entry_starts[column + 1] - table.entry_starts[column] - 1
-    n_found, zero = _find_entries(work, column, n_stored), rank_of(table, table.by_column, column, n_stored)
-    keys = entries.keys = work.keys.of_entries
+    n_found = _find_entries(work, column, n_stored)
+    if n_found == 0:
+        entries.low = entries.high = 0
+        return entries
+    zero, entries.keys = rank_of(table, table.by_column, column, n_stored), work.keys.of_entries
+    keys = entries.keys
     low, high = (zero, zero) if n_found < node.n else (keys[0], keys[0])
     for i in range(n_found):
         low, high = min(low, keys[i]), max(high, keys[i])

@@ -78,7 +78,10 @@ def as_table(X: Any) -> Table:
         raise TypeError("X is a lazy frame; collect it first.")
     if not isinstance(frame, nw.DataFrame):
         return _from_array(X)
-    return Table(_names(frame.columns), columns=list(map(_from_series, _not_empty(frame).iter_columns())))
+    names, polars = _names(_not_empty(frame).columns), nw.dependencies.get_polars()
+    if frame.implementation.is_polars() and set(frame.to_native().dtypes) <= {polars.Float32, polars.Float64}:
+        return Table(names, frame.to_numpy())
+    return Table(names, columns=list(map(_from_series, frame.iter_columns())))
 
 
 def as_labels(column: Column) -> Labels:
