@@ -138,4 +138,4 @@ def _try_missing_or_random(work: Workspace, sample: Sample) -> None:
         if work.rules.cuts_at_random:
             try_cut(work, sample, cut)
         else:
-            search_sample(work, sample)
+            search_and_refine(work, sample, -1)

@@ -40,7 +40,7 @@ def inlined(function: Function) -> Function:
 
 
 def primitive(function: Function) -> Function:
-    """Compile calls to the LLVM code of the same name in `native.vectors`, instead of this body."""
+    """Compile calls to the LLVM code of the same name in `native`, instead of this body."""
     if COMPILED:
         vectors.register(function)
     return function

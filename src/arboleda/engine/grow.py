@@ -22,7 +22,7 @@ from arboleda.engine.rows import collect_rows
 from arboleda.engine.rules import DISTANCES, ERRORS, SQUARES, TIE, UNLIMITED
 from arboleda.engine.screen import screen_node
 from arboleda.engine.sheets import fill_child_sheets
-from arboleda.engine.summary import label_rows, single_value, summarise
+from arboleda.engine.summary import label_rows, single_value, summarise, summarise_again
 from arboleda.engine.trees import PackedTrees
 from arboleda.engine.twigs import TWIG_ROWS, grow_twig, is_twig
 from arboleda.engine.workspace import Node, Workspace
@@ -75,7 +75,8 @@ def grow_trees(work: Workspace, batch: Batch, out: PackedTrees, vector_room: int
                 if batch.leaf_step > 0:
                     _note_leaf(node, batch.leaves[index * batch.leaf_step :])
             elif rules.max_leaves < UNLIMITED and chosen_feature == NO_FEATURE:
-                make_wait(frontier, work.best.feature, work.best.gain * (work.best.gain > node.tolerance))
+                gain = work.best.gain if work.best.gain > node.tolerance else 0.0
+                make_wait(frontier, work.best.feature, gain)
             else:
                 n_left, below, above = partition(work)
                 record_split(work, out, below, above)
@@ -163,5 +164,5 @@ def _add_children(work: Workspace, n_left: int) -> None:
 def _value_of_rows(work: Workspace, start: int, n: int, depth: int) -> float:
     node = work.node
     node.start, node.n, node.depth = start, n, depth
-    summarise(work)
+    summarise_again(work)
     return min(max(single_value(work), node.lower), node.upper)

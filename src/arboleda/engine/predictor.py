@@ -54,7 +54,7 @@ class Predictor:
         if is_dense and X.size > _MOST_CELLS:
             # A walk finds its cells by 32-bit offsets, which only rows that lie together keep small.
             X = np.ascontiguousarray(X)
-        source = flat_matrix(X) if is_dense else _sparse_rows(X)
+        source: Any = flat_matrix(X) if is_dense else _sparse_rows(X)
         if is_dense and is_small and skipped is None:
             self._walk_dense(source, 0, n_rows, out)
             return out
@@ -74,7 +74,7 @@ class Predictor:
         for_each(walk_rows, spans(n_rows, _WALKS_AT_ONCE // self._n_trees, n_threads), n_threads)
         return out
 
-    def _walk_dense(self, source: tuple[Any, ...], first: int, last: int, out: Floats) -> None:
+    def _walk_dense(self, source: Any, first: int, last: int, out: Floats) -> None:
         try:
             walker = self._idle.pop()
         except IndexError:

@@ -56,6 +56,12 @@ def summarise(work: Workspace) -> None:
     node.tolerance = TIE * node.loss
 
 
+@routine
+def summarise_again(work: Workspace) -> None:
+    """For callers off the main path, which need no copy of their own to compile."""
+    summarise(work)
+
+
 @inlined
 def targets_of(work: Workspace, output: int) -> Floats:
     """The first output travels with the rows; others are looked up."""

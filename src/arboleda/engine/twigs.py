@@ -37,7 +37,7 @@ from arboleda.engine.random_cuts import draw_rank, draw_threshold
 from arboleda.engine.ranks import RankedTable, values_of
 from arboleda.engine.record import record_leaf, record_node, record_pure_leaf, record_split
 from arboleda.engine.rules import SQUARES, TIE, UNLIMITED, Rules
-from arboleda.engine.summary import summarise, targets_of
+from arboleda.engine.summary import summarise_again, targets_of
 from arboleda.engine.trees import PackedTrees
 from arboleda.engine.workspace import Workspace
 
@@ -264,7 +264,7 @@ def _close_leaf(work: Workspace, out: PackedTrees, members: int, index: int) -> 
     append_exactly(node.targets, 0, load(twig.targets, 0), is_member)
     append_exactly(work.whole.weights, 0, load(twig.weights, 0), is_member)
     node.index, node.n = index, count(is_member)
-    summarise(work)
+    summarise_again(work)
     record_node(work, out, index, node.n, node.weight, node.loss)
     record_leaf(work, out)
     node.index = index_in_hand

@@ -15,15 +15,15 @@ from arboleda.methods.out_of_bag import out_of_bag_errors, target_matrix
 from arboleda.methods.problem import new_seeds
 from arboleda.methods.tree import TreeLearner
 
-_LEAF_SIZES = (1, 3, 8, 20, 50, 125, 300)
+_LEAF_SIZES = (1, 4, 12, 30, 80, 200)
 _FEWEST_ROWS = 10
 
 _ROWS_IN_A_TRIAL, _TRIAL_TREES = 200_000, (8, 32)
-_ROWS_IN_THE_FOREST, _FOREST_TREES = 4_000_000, (100, 200)
+_ROWS_IN_THE_FOREST, _FOREST_TREES = 8_000_000, (100, 400)
 
 # The share of the loss that a step above the usual `max_features` must save. It slows the fit, and for
 # classes it sharpens probabilities more than it improves decisions.
-_PRICE_FOR_NUMBERS, _PRICE_FOR_CLASSES = 0.01, 0.02
+_PRICE = 0.02
 
 
 def tune(
@@ -38,7 +38,7 @@ def tune(
     """A fitted random forest, with the `max_features` and `min_samples_leaf` that did best out of bag.
 
     `task` is "classification" or "regression"; by default y decides. `parameters` are the forest's, such as
-    `n_jobs` and `random_state`, and one that is given is not searched. By default there are 200 trees,
+    `n_jobs` and `random_state`, and one that is given is not searched. By default there are 400 trees,
     falling to 100 on large tables, and if leaves of one row win, `max_samples` is 2.0.
     The forest's `trials_` lists what was tried, the chosen one first.
     """
@@ -86,12 +86,11 @@ class _Trials:
     def search(self, counts: Sequence[Any], start: int, sizes: Sequence[Any]) -> tuple[Any, Any]:
         """From counts[start] and the smallest leaf, step in either setting for as long as that pays."""
         rung, size = start, 0
-        price = _PRICE_FOR_CLASSES if self._job.problem.class_counts else _PRICE_FOR_NUMBERS
 
         def cost(rung: int, size: int) -> float:
             is_allowed = 0 <= rung < len(counts) and size < len(sizes)
             return (
-                self._loss(counts[rung], sizes[size]) * (1 + price) ** max(rung - start, 0)
+                self._loss(counts[rung], sizes[size]) * (1 + _PRICE) ** max(rung - start, 0)
                 if is_allowed
                 else np.inf
             )

@@ -1,26 +1,43 @@
 """The compile options and the cache of machine code."""
 
 import contextlib
+import gc
 import hashlib
 import inspect
 import multiprocessing
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, codegen, compiler, types
+from numba.core import caching, codegen, compiler, runtime, types
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_IDLE_PASSES = {"generic_rewrites", "nopython_rewrites", "inline_closure_likes", "inline_overloads"}
+"""They serve array expressions and closures, which callees do not have."""
+
 SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = _EngineCache(function)
+    dispatcher.compile = _without_collecting()(dispatcher.compile)
     return dispatcher
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage would take an eighth of its time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def callee(function: Callable[..., Any], inline: bool) -> Any:
@@ -45,6 +62,9 @@ class _CalleeLibrary(codegen.JITCodeLibrary):
     Numba would optimise it and emit machine code now, and again in each caller up the chain.
     """
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()
         for module, linkage in (
@@ -59,6 +79,12 @@ class _CalleeLibrary(codegen.JITCodeLibrary):
 class _CalleeCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
         super().__init__(typing, target, _CalleeLibrary(target.codegen(), "callee"), *others)
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _EngineCache(caching.NullCache):
@@ -81,7 +107,9 @@ class _EngineCache(caching.NullCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         found = None
         with contextlib.suppress(RuntimeError, OSError):
-            found = self._files(signature, context.codegen()).load_overload(signature, context)
+            # The public method first imports all of Numba's compiler, of which cached code needs only this.
+            runtime.rtsys.initialize(context)
+            found = self._files(signature, context.codegen())._load_overload(signature, context)
         if found is None:
             _announce_compiling()
         return found
