@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from llvmlite.binding import get_host_cpu_features
 
 HERE = Path(__file__).parent
 
@@ -50,3 +51,11 @@ def test_a_generic_processor_gives_the_same_bits_and_only_first_use_compiles(tmp
     assert first.stdout == later.stdout == run_python("-c", DIGEST).stdout
     assert ["compiling" in line for line in first.stderr.splitlines()] == [True]
     assert later.stderr == ""
+
+
+@pytest.mark.skipif(not get_host_cpu_features().get("avx512vl"), reason="needs AVX-512 to compare with")
+def test_avx2_alone_gives_the_same_bits(tmp_path):
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2", "NUMBA_CACHE_DIR": str(tmp_path)}
+    digest = run_python("-c", DIGEST, **avx2).stdout
+    assert len(digest) > 64
+    assert digest == run_python("-c", DIGEST).stdout

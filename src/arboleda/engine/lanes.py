@@ -118,7 +118,7 @@ def gather_bytes(array: Array, step: int, size: int, indices: Array) -> Lanes:
 
 @primitive
 def append(array: Array, start: int, values: Lanes, keep: Lanes) -> None:
-    """Store the kept lanes side by side. The rest of a vector after them may be overwritten."""
+    """Store the kept lanes side by side. Other lanes may overwrite the rest of a vector after them."""
     array[start : start + np.count_nonzero(keep)] = values[keep]
 
 

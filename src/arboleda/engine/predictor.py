@@ -1,11 +1,12 @@
 """Run trees over a matrix: share its rows among threads, and keep scratch between calls."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Flags, Floats, Longs, flat_matrix
+from arboleda.engine.arrays import Flags, Floats, Ints, Longs, flat_matrix
 from arboleda.engine.descent import new_walks
 from arboleda.engine.lanes import padded
 from arboleda.engine.router import new_router
@@ -50,37 +51,40 @@ class Predictor:
         if n_features != self._n_features:
             raise ValueError(f"X has {n_features} columns, but the trees were grown on {self._n_features}.")
         out = np.zeros((n_rows, self.n_columns)) if out is None else out
-        is_dense, is_small = isinstance(X, np.ndarray), n_rows * self._n_trees <= _WALKS_FOR_THREADS
-        if is_dense and X.size > _MOST_CELLS:
+        n_threads = n_threads if n_rows * self._n_trees > _WALKS_FOR_THREADS else 1
+        if not isinstance(X, np.ndarray):
+            walk: Callable[..., None] = partial(self._walk_sparse, _sparse_rows(X))
+        else:
             # A walk finds its cells by 32-bit offsets, which only rows that lie together keep small.
-            X = np.ascontiguousarray(X)
-        source: Any = flat_matrix(X) if is_dense else _sparse_rows(X)
-        if is_dense and is_small and skipped is None:
-            self._walk_dense(source, 0, n_rows, out)
-            return out
-
-        def walk_rows(rows: range) -> None:
-            if is_dense and skipped is None:
-                self._walk_dense(source, rows.start, rows.stop, out)
-            elif is_dense:
-                walk_dense(self._new_walker(skipped), *source, rows.start, rows.stop, out.ravel())
-            else:
-                # Sparse rows need only be enough to keep the walks busy.
-                n = min(_rows_in_block(WALKS // self._n_trees, n_features), len(rows))
-                walker = replace(self._new_walker(skipped), block_rows=n)
-                walk_sparse(walker, *source, np.zeros(n * n_features), rows.start, rows.stop, out.ravel())
-
-        n_threads = 1 if is_small else n_threads
-        for_each(walk_rows, spans(n_rows, _WALKS_AT_ONCE // self._n_trees, n_threads), n_threads)
+            source = flat_matrix(X if X.size <= _MOST_CELLS else np.ascontiguousarray(X))
+            if n_threads == 1 and n_rows * self._n_trees <= _WALKS_AT_ONCE:
+                self._walk_dense(source, skipped, out, range(n_rows))
+                return out
+            walk = partial(self._walk_dense, source)
+        for_each(
+            partial(walk, skipped, out), spans(n_rows, _WALKS_AT_ONCE // self._n_trees, n_threads), n_threads
+        )
         return out
 
-    def _walk_dense(self, source: Any, first: int, last: int, out: Floats) -> None:
+    def _walk_dense(
+        self, source: tuple[Any, int, int], skipped: Flags | None, out: Floats, rows: range
+    ) -> None:
+        idle = self._idle if skipped is None else []
         try:
-            walker = self._idle.pop()
+            walker = idle.pop()
         except IndexError:
-            walker = self._new_walker(None)
-        walk_dense(walker, *source, first, last, out.ravel())
-        self._idle.append(walker)
+            walker = self._new_walker(skipped)
+        walk_dense(walker, *source, rows.start, rows.stop, out.ravel())
+        idle.append(walker)
+
+    def _walk_sparse(
+        self, source: tuple[Floats, Ints, Longs], skipped: Flags | None, out: Floats, rows: range
+    ) -> None:
+        # Sparse rows need only be enough to keep the walks busy.
+        walker = self._new_walker(skipped)
+        walker.block_rows = min(_rows_in_block(WALKS // self._n_trees, self._n_features), len(rows))
+        block = np.zeros(walker.block_rows * self._n_features)
+        walk_sparse(walker, *source, block, rows.start, rows.stop, out.ravel())
 
     def _new_walker(self, skipped: Flags | None) -> Walker:
         tree_size = len(self._trees.nodes) // self._n_trees
@@ -106,7 +110,7 @@ def _rows_in_block(wanted: int, n_features: int) -> int:
     return n_rows // WALKS * WALKS or n_rows
 
 
-def _sparse_rows(X: Any) -> tuple[Any, ...]:
+def _sparse_rows(X: Any) -> tuple[Floats, Ints, Longs]:
     rows = X.tocsr()
     rows.check_format()
     return rows.data.astype(np.float64), rows.indices.astype(np.int32), rows.indptr.astype(np.int64)

@@ -15,9 +15,6 @@ import numba
 from numba.core import caching, codegen, compiler, runtime, types
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_IDLE_PASSES = {"generic_rewrites", "nopython_rewrites", "inline_closure_likes", "inline_overloads"}
-"""They serve array expressions and closures, which callees do not have."""
-
 SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
@@ -62,9 +59,6 @@ class _CalleeLibrary(codegen.JITCodeLibrary):
     Numba would optimise it and emit machine code now, and again in each caller up the chain.
     """
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()
         for module, linkage in (
@@ -79,12 +73,6 @@ class _CalleeLibrary(codegen.JITCodeLibrary):
 class _CalleeCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
         super().__init__(typing, target, _CalleeLibrary(target.codegen(), "callee"), *others)
-
-    def define_pipelines(self) -> list[Any]:
-        [pipeline] = super().define_pipelines()
-        pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _IDLE_PASSES]
-        pipeline.finalize()
-        return [pipeline]
 
 
 class _EngineCache(caching.NullCache):

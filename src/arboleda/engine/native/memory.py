@@ -140,7 +140,7 @@ class Emitter(Arithmetic):
         if "+avx2" not in features or "+avx512vl" in features:
             # Compressing in a register and then storing beats the single instruction on every AMD core.
             name = f"experimental.vector.compress.{suffix(values.type)}"
-            packed = self._call(name, values.type, values, keep, values.type(None))
+            packed = self._call(name, values.type, values, keep, values)
             yield self._vector_address(array, start), packed, self.count(keep)
             return
         # AVX2 cannot compress, and LLVM's stand-in goes a lane at a time. A table of shuffles does better.
