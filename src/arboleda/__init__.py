@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
 _PUBLIC_NAMES = {

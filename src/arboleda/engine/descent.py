@@ -12,6 +12,7 @@ from arboleda.engine.compiler import inlined, struct
 from arboleda.engine.lanes import (
     WIDTH,
     Lanes,
+    Start,
     append,
     as_floats,
     as_ints,
@@ -32,7 +33,7 @@ from arboleda.engine.lanes import (
 )
 from arboleda.engine.router import Router, place_levels
 
-STEPS = 4
+_STEPS = 4
 """How many levels the walks go down between checks of which have arrived."""
 
 
@@ -41,7 +42,7 @@ class Walks:
     """The caller sets each walk's item of `nodes` and `starts`, and then finds its leaf in `leaves`."""
 
     steps: int
-    """`STEPS`, or fewer for trees that shallow."""
+    """Before the first check: `_STEPS`, or fewer for trees that shallow."""
     column_step: int
     nodes: Ints
     starts: Ints
@@ -67,7 +68,7 @@ class Walks:
 def new_walks(most: int, tree_size: int) -> Walks:
     """Room for that many walks, through trees of about that many nodes."""
     walks = blank(Walks, most + 2 * WIDTH)
-    walks.steps, walks.column_step = min(max(tree_size.bit_length() - 1, 1), STEPS), 1
+    walks.steps, walks.column_step = min(max(tree_size.bit_length() - 1, 1), _STEPS), 1
     return walks
 
 
@@ -82,10 +83,8 @@ def descend(walks: Walks, router: Router, first_node: int, cells: Any, n: int, b
         if steps_left > 0:
             _read_nodes(walks, router, records, n_active, borrows)
         else:
-            n_active, steps_left = (
-                _read_nodes_and_retire(walks, router, records, n_active, n - n_active, borrows),
-                STEPS,
-            )
+            n_active = _read_nodes_and_retire(walks, router, records, n_active, n - n_active, borrows)
+            steps_left = _STEPS
         _follow_cells(walks, router, first_node, cells, n_active)
         steps_left -= 1
     for i in each(n):
@@ -137,15 +136,12 @@ def _rest_idle_lanes(walks: Walks, n: int) -> None:
 
 
 @inlined
-def _places(walks: Walks, i: Any, features: Lanes, borrows: bool) -> Lanes:
+def _places(walks: Walks, i: Start, features: Lanes, borrows: bool) -> Lanes:
     columns = maximum(features, 0)
     places = load(walks.starts, i) + columns * walks.column_step
     if borrows:
-        return where(
-            gather(walks.group_of, columns) == load(walks.groups, i),
-            places + load(walks.to_donors, i),
-            places,
-        )
+        is_borrowed = gather(walks.group_of, columns) == load(walks.groups, i)
+        return where(is_borrowed, places + load(walks.to_donors, i), places)
     return places
 
 
@@ -174,6 +170,6 @@ def _redirect_missing(walks: Walks, router: Router, first_node: int, cells: Any,
 
 
 @inlined
-def _values(walks: Walks, router: Router, cells: Any, i: Any) -> Lanes:
+def _values(walks: Walks, router: Router, cells: Any, i: Start) -> Lanes:
     values = as_floats(gather_listed(cells, walks.places, i))
     return place_levels(router, load(walks.features, i), values) if router.has_levels else values

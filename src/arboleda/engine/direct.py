@@ -76,9 +76,8 @@ def search_cuts(work: Workspace, sample: Sample, lowest: int, n_cuts: int) -> No
         _weigh_classes_by_cut(work, sample, lowest, n_cuts)
     else:
         _sum_by_cut(work, sample, lowest, n_cuts)
-    for lane in range(n_cuts if work.rules.min_leaf_rows > 1 else 0):
-        n_left = _sum_left(sample, lowest + lane, sample.counts, sample.counts)[0]
-        _set_lanes(work.histogram.sides, _COUNTS, numbered(0) >= lane, n_left)
+    if work.rules.min_leaf_rows > 1:
+        store(work.histogram.sides, _COUNTS, _sums_left(sample, lowest, n_cuts, sample.counts)[1])
     gains = _gains(work, load(work.histogram.sides, _WEIGHTS), numbered(0) < n_cuts)
     top = largest(gains)
     offer(work, top, lowest + first_bit(as_bits(gains >= top - work.node.tolerance)))
@@ -89,13 +88,7 @@ def _sum_by_cut(work: Workspace, sample: Sample, lowest: int, n_cuts: int) -> No
     first_channel = _first_channel(work)
     for channel in range(first_channel, work.node.n_channels):
         amounts = sample.amounts[(channel - first_channel) * sample.stride :]
-        weights, sums = splat(0.0), splat(0.0)
-        for lane in range(n_cuts):
-            weight, amount = _sum_left(sample, lowest + lane, sample.weights, amounts)
-            weights, sums = (
-                where(numbered(0) == lane, weight, weights),
-                where(numbered(0) == lane, amount, sums),
-            )
+        weights, sums = _sums_left(sample, lowest, n_cuts, amounts)
         store(work.histogram.sides, _WEIGHTS, weights)
         store(work.histogram.sides, _CHANNELS + WIDTH * channel, sums)
 
@@ -121,18 +114,18 @@ def _weigh_classes_by_cut(work: Workspace, sample: Sample, lowest: int, n_cuts: 
 
 
 @inlined
-def _set_lanes(sides: Floats, start: int, is_lane: Lanes, value: float) -> None:
-    store(sides, start, where(is_lane, value, load(sides, start)))
-
-
-@inlined
-def _sum_left(sample: Sample, cut: int, first: Floats, second: Floats) -> tuple[float, float]:
-    keys, first_sums, second_sums = sample.keys, splat(0.0), splat(0.0)
-    for i in range(0, sample.n, WIDTH):
-        is_left = (load(keys, i) <= cut) & (numbered(i) < sample.n)
-        first_sums = where(is_left, first_sums + load(first, i), first_sums)
-        second_sums = where(is_left, second_sums + load(second, i), second_sums)
-    return total(first_sums), total(second_sums)
+def _sums_left(sample: Sample, lowest: int, n_cuts: int, values: Floats) -> tuple[Lanes, Lanes]:
+    """The weight and the sum of the values to the left of each cut, with a pass over the rows for each."""
+    weights_by_cut, sums_by_cut = splat(0.0), splat(0.0)
+    for lane in range(n_cuts):
+        weights, sums = splat(0.0), splat(0.0)
+        for i in range(0, sample.n, WIDTH):
+            is_left = (load(sample.keys, i) <= lowest + lane) & (numbered(i) < sample.n)
+            weights = where(is_left, weights + load(sample.weights, i), weights)
+            sums = where(is_left, sums + load(values, i), sums)
+        weights_by_cut = where(numbered(0) == lane, total(weights), weights_by_cut)
+        sums_by_cut = where(numbered(0) == lane, total(sums), sums_by_cut)
+    return weights_by_cut, sums_by_cut
 
 
 @inlined
@@ -164,10 +157,8 @@ def search_sorted(work: Workspace, sample: Sample, n: int) -> None:
     sort_runs(listed, n)
     for i in range(0, n, WIDTH):
         places = load(listed, i) & ((1 << place_bits) - 1)
-        weights, labels = (
-            gather(sample.weights, places),
-            gather(sample.labels, places) if is_classes else places,
-        )
+        weights = gather(sample.weights, places)
+        labels = gather(sample.labels, places) if is_classes else places
         _continue_sums(sides, _WEIGHTS, weights, i)
         if work.rules.min_leaf_rows > 1:
             _continue_sums(sides, _COUNTS, gather(sample.counts, places), i)

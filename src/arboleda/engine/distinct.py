@@ -181,11 +181,9 @@ def _finish_sort(values: Floats, order: Bits, n: int, position_mask: np.uint64) 
 def _write_ranks(columns: RankedColumns, out: Bytes) -> None:
     written = 0
     for column in range(columns.n_columns):
-        n, size, places = (
-            columns.lengths[column],
-            columns.rank_sizes[column],
-            columns.places[columns.item_starts[column] :],
-        )
+        n = columns.lengths[column]
+        size = columns.rank_sizes[column]
+        places = columns.places[columns.item_starts[column] :]
         ranks = columns.lists[columns.list_starts[column] :]
         is_hashed = columns.list_starts[column + 1] - columns.list_starts[column] < n
         for byte in range(size):

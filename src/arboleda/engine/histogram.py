@@ -29,7 +29,7 @@ def whole_vectors(n: int) -> int:
 
 @inlined
 def fill_weights(work: Workspace, sample: Sample) -> None:
-    """Set the weight of each slot, its count if a rule needs that, and the planes of the classes."""
+    """Set the weight of each slot, its count if a rule needs that, and the first planes."""
     histogram, node = work.histogram, work.node
     histogram.stride = whole_vectors(work.slots.used) + WIDTH
     histogram.n_planes = 2
@@ -105,10 +105,8 @@ def _fill_weights_and_amounts(work: Workspace, sample: Sample) -> None:
         store(pairs, cell, splat(0.0))
     add_pairs_at(pairs, histogram.cell_of_row, sample.weights, sample.amounts, whole_vectors(sample.n))
     for slot in range(0, stride, WIDTH):
-        (weight_above, above), (weight_below, below) = (
-            load_pairs(pairs, 2 * slot),
-            load_pairs(pairs, 2 * (stride + slot)),
-        )
+        weight_above, above = load_pairs(pairs, 2 * slot)
+        weight_below, below = load_pairs(pairs, 2 * (stride + slot))
         store(histogram.weights, slot, weight_above + weight_below)
         store(planes, slot, above)
         store(planes, stride + slot, below)

@@ -38,26 +38,14 @@ def rank_table(
     if is_sparse:
         entries, entry_rows, entry_starts = _sparse_entries(X)
         directory, fullest_block = _index_entries(entry_rows, entry_starts, n_rows)
-        cells, step, firsts, lengths = (
-            flat_matrix(entries[:, None])[0],
-            1,
-            entry_starts[:-1],
-            np.diff(entry_starts),
-        )
+        cells, step, _ = flat_matrix(entries[:, None])
+        firsts, lengths = entry_starts[:-1], np.diff(entry_starts)
     else:
         entry_starts, entry_rows, directory, fullest_block = _NO_LONGS, _NO_INTS, _NO_INTS, _NO_INTS
         cells, step, column_step = flat_matrix(X)
-        firsts, lengths = (
-            np.arange(n_columns, dtype=np.int64) * column_step,
-            np.full(n_columns, n_rows, np.int64),
-        )
-    borrows = (
-        may_borrow
-        and len(cells) > _CELLS_TO_BORROW
-        and categorical is None
-        and not is_sparse
-        and X.flags.forc
-    )
+        firsts = np.arange(n_columns, dtype=np.int64) * column_step
+        lengths = np.full(n_columns, n_rows, np.int64)
+    borrows = may_borrow and len(cells) > _CELLS_TO_BORROW and categorical is None and not is_sparse
     shelf = _Shelf(n_columns, len(cells), None if borrows else cells.dtype)
 
     def rank(columns: range) -> None:
@@ -67,12 +55,8 @@ def rank_table(
     n_threads = n_threads if len(cells) > _CELLS_AT_ONCE else 1
     for_each(rank, spans(n_columns, _CELLS_AT_ONCE * n_columns // len(cells), n_threads), n_threads)
     by_column, values = shelf.layout(), cells if borrows else shelf.values[: shelf.n_values]
-    is_large = (
-        is_deep
-        and not is_sparse
-        and n_rows > _CELLS_AT_ONCE
-        and _BYTES_IN_CACHE < len(by_column.bytes) < _BYTES_TO_COPY
-    )
+    is_tall = is_deep and not is_sparse and n_rows > _CELLS_AT_ONCE
+    is_copied = is_tall and _BYTES_IN_CACHE < len(by_column.bytes) < _BYTES_TO_COPY
     n_levels = np.zeros(n_columns, np.int64)
     for column in np.flatnonzero(categorical) if categorical is not None else ():
         n_levels[column] = values[shelf.value_starts[column] :][: shelf.n_distinct[column]].max(initial=0) + 1
@@ -82,7 +66,7 @@ def rank_table(
         n_distinct=shelf.n_distinct,
         rank_sizes=by_column.steps,
         by_column=by_column,
-        by_row=lay_by_row(by_column, n_rows, n_threads) if is_large else by_column,
+        by_row=lay_by_row(by_column, n_rows, n_threads) if is_copied else by_column,
         has_missing=shelf.has_missing,
         is_single=is_single,
         singles=values if is_single else np.zeros(0, np.float32),
@@ -103,13 +87,10 @@ class _Shelf:
 
     def __init__(self, n_columns: int, n_cells: int, value_type: np.dtype[Any] | None) -> None:
         self._lock, self._keeps_values = Lock(), value_type is not None
-        self._ranks, self.values = (
-            np.empty(_WORD * (n_cells + 1), np.uint8),
-            np.empty(n_cells * self._keeps_values, value_type),
-        )
-        self._rank_starts, self._rank_sizes, self.value_starts, self.n_distinct = np.empty(
-            (4, n_columns), np.int64
-        )
+        self._ranks = np.empty(_WORD * (n_cells + 1), np.uint8)
+        self.values = np.empty(n_cells if self._keeps_values else 0, value_type)
+        self._rank_starts, self._rank_sizes = np.empty((2, n_columns), np.int64)
+        self.value_starts, self.n_distinct = np.empty((2, n_columns), np.int64)
         self._n_bytes, self.n_values, self.has_missing = 0, 0, False
 
     def add(self, run: slice, columns: RankedColumns) -> None:
@@ -119,11 +100,9 @@ class _Shelf:
             first_byte, first_value = self._n_bytes, self.n_values
             self._n_bytes, self.n_values = first_byte + int(byte_ends[-1]), first_value + int(value_ends[-1])
             self.has_missing |= columns.has_missing
-        self._rank_sizes[run], self._rank_starts[run] = (
-            sizes,
-            byte_ends + (first_byte - sizes * columns.lengths),
-        )
-        self.n_distinct[run], self.value_starts[run] = n_distinct, value_ends + (first_value - n_distinct)
+        self._rank_sizes[run], self.n_distinct[run] = sizes, n_distinct
+        self._rank_starts[run] = first_byte + byte_ends - sizes * columns.lengths
+        self.value_starts[run] = first_value + value_ends - n_distinct
         columns.write_ranks(self._ranks[first_byte:])
         if self._keeps_values:
             self.values[first_value : first_value + value_ends[-1]] = columns.values[: value_ends[-1]]
@@ -135,14 +114,13 @@ class _Shelf:
 
 def lay_by_row(by_column: RankLayout, n_rows: int, n_threads: int = 1) -> RankLayout:
     sizes, row_size = by_column.steps, int(by_column.steps.sum())
-    by_row = RankLayout(
-        np.zeros(len(by_column.bytes), np.uint8), sizes.cumsum() - sizes, np.full_like(sizes, row_size)
-    )
-    for_each(
-        lambda rows: _transpose(by_column, len(sizes), rows.start, rows.stop, by_row.bytes, row_size),
-        spans(n_rows, n_rows, n_threads),
-        n_threads,
-    )
+    starts, steps = sizes.cumsum() - sizes, np.full_like(sizes, row_size)
+    by_row = RankLayout(np.zeros(len(by_column.bytes), np.uint8), starts, steps)
+
+    def copy(rows: range) -> None:
+        _transpose(by_column, len(sizes), rows.start, rows.stop, by_row.bytes, row_size)
+
+    for_each(copy, spans(n_rows, n_rows, n_threads), n_threads)
     return by_row
 
 
@@ -154,9 +132,8 @@ def _transpose(
         target = tile * row_size
         for column in range(n_columns):
             size = by_column.steps[column]
-            for source in range(
-                by_column.starts[column] + tile * size, by_column.starts[column] + (tile + 1) * size
-            ):
+            first_byte = by_column.starts[column] + tile * size
+            for source in range(first_byte, first_byte + size):
                 for row in each(min(_TILE, last - tile)):
                     by_row[np.uint64(target + row * row_size)] = by_column.bytes[source + row * size]
                 target += 1

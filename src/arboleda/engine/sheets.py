@@ -100,13 +100,11 @@ def _usual_ratio(work: Workspace) -> float:
 @routine
 def fill_child_sheets(work: Workspace, n_left: int) -> None:
     """After a partition. The smaller child is summed, and the other is their parent less that."""
-    screen, tree, node, left, depth = (
-        work.screen,
-        work.tree,
-        work.node,
-        work.tree.n_nodes,
-        work.node.depth + 1,
-    )
+    screen = work.screen
+    tree = work.tree
+    node = work.node
+    left = work.tree.n_nodes
+    depth = work.node.depth + 1
     n_right = node.n - n_left
     is_wanted = depth < work.rules.max_depth and max(n_left, n_right) >= screen.least_rows
     if not (is_wanted and has_sheet(work, node.index, node.depth)):

@@ -88,11 +88,9 @@ def _summarise_output(work: Workspace, output: int) -> None:
         node.outputs[output] = targets[0]
         return
     channel, node.n_channels = node.n_channels, node.n_channels + 1
-    node.values[channel], node.rise[channel], node.fall[channel] = (
-        origin + offset,
-        high - offset,
-        offset - low,
-    )
+    node.values[channel] = origin + offset
+    node.rise[channel] = high - offset
+    node.fall[channel] = offset - low
     if node.criterion == LOGS:
         _add_deviance(work, channel, targets)
     else:

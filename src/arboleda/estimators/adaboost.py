@@ -50,11 +50,9 @@ class AdaBoost(Boosted, OfLearners):
         with self._draft() as draft:
             problem, seed = draft._read_training(X, y, sample_weight), self._seed()
             problem, stopping = draft._set_aside(problem, seed, X_val, y_val, sample_weight_val)
-            rule, seeds, tree = (
-                self._reweighting(problem),
-                new_seeds(seed, self.n_estimators),
-                self._engine_tree(),
-            )
+            rule = self._reweighting(problem)
+            seeds = new_seeds(seed, self.n_estimators)
+            tree = self._engine_tree()
             with progress_bar(self.verbose, "Boosting", self.n_estimators) as progress:
                 if tree is None:
                     votes, errors = draft._boost_foreign(rule, seeds, stopping, progress)

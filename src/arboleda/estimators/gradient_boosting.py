@@ -222,10 +222,8 @@ class GradientBoosting(TreeLimits, Boosted):
                 setattr(self, name, np.append(before, new or np.zeros(len(history.training))))
 
     def _fit_start(self, problem: Problem) -> Any:
-        start, weights = (
-            clone(self.init),
-            {} if (problem.weights == 1).all() else {"sample_weight": problem.weights},
-        )
+        start = clone(self.init)
+        weights = {} if (problem.weights == 1).all() else {"sample_weight": problem.weights}
         if weights and not has_fit_parameter(start, "sample_weight"):
             raise ValueError(f"The initial estimator {type(start).__name__} does not support sample weights.")
         y = problem.class_codes()[0] if problem.n_classes else problem.targets[0]
