@@ -41,8 +41,6 @@ _STEPS = 4
 class Walks:
     """The caller sets each walk's item of `nodes` and `starts`, and then finds its leaf in `leaves`."""
 
-    steps: int
-    """Before the first check: `_STEPS`, or fewer for trees that shallow."""
     column_step: int
     nodes: Ints
     starts: Ints
@@ -65,26 +63,28 @@ class Walks:
     arrived_at: Ints
 
 
-def new_walks(most: int, tree_size: int) -> Walks:
-    """Room for that many walks, through trees of about that many nodes."""
+def new_walks(most: int) -> Walks:
     walks = blank(Walks, most + 2 * WIDTH)
-    walks.steps, walks.column_step = min(max(tree_size.bit_length() - 1, 1), _STEPS), 1
+    walks.column_step = 1
     return walks
 
 
 @inlined
 def descend(walks: Walks, router: Router, first_node: int, cells: Any, n: int, borrows: bool) -> None:
     """Nodes count from `first_node`. Unless the walks borrow, their groups and donors are not read."""
-    records, n_active, steps_left = router.trees.records[2 * first_node :], n, walks.steps
+    records, n_active, steps_left = router.trees.records[2 * first_node :], n, _STEPS
     for i in each_vector(n):
         store(walks.numbers, i, numbered(i))
     _rest_idle_lanes(walks, n)
     while n_active > 0:
-        if steps_left > 0:
-            _read_nodes(walks, router, records, n_active, borrows)
-        else:
+        if steps_left == 0:
             n_active = _read_nodes_and_retire(walks, router, records, n_active, n - n_active, borrows)
             steps_left = _STEPS
+        elif _read_nodes(walks, router, records, n_active, borrows) == 0 and n_active == n:
+            # In shallow trees they all arrive together.
+            for i in each_vector(n):
+                store(walks.leaves, i, load(walks.nodes, i))
+            return
         _follow_cells(walks, router, first_node, cells, n_active)
         steps_left -= 1
     for i in each(n):
@@ -92,14 +92,18 @@ def descend(walks: Walks, router: Router, first_node: int, cells: Any, n: int, b
 
 
 @inlined
-def _read_nodes(walks: Walks, router: Router, records: Floats, n: int, borrows: bool) -> None:
+def _read_nodes(walks: Walks, router: Router, records: Floats, n: int, borrows: bool) -> int:
+    """Returns how many of them are splits."""
+    n_splits = 0
     for i in each_vector(n):
         thresholds, features, jumps = gather_records(records, walks.nodes, i)
+        n_splits += count(jumps != 0)
         store(walks.thresholds, i, thresholds)
         store(walks.jumps, i, jumps)
         store(walks.places, i, _places(walks, i, features, borrows))
         if router.has_levels:
             store(walks.features, i, features)
+    return n_splits
 
 
 @inlined

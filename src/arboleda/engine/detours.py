@@ -118,7 +118,7 @@ class Borrower:
             pairs=padded(room, np.int32),
             groups=padded(room, np.int32),
             walks=replace(
-                new_walks(room, len(self._trees.nodes) // len(self._trees)),
+                new_walks(room),
                 group_of=group_of.astype(np.int32),
             ),
         )

@@ -186,8 +186,9 @@ def _write_ranks(columns: RankedColumns, out: Bytes) -> None:
         places = columns.places[columns.item_starts[column] :]
         ranks = columns.lists[columns.list_starts[column] :]
         is_hashed = columns.list_starts[column + 1] - columns.list_starts[column] < n
-        for byte in range(size):
-            for item in each(n):
-                rank = np.int64(ranks[places[item] if is_hashed else item])
-                out[np.uint64(written + item * size + byte)] = (rank >> (8 * byte)) & 255
+        for item in each(n):
+            rank, at = np.int64(ranks[places[item] if is_hashed else item]), written + item * size
+            for byte in range(4):
+                if byte < size:
+                    out[np.uint64(at + byte)] = (rank >> (8 * byte)) & 255
         written += n * size

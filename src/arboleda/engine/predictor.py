@@ -90,7 +90,7 @@ class Predictor:
         tree_size = len(self._trees.nodes) // self._n_trees
         return Walker(
             router=new_router(self._trees, self._n_features),
-            walks=new_walks(WALKS, tree_size),
+            walks=new_walks(WALKS),
             tree_weights=self._weights,
             tree_columns=self._columns,
             n_columns=self.n_columns,
