@@ -26,12 +26,12 @@ _NO_INTS, _NO_LONGS = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
 
 def rank_table(
-    X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: bool = False, is_deep: bool = True
+    X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: bool = False, may_copy: bool = True
 ) -> RankedTable:
     """Rank a float matrix, dense or SciPy sparse. A `categorical` column holds codes from 0, or NaN.
 
     With `may_borrow`, a large table refers to X rather than keep its distinct values.
-    Unless the trees will be deep, no node is small enough to want the ranks by row.
+    With `may_copy`, it keeps its ranks by row too, which speeds up the small nodes of deep trees.
     """
     n_rows, n_columns = X.shape
     is_sparse, is_single = hasattr(X, "tocsc"), X.dtype == np.float32
@@ -55,7 +55,7 @@ def rank_table(
     n_threads = n_threads if len(cells) > _CELLS_AT_ONCE else 1
     for_each(rank, spans(n_columns, _CELLS_AT_ONCE * n_columns // len(cells), n_threads), n_threads)
     by_column, values = shelf.layout(), cells if borrows else shelf.values[: shelf.n_values]
-    is_tall = is_deep and not is_sparse and n_rows > _CELLS_AT_ONCE
+    is_tall = may_copy and not is_sparse and n_rows > _CELLS_AT_ONCE
     is_copied = is_tall and _BYTES_IN_CACHE < len(by_column.bytes) < _BYTES_TO_COPY
     n_levels = np.zeros(n_columns, np.int64)
     for column in np.flatnonzero(categorical) if categorical is not None else ():

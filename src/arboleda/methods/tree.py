@@ -81,13 +81,8 @@ class TreeLearner:
         grows_many: bool = True,
     ) -> None:
         self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
-        self.table = table or rank_table(
-            problem.X,
-            problem.categorical,
-            n_threads,
-            settings.splitter == "best",
-            _limit(settings.max_depth) > _SHALLOW,
-        )
+        may_borrow, is_deep = settings.splitter == "best", _limit(settings.max_depth) > _SHALLOW
+        self.table = table or rank_table(problem.X, problem.categorical, n_threads, may_borrow, is_deep)
         self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded), grows_many)
         self._idle: list[Stock] = []
         self.cancel = self._grower.cancel

@@ -31,10 +31,11 @@ class RankedJob:
     table: RankedTable
 
     @classmethod
-    def of(cls, job: Job, n_threads: int = 1) -> Self:
+    def of(cls, job: Job, n_threads: int = 1, is_part: bool = False) -> Self:
+        """A part is as large as memory allows, which leaves no room for a copy of its ranks."""
         problem = job.problem
         no_rows = replace(problem, X=np.zeros((0, problem.X.shape[1])))
-        table = rank_table(problem.X, problem.categorical, n_threads)
+        table = rank_table(problem.X, problem.categorical, n_threads, may_copy=not is_part)
         return cls(Job(no_rows, job.settings, job.bag), table)
 
     def __sizeof__(self) -> int:

@@ -104,7 +104,8 @@ def _rank(model: Any, class_factors: list[Floats], seeds: Longs, *hands: Rows) -
     problem = _problem(model, rows, weights)
     sampling = model._row_sampling(problem, rows.groups)
     model._check_leaves_rows_out(sampling)
-    return RankedJob.of(Job(problem, model._tree_settings(), Bag(sampling, seeds, model._column_sampling())))
+    bag = Bag(sampling, seeds, model._column_sampling())
+    return RankedJob.of(Job(problem, model._tree_settings(), bag), is_part=True)
 
 
 def _problem(model: Any, rows: Rows, weights: Floats) -> Problem:
@@ -131,7 +132,7 @@ def _fewest_parts(cluster: Cluster, census: Census) -> int:
     survey, n_rows = census.survey, sum(census.lengths)
     ranks = min(survey.n_bytes, _BYTES_PER_RANK * n_rows * survey.schema.n_features)
     ranking = _COPIES_OF_A_PART * survey.n_bytes + ranks
-    growing = survey.n_bytes + 3 * ranks + _WORKING_BYTES_PER_ROW * n_rows * survey.n_outputs
+    growing = survey.n_bytes + 2 * ranks + _WORKING_BYTES_PER_ROW * n_rows * survey.n_outputs
     return math.ceil(max(ranking, growing) / cluster.bytes_per_thread)
 
 
