@@ -46,8 +46,8 @@ def awkward_shapes(seed: int) -> Iterator[Race]:
             {"categorical_features": [0]},
         ),
         "very deep": (
-            np.arange(n // 4, dtype=np.float32)[:, None],
-            np.arange(n // 4) % 2,
+            np.arange(n // 10, dtype=np.float32)[:, None],
+            np.arange(n // 10) % 2,
             {"bootstrap": False},
         ),
         "word counts": (words, words @ rng.normal(size=50_000) > 0, {}),
