@@ -1,18 +1,15 @@
-"""The compile options and the cache of machine code."""
+"""How kernels and their callees are compiled."""
 
 import contextlib
 import gc
-import hashlib
 import inspect
-import multiprocessing
-import sys
 from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, codegen, compiler, runtime, types
+from numba.core import codegen, compiler, types
+
+from arboleda.engine.native.cache import KernelCache
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -20,7 +17,7 @@ SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 def entry_point(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = _EngineCache(function)
+    dispatcher._cache = KernelCache(function)
     dispatcher.compile = _without_collecting()(dispatcher.compile)
     return dispatcher
 
@@ -73,47 +70,3 @@ class _CalleeLibrary(codegen.JITCodeLibrary):
 class _CalleeCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
         super().__init__(typing, target, _CalleeLibrary(target.codegen(), "callee"), *others)
-
-
-class _EngineCache(caching.NullCache):
-    """Numba's disk cache, made to notice a change in any engine file, not just the kernel's own.
-
-    Each variant of a kernel has files to itself, so processes that compile at once cannot mix them up.
-    With no writable folder, kernels are compiled and not kept.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-
-    def _files(self, signature: Any, generator: Any) -> caching.FunctionCache:
-        files = caching.FunctionCache(self._function)
-        variant = repr((signature, generator.magic_tuple(), numba.config.BOUNDSCHECK, sys.version_info[:2]))
-        name = f"{self._function.__name__}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
-        files._cache_file = caching.IndexDataCacheFile(files.cache_path, name, _engine_digest())
-        return files
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        found = None
-        with contextlib.suppress(RuntimeError, OSError):
-            # The public method first imports all of Numba's compiler, of which cached code needs only this.
-            runtime.rtsys.initialize(context)
-            found = self._files(signature, context.codegen())._load_overload(signature, context)
-        if found is None:
-            _announce_compiling()
-        return found
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(RuntimeError, OSError):
-            self._files(signature, result.codegen).save_overload(signature, result)
-
-
-@cache
-def _engine_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-@cache
-def _announce_compiling() -> None:
-    if multiprocessing.parent_process() is None:
-        print("arboleda: compiling for this machine; later runs reuse the result.", file=sys.stderr)
