@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -40,3 +42,25 @@ def test_an_error_reaches_the_caller_and_drops_the_work_that_waits(run):
     with pytest.raises(ZeroDivisionError):
         list(run(fail_early, range(1000), 2))
     assert len(started) < 12
+
+
+COUNT_THREADS = """
+import threading
+from arboleda.engine import pool, threads
+pool.IDLE_SECONDS = 0.2
+for _ in range(3000):
+    threads.for_each(abs, range(8), 4)
+    list(threads.map_in_background(abs, range(8), 3))
+started = set(threading.enumerate()) - {threading.current_thread()}
+for thread in started:
+    thread.join(30)
+print(len(started), threading.active_count(), sum(threads.map_in_background(abs, range(8), 3)))
+"""
+
+
+def test_threads_number_no_more_than_one_call_needs_and_end_when_idle():
+    n_started, n_left, total = map(
+        int, subprocess.check_output([sys.executable, "-c", COUNT_THREADS]).split()
+    )
+    assert n_started <= 3
+    assert (n_left, total) == (1, 28)

@@ -1,20 +1,19 @@
-"""Python threads for kernels, which release the GIL.
+"""Share calls among threads. Kernels release the GIL, so these run side by side."""
 
-Starting a thread takes longer than many calls do, so idle ones are kept. A forked child starts its own.
-"""
-
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
+from concurrent.futures import Future
+from contextlib import suppress
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+from arboleda.engine.pool import POOL
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_THREADS = 4096
+_SECONDS_DEAF = 0.1
+"""On Windows, a wait with no end does not hear Ctrl-C."""
 
 
 def map_in_order(
@@ -43,18 +42,17 @@ def _share_out(
     cancel: Callable[[], None],
     takes_part: bool,
 ) -> Iterator[Result]:
-    crew, waiting = _Crew(function, n_workers), deque[Future[Result]]()
+    workers, waiting = _Workers(function, n_workers), deque[Future[Result]]()
 
     def first_result() -> Result:
-        while takes_part and not waiting[0].done() and crew.run_next():
+        while takes_part and not waiting[0].done() and workers.run_next():
             pass
-        result = waiting[0].result()
-        waiting.popleft()
-        return result
+        _wait_for(waiting[0])
+        return waiting.popleft().result()
 
     try:
         for item in items:
-            waiting.append(crew.submit(item))
+            waiting.append(workers.submit(item))
             # Only a few results wait at a time, which bounds memory.
             if len(waiting) > 2 * n_workers + 2:
                 yield first_result()
@@ -62,61 +60,73 @@ def _share_out(
             yield first_result()
     except BaseException:
         cancel()
-        crew.dismiss()
+        workers.drop_waiting_items()
         raise
+    finally:
+        workers.release()
 
 
-class _Crew(Generic[Item, Result]):
-    """Up to `n_workers` of the pool's threads, each borrowed for as long as there are items to take."""
+def _wait_for(future: Future[Any]) -> None:
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_SECONDS_DEAF)
 
-    def __init__(self, function: Callable[[Item], Result], n_workers: int) -> None:
-        self._function, self._vacancies, self._lock = function, n_workers, Lock()
+
+class _Workers(Generic[Item, Result]):
+    """Up to `most` of the pool's threads, each borrowed for as long as there are items to take."""
+
+    def __init__(self, function: Callable[[Item], Result], most: int) -> None:
+        self._function, self._most, self._lock = function, most, Lock()
+        self._n_reserved = self._n_working = 0
         self._queue: deque[tuple[Item, Future[Result]]] = deque()
-        self._shifts: list[Future[None]] = []
+        self._under_way: set[Future[Result]] = set()
 
     def submit(self, item: Item) -> Future[Result]:
         future: Future[Result] = Future()
         with self._lock:
             self._queue.append((item, future))
-            if self._vacancies > 0:
-                self._vacancies -= 1
-                self._shifts.append(_pool().submit(self._work))
+            if self._n_working == self._n_reserved < self._most:
+                POOL.reserve()
+                self._n_reserved += 1
+            if self._n_working < self._n_reserved:
+                self._n_working += 1
+                POOL.submit(self._work)
         return future
 
-    def run_next(self, is_worker: bool = False) -> bool:
-        """Returns False if no item is waiting."""
+    def run_next(self) -> bool:
+        """Take an item on the caller's thread. Returns False if none is waiting."""
         with self._lock:
             if not self._queue:
-                self._vacancies += is_worker
                 return False
             item, future = self._queue.popleft()
-        try:
-            future.set_result(self._function(item))
-        except BaseException as error:
-            future.set_exception(error)
-            if not is_worker:
-                raise
+        future.set_result(self._function(item))
         return True
 
-    def dismiss(self) -> None:
-        """Drop the items that wait, and let those under way finish."""
+    def drop_waiting_items(self) -> None:
+        """Returns once the items under way have finished."""
         with self._lock:
             self._queue.clear()
-        wait(self._shifts)
+            under_way = list(self._under_way)
+        for future in under_way:
+            _wait_for(future)
+
+    def release(self) -> None:
+        POOL.release(self._n_reserved)
 
     def _work(self) -> None:
-        while self.run_next(is_worker=True):
-            pass
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    # A thread is started only when none is idle.
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="arboleda")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+        while True:
+            with self._lock:
+                if not self._queue:
+                    self._n_working -= 1
+                    return
+                item, future = self._queue.popleft()
+                self._under_way.add(future)
+            try:
+                future.set_result(self._function(item))
+            except BaseException as error:
+                future.set_exception(error)
+            with self._lock:
+                self._under_way.remove(future)
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item], n_threads: int) -> None:
