@@ -43,10 +43,14 @@ def least_loss(criterion, X, y, w, min_leaf):
     return min(losses, default=np.inf)
 
 
-def check_tree(trees, X, y, w, criterion, min_leaf=1, max_depth=np.inf):
-    """Assert that each split is the best there is, and that no leaf had a split to make."""
+def check_tree(trees, X, y, w, criterion, min_leaf=1, max_depth=np.inf, max_leaves=None, fewest_rows=1):
+    """Assert that each split is the best there is, and that no leaf had a split to make.
+
+    With `max_leaves`, splits must instead come in the order of their gains.
+    Nodes with under `fewest_rows` are not checked.
+    """
     y = y.reshape(len(y), -1).astype(float)
-    pending = [(0, np.flatnonzero(w > 0), 0)]
+    pending, gains = [(0, np.flatnonzero(w > 0), 0)], {}
     while pending:
         node, rows, depth = pending.pop()
         threshold, feature, jump = trees.nodes[node]
@@ -55,8 +59,12 @@ def check_tree(trees, X, y, w, criterion, min_leaf=1, max_depth=np.inf):
         if depth == max_depth or (y[rows] == y[rows[0]]).all():
             assert jump == 0
             continue
+        if len(rows) < fewest_rows:
+            continue
         best = least_loss(criterion, X[rows], y[rows], w[rows], min_leaf)
-        assert (jump == 0) == (best == np.inf)
+        before = loss(criterion, y[rows], w[rows])
+        gains[node] = before - best
+        assert (jump == 0) == (best == np.inf) or (jump == 0 and max_leaves)
         if jump == 0:
             continue
         x = X[rows, feature]
@@ -64,5 +72,16 @@ def check_tree(trees, X, y, w, criterion, min_leaf=1, max_depth=np.inf):
         left, right = rows[goes_left], rows[~goes_left]
         assert min(len(left), len(right)) >= min_leaf
         ours = loss(criterion, y[left], w[left]) + loss(criterion, y[right], w[right])
-        assert ours <= best + 1e-8 * loss(criterion, y[rows], w[rows])
+        assert ours <= best + 1e-8 * before
         pending += [(node + jump, left, depth + 1), (node + jump + 1, right, depth + 1)]
+    if max_leaves:
+        assert trees.is_leaf.sum() == max_leaves
+        check_best_first(trees.nodes["jump"], gains)
+
+
+def check_best_first(jumps, gains):
+    """Nodes are numbered as they are made, so a split's left child tells when it happened."""
+    split_at = {node: node + jumps[node] if jumps[node] else np.inf for node in gains}
+    for node, moment in split_at.items():
+        rivals = [gains[other] for other in gains if other < moment <= split_at[other]]
+        assert moment == np.inf or gains[node] >= max(rivals) - 1e-8 * gains[0]

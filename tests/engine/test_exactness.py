@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from arboleda.engine import grower
 from arboleda.engine.compiler import COMPILED
-from arboleda.methods import fit_tree
+from arboleda.engine.nodes import depths_and_preorder
+from arboleda.methods import fit_forest, fit_tree
 from tests.engine.oracle import check_tree
 
 COLUMNS = {
@@ -72,15 +74,62 @@ def test_sparse_columns_are_exact(target, weights):
     check_random_case(0, target, weights, n=300, max_depth=4, as_input=scipy.sparse.csr_array)
 
 
-@pytest.mark.parametrize("target", ["squared_error", "two_classes", "five_classes"])
+@pytest.fixture
+def fit_screened(monkeypatch):
+    """Grows one tree as a forest does, and checks that the screen had bins to work with."""
+    grids, lay_grid = [], grower.lay_grid
+    monkeypatch.setattr(grower, "lay_grid", lambda *given: grids.append(lay_grid(*given)) or grids[-1])
+
+    def fit(X, y, w, **settings):
+        forest = fit_forest(X, y, sample_weight=w, n_estimators=1, bootstrap=False, seed=0, **settings)
+        assert grids.pop().n_buckets > 0
+        # A forest's weights have a mean of 1.
+        return forest.trees, w / w[w > 0].mean()
+
+    return fit
+
+
+SCREENED = pytest.mark.parametrize("target", ["squared_error", "two_classes", "five_classes"])
+
+
+@SCREENED
 @pytest.mark.parametrize("weights", ["counts", "wild"])
-def test_screening_mostly_constant_columns_hides_no_cut(target, weights):
+def test_screening_mostly_constant_columns_hides_no_cut(target, weights, fit_screened):
     rng, n = np.random.default_rng(0), 1100
     X = rng.integers(1, 4, (n, 16)) * (rng.random((n, 16)) < 0.1)
     X = np.c_[X, COLUMNS["crowded"](rng, n).round(2)]
     criterion, make_target = TARGETS[target]
-    y, w = make_target(X[:, 0] + rng.normal(size=n)), WEIGHTS[weights](rng, n)
-    check_tree(fit_tree(X, y, sample_weight=w, max_depth=3).trees, X, y, w, criterion, max_depth=3)
+    y = make_target(X[:, 0] + rng.normal(size=n))
+    trees, w = fit_screened(X, y, WEIGHTS[weights](rng, n), max_depth=3)
+    check_tree(trees, X, y, w, criterion, max_depth=3)
+
+
+@SCREENED
+@pytest.mark.parametrize(
+    ("weights", "min_leaf", "max_leaves"), [("equal", 1, None), ("uneven", 20, None), ("counts", 1, 9)]
+)
+def test_screening_hides_no_cut_in_deep_or_leaf_wise_trees(
+    target, weights, min_leaf, max_leaves, fit_screened
+):
+    rng, n = np.random.default_rng(1), 2000 if COMPILED else 1100
+    X = np.column_stack([COLUMNS[kind](rng, n).round(2) for kind in ("smooth", "crowded", "tied")])
+    criterion, make_target = TARGETS[target]
+    y = make_target(0.3 * X[:, 0] + rng.normal(size=n))
+    trees, w = fit_screened(
+        X, y, WEIGHTS[weights](rng, n), min_samples_leaf=min_leaf, max_leaf_nodes=max_leaves
+    )
+    check_tree(
+        trees, X, y, w, criterion, min_leaf, max_leaves=max_leaves, fewest_rows=1 if max_leaves else 128
+    )
+
+
+def test_screening_hides_no_cut_on_a_path_longer_than_it_has_histograms_for(fit_screened):
+    rng, n = np.random.default_rng(0), 1100
+    X = np.c_[rng.permutation(n) // 10, rng.integers(0, 90, n)].astype(float)
+    y = 1.5 ** X[:, 0] * rng.uniform(1, 2, n)
+    trees, w = fit_screened(X, y, np.ones(n))
+    assert depths_and_preorder(trees)[0][trees.n_rows > 400].max() > 16
+    check_tree(trees, X, y, w, "squared_error", fewest_rows=128)
 
 
 def best_stump_by_sorting(x, y):

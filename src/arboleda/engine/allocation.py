@@ -1,14 +1,14 @@
 """Memory for the structs that kernels use as scratch."""
 
 import mmap
-from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.lanes import WIDTH
 
 Struct = TypeVar("Struct")
 
@@ -17,7 +17,7 @@ _LARGE = 1 << 22
 
 
 def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
-    """A struct of zeros. Pages that are never touched cost nothing.
+    """A struct whose numbers are zero, and whose arrays are scratch: kernels write them before reading.
 
     Each array takes an odd number of cache lines: vectors then straddle none, and arrays that are read in
     step do not compete for the same part of the cache.
@@ -31,23 +31,33 @@ def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
             places.append((name, n, dtype, used))
             used += (n * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
     if places:
-        memory = _memory(used, np.zeros)
+        memory = _memory(used)
         for name, n, dtype, start in places:
             values[name] = np.ndarray(n, dtype, memory, start)
     return instance
 
 
-def unset(size: int) -> Floats:
-    """For sums that each use clears first."""
-    return np.ndarray(size, np.float64, _memory(8 * size, np.empty))
+def scratch(size: int, dtype: type = np.float64) -> NDArray[Any]:
+    """With room for a last vector that starts at or before `size`."""
+    return _memory((size + 2 * WIDTH) * np.dtype(dtype).itemsize).view(dtype)
 
 
-def _memory(size: int, allocate: Callable[..., Any]) -> Any:
-    """Aligned bytes. NumPy puts large arrays in huge pages, where touching one item would cost megabytes."""
+def zeros(size: int, dtype: type = np.float64) -> NDArray[Any]:
+    """Like `scratch`, for sums that start at zero and for indices that idle lanes follow."""
+    return _zero_bytes((size + 2 * WIDTH) * np.dtype(dtype).itemsize).view(dtype)
+
+
+def _memory(size: int) -> NDArray[np.uint8]:
+    """The tests fill this with poison. It is cleared only because stray tiny floats are slow in idle lanes."""
+    return _zero_bytes(size)
+
+
+def _zero_bytes(size: int) -> NDArray[np.uint8]:
+    """Aligned, and free until touched. NumPy would put a large array in pages of megabytes."""
     if size >= _LARGE:
-        return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    memory = allocate(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :]
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size]
 
 
 @cache

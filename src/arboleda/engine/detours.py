@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.engine.allocation import scratch, zeros
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import inlined, kernel, routine, struct
 from arboleda.engine.descent import Walks, descend, new_walks
@@ -20,7 +21,6 @@ from arboleda.engine.lanes import (
     gather_listed,
     load,
     numbered,
-    padded,
     splat,
     store,
     where,
@@ -115,8 +115,8 @@ class Borrower:
             skipped=np.zeros(n_rows, np.bool_) if self._skipped is None else self._skipped[:, rows].flatten(),
             own_leaves=np.zeros(n_rows, np.int64),
             left_at=np.full(n_groups * stride, -1, np.int32),
-            pairs=padded(room, np.int32),
-            groups=padded(room, np.int32),
+            pairs=zeros(room, np.int32),
+            groups=scratch(room, np.int32),
             walks=replace(
                 new_walks(room),
                 group_of=group_of.astype(np.int32),

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from arboleda.engine.allocation import zeros
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.compiler import inlined, kernel, struct
-from arboleda.engine.lanes import WIDTH, padded
+from arboleda.engine.lanes import WIDTH
 from arboleda.engine.ranks import MISSING, RankedTable, rank_of
 from arboleda.engine.rules import Rules
 
@@ -54,8 +55,8 @@ def lay_grid(table: RankedTable, wanted: Flags, rules: Rules) -> Grid:
     grid = Grid(
         n_buckets=0,
         first_bucket=np.zeros(p + 1, np.int64),
-        lows=padded(room, np.int32),
-        highs=padded(room, np.int32),
+        lows=zeros(room, np.int32),
+        highs=zeros(room, np.int32),
         common=np.zeros(p, np.int32),
         row_starts=np.zeros(n + 1, np.int64),
         entries=np.zeros(0, np.int32),

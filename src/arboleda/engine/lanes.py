@@ -30,11 +30,6 @@ def _span(start: Start) -> slice:
     return start if isinstance(start, slice) else slice(start, start + WIDTH)
 
 
-def padded(size: int, dtype: type = np.float64) -> Array:
-    """Zeros, with room for a last vector that starts at or before `size`."""
-    return np.zeros(size + 2 * WIDTH, dtype)
-
-
 @primitive
 def each(n: int) -> Iterable[Any]:
     """`range(n)` for iterations that are independent: the interpreter runs them all at once."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.engine.allocation import scratch
 from arboleda.engine.arrays import Flags, Floats, Ints, Longs, flat_matrix
 from arboleda.engine.descent import new_walks
-from arboleda.engine.lanes import padded
 from arboleda.engine.router import new_router
 from arboleda.engine.threads import for_each, spans
 from arboleda.engine.trees import Trees
@@ -100,8 +100,8 @@ class Predictor:
             block_rows=_rows_in_block(2 * tree_size, self._n_features),
             mask_step=0 if skipped is None else skipped.shape[1],
             skipped=_NO_FLAGS if skipped is None else skipped.ravel(),
-            rows=padded(WALKS, np.int32),
-            ends=padded(WALKS, np.int32),
+            rows=scratch(WALKS, np.int32),
+            ends=scratch(WALKS, np.int32),
         )
 
 

@@ -64,7 +64,8 @@ def collect_rows(work: Workspace, row_weights: Floats) -> int:
     tree.heaviest = heaviest / tree.weight_unit
     if tree.weight_unit != 1 or tree.target_unit != 1 or lightest < heaviest * _LIGHTEST:
         for i in range(0, n, WIDTH):
-            store(weights, i, maximum(load(weights, i) / tree.weight_unit, tree.heaviest * _LIGHTEST))
+            weight = maximum(load(weights, i) / tree.weight_unit, tree.heaviest * _LIGHTEST)
+            store(weights, i, where(numbered(i) < n, weight, 0.0))
             store(targets, i, where(numbered(i) < n, load(targets, i) / tree.target_unit, 0.0))
     return n
 

@@ -1,8 +1,10 @@
 """Allocate a thread's `Workspace`."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from arboleda.engine.allocation import blank, unset
+from arboleda.engine.allocation import blank, scratch, zeros
 from arboleda.engine.grid import Grid
 from arboleda.engine.lanes import RUN, WIDTH
 from arboleda.engine.ranks import RankedTable
@@ -42,16 +44,11 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
         tree=blank(
             Tree,
             0,
-            rows=2 * n,
             weights=2 * n,
-            targets=2 * n,
             neighbours=3 * n,
-            place_of_row=n_if_sparse,
             **by_column,
         ),
-        node=blank(
-            Node, 2 * n_channels + WIDTH, rows=0, targets=0, class_sums=WIDTH * (2 * rules.n_classes + 1)
-        ),
+        node=blank(Node, 2 * n_channels + WIDTH, rows=0, targets=0, class_sums=0),
         whole=blank(Sample, 0, counts=n, labels=n, amounts=by_output),
         entries=blank(Sample, n_if_sparse, keys=0, amounts=n_if_sparse * rules.n_outputs),
         subset=blank(Sample, n, amounts=by_output),
@@ -72,6 +69,9 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
         ),
     )
     work.whole.stride = work.entries.stride = work.subset.stride = work.tree.capacity = n
+    work.tree.rows, work.tree.targets = zeros(2 * n, np.int32), zeros(2 * n)
+    work.tree.place_of_row = zeros(n_if_sparse, np.int32)
+    work.node.class_sums = zeros(WIDTH * (2 * rules.n_classes + 1))
     work.subset.margin, work.twig.is_enabled = 1, suits_twigs(table, rules)
     return work
 
@@ -79,9 +79,9 @@ def new_workspace(table: RankedTable, grid: Grid, rules: Rules) -> Workspace:
 def _new_histogram(rules: Rules, n: int, n_channels: int) -> Histogram:
     histogram = blank(Histogram, n, planes=0, pairs=0, sides=WIDTH * (n_channels + 2), ranges=n + 256)
     histogram.room = max(4 * n, min((n_channels + 1) * n, 1 << 16))
-    histogram.planes = unset(histogram.room + 2 * WIDTH)
+    histogram.planes = scratch(histogram.room)
     if rules.n_classes == 0:
-        histogram.pairs = unset(4 * n + 8 * WIDTH)
+        histogram.pairs = scratch(4 * n + 6 * WIDTH)
     return histogram
 
 
@@ -104,14 +104,15 @@ def _new_screen(grid: Grid, rules: Rules, n: int, n_columns: int) -> Screen:
         carries=WIDTH * n_planes,
     )
     screen.n_sheets, screen.plane_size, screen.sheet_size = n_sheets, plane_size, size
-    screen.sheets = unset(n_sheets * size)
+    screen.drift[0] = 0.0
+    screen.sheets = scratch(n_sheets * size)
     screen.least_rows = max(2 * n_planes * grid.n_buckets // n_columns, 128)
     return screen
 
 
 def _new_levels(table: RankedTable, n_channels: int) -> Levels:
     if not np.count_nonzero(table.n_levels):
-        return blank(Levels, 0, starts=table.n_columns + 1)
+        return replace(blank(Levels, 0), starts=zeros(table.n_columns + 1, np.int64))
     n_ranks = (table.n_distinct + 1) * (table.n_levels > 0)
     levels = blank(Levels, max(int(n_ranks.max()), n_channels, 64) + WIDTH, positions=int(n_ranks.sum()) + 1)
     levels.starts = np.append(0, n_ranks.cumsum())

@@ -31,7 +31,7 @@ def score_squares(work: Workspace, sample: Sample) -> None:
     gain, reach, balance = histogram.gain, histogram.reach, histogram.balance
     # Two classes mirror each other.
     is_mirrored = work.rules.n_classes > 0 and node.n_channels == 2
-    histogram.first_cap = histogram.last_cap = 0.0
+    histogram.first_cap = histogram.last_cap = balance[0] = 0.0
     for channel in range(1 if is_mirrored else node.n_channels):
         _add_squares(work, channel_plane(work, sample, channel), channel, sample.margin)
     scale = 2 * node.weight if is_mirrored else node.weight

@@ -97,7 +97,7 @@ def _summarise_output(work: Workspace, output: int) -> None:
         amounts, squares = work.whole.amounts[channel * work.whole.stride :], splat(0.0)
         for i in range(0, n, WIDTH):
             residual = where(numbered(i) < n, load(targets, i) - origin - offset, 0.0)
-            amount = load(weights, i) * residual
+            amount = where(numbered(i) < n, load(weights, i) * residual, 0.0)
             store(amounts, i, amount)
             squares = squares + amount * residual
         node.totals[channel], node.loss = 0.0, node.loss + total(squares)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arboleda.engine.allocation import scratch
 from arboleda.engine.arrays import Floats
 from arboleda.engine.compiler import kernel
 from arboleda.engine.lanes import (
@@ -11,7 +12,6 @@ from arboleda.engine.lanes import (
     load,
     maximum,
     minimum,
-    padded,
     smallest,
     splat,
     total,
@@ -21,7 +21,7 @@ from arboleda.engine.lanes import (
 
 def weighted_median(values: Floats, weights: Floats) -> Floats:
     """For each row, the least value with at least half of the columns' weight at or below it."""
-    medians, row, padded_weights = np.empty(len(values)), padded(len(weights)), padded(len(weights))
+    medians, row, padded_weights = np.empty(len(values)), scratch(len(weights)), scratch(len(weights))
     row[:], padded_weights[: len(weights)] = np.nan, weights
     _bisect(np.ascontiguousarray(values, np.float64), padded_weights, float(weights.sum() / 2), row, medians)
     return medians

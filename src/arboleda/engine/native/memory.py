@@ -137,13 +137,16 @@ class Emitter(Arithmetic):
     def _compress(self, array: Any, start: Any, values: Any, keep: Any) -> Iterator[tuple[Any, Any, Any]]:
         """For each register that the lanes fill: where it goes, its kept lanes first, and their number."""
         b, features = self.b, self.context.codegen().magic_tuple()[2].split(",")
-        if "+avx2" not in features or "+avx512vl" in features:
+        if "+avx512vl" in features:
             # Compressing in a register and then storing beats the single instruction on every AMD core.
             name = f"experimental.vector.compress.{suffix(values.type)}"
             packed = self._call(name, values.type, values, keep, values)
             yield self._vector_address(array, start), packed, self.count(keep)
             return
-        # AVX2 cannot compress, and LLVM's stand-in goes a lane at a time. A table of shuffles does better.
+        if "+avx2" not in features:
+            yield self._vector_address(array, start), self._compress_by_lane(values, keep), self.count(keep)
+            return
+        # AVX2 cannot compress, but a table of shuffles can.
         width, words = WIDTH // 2 if values.type.element == F64 else WIDTH, ir.VectorType(I32, WIDTH)
         for first in range(0, WIDTH, width):
             part = self._shuffle(values, list(range(first, first + width)))
@@ -152,6 +155,16 @@ class Emitter(Arithmetic):
             packed = b.bitcast(self._call("x86.avx2.permd", words, b.bitcast(part, words), order), part.type)
             yield self._vector_address(array, start, width), packed, b.ctpop(bits)
             start = b.add(start, b.ctpop(bits))
+
+    def _compress_by_lane(self, values: Any, keep: Any) -> Any:
+        """LLVM's intrinsic would do the same, but it is miscompiled for ARM processors with SVE."""
+        b, packed, n_kept = self.b, cgutils.alloca_once(self.b, values.type), I64(0)
+        b.store(values, packed)
+        items = b.bitcast(packed, values.type.element.as_pointer())
+        for lane in range(WIDTH):
+            b.store(b.extract_element(values, I32(lane)), b.gep(items, [n_kept]))
+            n_kept = b.add(n_kept, b.zext(b.extract_element(keep, I32(lane)), I64))
+        return b.load(packed)
 
     def _exchange_within(self, items: Any, start: Any, patterns: list[int]) -> None:
         """For each pattern, put in order every two items whose places differ in just those bits."""
