@@ -13,7 +13,7 @@ from arboleda.engine.stock import Stock, join
 from arboleda.engine.threads import map_in_order, spans
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
-from arboleda.methods.losses import Loss, Slopes, make_loss
+from arboleda.methods.losses import Loss, Slopes, TieSlopes, make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping
 from arboleda.methods.tree import TreeLearner, TreeSettings
@@ -88,13 +88,18 @@ class Booster:
         n_columns = len(self._baseline)
         stock = self._stock = self._learner.new_stock(len(seeds) * n_columns)
         slopes, all_weight = loss.slopes(y, self._scores), all_weights.sum()
+        ties = None if loss.corner is None else TieSlopes(loss.corner, len(y))
         for index, seed in enumerate(seeds):
             if loss.adapt(y, self._scores, all_weights):
                 slopes = loss.slopes(y, self._scores)
             weights = self._draw_weights(seed)
             if index == 0 and weights is not all_weights:
                 history.out_of_bag_before = _mean(slopes.losses, all_weights - weights)
+            if ties is not None:
+                ties.fill(slopes.descent[0], y, self._scores[0])
             self._grow_round(slopes, weights, seed)
+            if ties is not None:
+                ties.balance(slopes.descent[0], self._leaves[0], weights)
             slopes = loss.slopes(y, self._scores)
             history.training.append(
                 _mean(slopes.losses, weights, all_weight if weights is all_weights else None)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.softmax import softmax_slopes
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -24,6 +24,8 @@ class Loss:
     step_scale = 1.0
     searches_leaves = False
     """Whether a leaf's value is `best_step` of its residuals."""
+    corner: tuple[float, float] | None = None
+    """The descent on either side of a residual of 0, if the two differ."""
 
     def start(self, y: Floats, weights: Floats) -> Floats:
         """The best constant score of each column."""
@@ -61,6 +63,7 @@ class Quantile(Loss):
 
     def __init__(self, level: float, scale: float = 1.0) -> None:
         self.level, self._scale = level, scale
+        self.corner = scale * (level - 1), scale * level
 
     def start(self, y: Floats, weights: Floats) -> Floats:
         is_unweighted = weights.min() == weights.max()
@@ -76,14 +79,27 @@ class Quantile(Loss):
 
 
 class Huber(Quantile):
-    """Squared for the smaller residuals, absolute for the largest 1 - `alpha` of them."""
+    """Squared for the smaller residuals, absolute for the largest 1 - `alpha` of them.
+
+    If a share `alpha` of the targets tie, every other one would count as an outlier, and nothing would be
+    learned. The share is then taken among the other rows.
+    """
 
     def __init__(self, alpha: float) -> None:
         super().__init__(0.5)
-        self._alpha, self._delta = alpha, np.inf
+        self._alpha, self._delta, self.corner = alpha, np.inf, None
+        self._counted: Flags | slice | None = None
 
     def adapt(self, y: Floats, scores: Floats, weights: Floats) -> bool:
-        self._delta = _quantile(np.abs(y - scores[0]), weights, self._alpha)
+        if self._counted is None:
+            is_tied = y == _quantile(y, weights, 0.5)
+            self._counted = (
+                ~is_tied if self._alpha <= np.average(is_tied, weights=weights) < 1 else slice(None)
+            )
+        sizes = np.abs(y - scores[0])
+        self._delta = _quantile(sizes[self._counted], weights[self._counted], self._alpha)
+        if self._delta == 0 and (is_missed := (sizes > 0) & (weights > 0)).any():
+            self._delta = _quantile(sizes[is_missed], weights[is_missed], self._alpha)
         return True
 
     def slopes(self, y: Floats, scores: Floats) -> Slopes:
@@ -128,6 +144,32 @@ class Exponential(LogLoss):
         signs = 2 * y - 1
         losses = np.exp(np.minimum(-signs * scores, 300))
         return Slopes(losses[0], signs * losses, losses)
+
+
+class TieSlopes:
+    """Chooses the descent of the rows whose score equals their target, at a loss's `corner`.
+
+    Any value between the corner's two sides is valid. It starts halfway, which sets a tie apart from both.
+    But a leaf that is mostly ties takes no step, so with fixed values every later round would grow the same
+    tree. A leaf's ties therefore cancel its descent, as far as they can, and the next tree looks elsewhere.
+    """
+
+    def __init__(self, corner: tuple[float, float], n_rows: int) -> None:
+        self._corner, self._chosen = corner, np.full(n_rows, sum(corner) / 2)
+        self._ties = np.zeros(0, np.intp)
+
+    def fill(self, descent: Floats, y: Floats, scores: Floats) -> None:
+        """Before a tree is fitted to `descent`."""
+        self._ties = np.flatnonzero(y == scores)
+        descent[self._ties] = self._chosen[self._ties]
+
+    def balance(self, descent: Floats, leaves: Ints, weights: Floats) -> None:
+        """After it, given each row's leaf."""
+        if len(ties := self._ties):
+            sums = np.bincount(leaves, weights * descent)
+            tied_weights = np.bincount(leaves[ties], weights[ties], len(sums))
+            excess = sums / np.where(tied_weights > 0, tied_weights, np.inf)
+            self._chosen[ties] = (descent[ties] - excess[leaves[ties]]).clip(*self._corner)
 
 
 def make_loss(name: str | None, n_classes: int, alpha: float = 0.9) -> Loss:
