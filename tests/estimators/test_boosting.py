@@ -4,6 +4,7 @@ import sklearn.ensemble
 import sklearn.tree
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -148,3 +149,29 @@ def test_a_warm_start_never_validates_on_rows_that_it_has_seen(patience, step):
     with pytest.raises(ValueError, match="rows that the earlier rounds did not see"):
         model.fit(X[::step], y[::step])
     assert len(model.fit(X, y, X_val=X + 1, y_val=y).validation_loss_) == 6
+
+
+@pytest.mark.parametrize("edges", [[4.3], [-4.3, 4.3]])
+@pytest.mark.parametrize("learning_rate", [1.0, 0.2])
+def test_adaboost_does_not_stop_while_a_rare_class_grows_likelier(edges, learning_rate):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(6000, 6))
+        y = np.digitize(X.sum(axis=1) + rng.normal(size=6000), edges)
+        model = AdaBoostClassifier(n_iter_no_change=10, learning_rate=learning_rate, random_state=0)
+        model.fit(X[:3000], y[:3000])
+        assert roc_auc_score(y[3000:] == len(edges), model.predict_proba(X[3000:])[:, -1]) > 0.75
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("learner", [None, GaussianNB()])
+def test_adaboosts_validation_loss_is_the_brier_score(learner, n_classes):
+    (X, y), (X_val, y_val) = (table("Classifier", n_classes=n_classes, seed=seed) for seed in (0, 1))
+    weights = np.arange(200.0)
+    model = small("AdaBoostClassifier", estimator=learner)
+    model.fit(X, y, X_val=X_val, y_val=y_val, sample_weight_val=weights)
+    expected = [
+        brier_score_loss(y_val, shares, sample_weight=weights, scale_by_half=True)
+        for shares in model.staged_predict_proba(X_val)
+    ]
+    assert_allclose(model.validation_loss_, expected)

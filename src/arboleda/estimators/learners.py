@@ -8,12 +8,12 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from arboleda.engine.trees import Trees
 from arboleda.estimators import tree as our_trees
 from arboleda.estimators.base import Classifier
 from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
 from arboleda.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
+from arboleda.methods.adaboost import without_trees
 from arboleda.methods.ensemble import Ensemble, Rule
 from arboleda.methods.problem import Problem
 
@@ -55,8 +55,7 @@ class OfLearners(Composite):
     def _rule(self) -> Ensemble:
         if not self._is_foreign:
             return self.ensemble_
-        no_trees, n_classes = Trees.with_room(0, 1, 0, 0, 0, 0), getattr(self, "n_classes_", 0)
-        return Ensemble(no_trees, np.zeros(0), self._combines_by, self.n_features_in_, n_classes)
+        return without_trees(self._combines_by, self.n_features_in_, getattr(self, "n_classes_", 0))
 
     def _engine_tree(self) -> Tree | None:
         """The learner as a tree of ours. A subclass may fit in its own way, so it counts as foreign."""

@@ -99,7 +99,7 @@ class ForestDiagnosis(Diagnosis):
 @dataclass(frozen=True, eq=False, repr=False)
 class BoostingDiagnosis(Diagnosis):
     validation_loss: Floats
-    """After each round: the model's own loss, or for AdaBoost the error rate or mean squared error."""
+    """After each round: the model's own loss, or for AdaBoost the Brier score or mean squared error."""
     n_rounds: int
     best_round: int
     """From 1."""

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.chance import alias_table, draw_with_replacement
 from arboleda.engine.leaves import likeliest_classes, reweigh, weigh_misses
+from arboleda.engine.trees import Trees
 from arboleda.engine.weighted_median import weighted_median
-from arboleda.methods.ensemble import Ensemble, as_matrix
+from arboleda.methods.ensemble import Ensemble, Rule, as_matrix
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping
 from arboleda.methods.tree import TreeLearner, TreeSettings
@@ -162,12 +163,22 @@ class Tally:
         return weighted_median(np.column_stack(self._predictions), np.array(self._votes))[:, None]
 
     def loss(self, truth: Problem) -> float:
-        """The weighted error rate, or mean squared error."""
+        """The mean squared error, which for classes is the Brier score, from 0 to 1.
+
+        The error rate would not do: it stays flat while a rare class becomes likelier, but not yet likeliest.
+        Nor would the log loss, which rises from the first rounds when learners are deep and votes large.
+        """
         scores, y = self.scores(), truth.targets[0]
         if not self._n_classes:
             return float(np.average((scores[:, 0] - y) ** 2, weights=truth.weights))
-        codes = scores[:, 0] > 0 if self._n_classes == 2 else scores.argmax(axis=1)
-        return float(np.average(codes != y, weights=truth.weights))
+        errors = without_trees("vote", truth.X.shape[1], self._n_classes).probabilities(scores)
+        errors[np.arange(len(y)), truth.class_codes()[0]] -= 1
+        return float(np.average(np.square(errors).sum(axis=1) / 2, weights=truth.weights))
+
+
+def without_trees(rule: Rule, n_features: int, n_classes: int) -> Ensemble:
+    """An empty ensemble, to turn scores that were summed elsewhere into probabilities and classes."""
+    return Ensemble(Trees.with_room(0, 1, 0, 0, 0, 0), np.zeros(0), rule, n_features, n_classes)
 
 
 def staged_weights(
