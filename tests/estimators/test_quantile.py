@@ -7,6 +7,8 @@ from sklearn.datasets import make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from arboleda import RandomForestQuantileRegressor, RandomForestRegressor, load, save
+from arboleda.methods.quantiles import row_weights
+from arboleda.methods.sampling import Sampling
 from tests.insight.tables import mixed, numbers
 
 QUANTILES = [0, 0.1, 0.5, 0.77, 1]
@@ -150,3 +152,38 @@ def test_few_trees_and_a_capped_target_still_cover_what_they_say(n_trees, most):
     model = RandomForestQuantileRegressor(n_trees, max_features=3, random_state=0).fit(X[:4000], y[:4000])
     lower, upper = model.predict_interval(X[4000:]).T
     assert 0.88 < np.mean((lower <= y[4000:]) & (y[4000:] <= upper)) < most
+
+
+@pytest.mark.parametrize("settings", [{}, {"bootstrap": False, "max_samples": 0.6}])
+@pytest.mark.parametrize("heavy_noise", [3.0, 0.03])
+def test_intervals_cover_their_share_of_the_weight(heavy_noise, settings):
+    rng = np.random.default_rng(0)
+    X, is_heavy = rng.random((12_000, 2)), rng.random(12_000) < 0.1
+    y = X[:, 0] + rng.normal(size=12_000) * np.where(is_heavy, heavy_noise, 0.3)
+    weights = np.where(is_heavy, 20.0, 1.0)
+    model = RandomForestQuantileRegressor(min_samples_leaf=5, random_state=0, **settings)
+    lower, upper = model.fit(X[:4000], y[:4000], weights[:4000]).predict_interval(X[4000:], 0.8).T
+    is_inside = (lower <= y[4000:]) & (y[4000:] <= upper)
+    assert np.average(is_inside, weights=weights[4000:]) == pytest.approx(0.8, abs=0.04)
+
+
+@pytest.mark.parametrize("options", [{}, {"with_replacement": False}, {"groups": np.arange(50) // 4}])
+@pytest.mark.parametrize(
+    "weights", [np.arange(50.0) % 7 * 1e-200, 1.5 ** np.arange(50), np.arange(50) % 2 + 1.0]
+)
+def test_the_weights_can_be_read_back_from_the_draws(weights, options):
+    found = row_weights(Sampling.of(weights, **options))
+    np.testing.assert_allclose(found / found.max(), weights / weights.max())
+
+
+def test_a_few_rows_that_hold_all_the_weight_are_too_few_to_calibrate_on():
+    X, y = numbers(100)
+    model = RandomForestQuantileRegressor(50, random_state=0).fit(X, y, np.where(np.arange(100) < 3, 1e6, 1))
+    with pytest.raises(ValueError, match=r"needs 9 .* there are 100, which by their weights count as 3"):
+        model.predict_interval(X)
+
+
+def test_a_monotonic_constraint_is_refused():
+    X, y = fanning(50, 0)
+    with pytest.raises(ValueError, match="cannot keep monotonic_cst"):
+        RandomForestQuantileRegressor(monotonic_cst=[0, 1, 0, 0]).fit(X, y)

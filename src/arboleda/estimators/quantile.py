@@ -11,9 +11,16 @@ from arboleda.engine.arrays import Floats, Ints
 from arboleda.estimators.bagged import Job
 from arboleda.estimators.forest import RandomForestRegressor
 from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.parameters import FRACTION, Parameter, choice, whole, with_parameters
+from arboleda.estimators.parameters import FRACTION, PARAMETERS, Parameter, choice, whole, with_parameters
 from arboleda.estimators.training import check_training_table, fingerprint
-from arboleda.methods.quantiles import INTERPOLATIONS, NO_LEAF, LeafSamples, as_numpy_does, central
+from arboleda.methods.quantiles import (
+    INTERPOLATIONS,
+    NO_LEAF,
+    LeafSamples,
+    as_numpy_does,
+    central,
+    row_weights,
+)
 
 _CALIBRATION_ROWS = 10_000
 _LEAVES_AT_ONCE = 1 << 23
@@ -30,6 +37,9 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
         "default_quantiles": Parameter(
             [Interval(Real, 0, 1, closed="both"), "array-like", choice("mean"), None],
             'What predict gives unless told otherwise: a quantile, a list of them, or "mean".',
+        ),
+        "monotonic_cst": PARAMETERS["monotonic_cst"]._replace(
+            meaning="Refused, as quantiles cannot be constrained. RandomForestRegressor takes it."
         ),
         "max_samples_leaf": Parameter(
             [whole(1), FRACTION, None],
@@ -69,15 +79,14 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Bounds that hold y for that share of rows like the training rows, as (rows, 2): lower, upper.
 
-        With several outputs, (rows, outputs, 2), each output covered on its own.
+        Rows count by their `sample_weight`. Several outputs give (rows, outputs, 2), each covered on its own.
         """
         matrix = self._matrix(X)
         if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
         if not self._bag.rows.leaves_rows_out:
             raise ValueError("Intervals are calibrated on out-of-bag rows. Fit with bootstrap=True.")
-        calibration = self.calibration_rows_, self.calibration_leaves_, coverage, self._n_threads()
-        shares, margins = self._view(f"coverage {coverage!r}", lambda: self._samples.calibrate(*calibration))
+        shares, margins = self._view(f"coverage {coverage!r}", lambda: self._calibrate(coverage))
         lower, upper = np.split(self._quantiles(matrix, central(shares)), 2, axis=2)
         bounds = np.stack([lower.diagonal(0, 1, 2) - margins, upper.diagonal(0, 1, 2) + margins], axis=2)
         return bounds[:, 0] if self.n_outputs_ == 1 else bounds
@@ -97,6 +106,11 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
             self._ensemble.trees.node_starts, self.leaf_starts_, self.leaf_rows_, self.y_train_
         )
 
+    def _calibrate(self, coverage: float) -> tuple[Floats, Floats]:
+        rows, leaves = self.calibration_rows_, self.calibration_leaves_
+        weights = row_weights(self._bag.rows)[rows]
+        return self._samples.calibrate(rows, leaves, weights, coverage, self._n_threads())
+
     def _quantiles(self, X: Any, placing: Any, out_of_bag: bool = False) -> Floats:
         X, n_threads = X.tocsr() if hasattr(X, "tocsr") else X, self._threads_for(X)
         in_bag = self._bag.in_bag(n_threads=n_threads).T if out_of_bag else None
@@ -108,6 +122,14 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
         step = max(1, _LEAVES_AT_ONCE // len(self.ensemble_))
         batches = (leaves(slice(start, start + step)) for start in range(0, X.shape[0], step))
         return np.concatenate([self._samples.quantiles(batch, placing, n_threads) for batch in batches])
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if self.monotonic_cst is not None and np.any(self.monotonic_cst):
+            raise ValueError(
+                "A quantile forest cannot keep monotonic_cst: its quantiles are training targets, which the "
+                "constraint does not bind. RandomForestRegressor keeps it, and predicts the mean."
+            )
 
     def _finish(self, job: Job) -> None:
         if self.bag_ is None or self.fingerprint_ != fingerprint(job.problem):

@@ -14,6 +14,7 @@ from arboleda.engine.threads import map_in_order, spans
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.out_of_bag import map_trees
+from arboleda.methods.sampling import Sampling
 
 NO_LEAF = -1
 
@@ -80,20 +81,23 @@ class LeafSamples:
         return np.concatenate(list(map_in_order(read, batches, n_threads)))
 
     def calibrate(
-        self, rows: Longs, leaves: Ints, coverage: float, n_threads: int = 1
+        self, rows: Longs, leaves: Ints, weights: Floats, coverage: float, n_threads: int = 1
     ) -> tuple[Floats, Floats]:
-        """By output, a `central` share and how far its ends must move out to cover these training rows.
+        """By output, a `central` share and how far its ends must move out to cover these rows, by weight.
 
         This is conformalized quantile regression (Romano, Patterson and Candès, 2019), on out-of-bag leaves.
         It takes the largest share that falls short: moving ends in would shut the narrow intervals first.
         """
         n_trees = np.count_nonzero(leaves != NO_LEAF, axis=1)
-        rows, leaves = rows[n_trees > 0], leaves[n_trees > 0]
-        rank = max(math.ceil((len(rows) + 1) * coverage - 1e-9), 1)
-        if rank > len(rows):
+        rows, leaves, weights = rows[n_trees > 0], leaves[n_trees > 0], weights[n_trees > 0]
+        # Rows of unequal weight tell as much as this many of equal weight (Kish).
+        n_effective = weights.sum() ** 2 / np.square(weights).sum() if weights.any() else 0.0
+        rank = max((n_effective + 1) * coverage - 1e-9, 0)
+        if rank >= n_effective:
+            worth = f", which by their weights count as {int(n_effective)}" * bool(n_effective < len(rows))
             raise ValueError(
                 f"A coverage of {coverage} needs {math.ceil(coverage / (1 - coverage) - 1e-9)} "
-                f"out-of-bag rows to calibrate on, and there are {len(rows)}."
+                f"out-of-bag rows to calibrate on, and there are {len(rows)}{worth}."
             )
         # The range of n draws holds (n - 1) / (n + 1) of new ones. Asking out-of-bag pools for more than
         # that would inflate the margin for the whole forest, whose larger pools can give it.
@@ -101,7 +105,8 @@ class LeafSamples:
         shares = np.linspace(np.clip((few - 1) / (few + 1), 0, coverage), 0, _SHARES_TRIED)
         lower, upper = np.split(self.quantiles(leaves, central(shares), n_threads), 2, axis=2)
         targets = self.targets[rows, :, None]
-        margins = np.partition(np.maximum(lower - targets, targets - upper), rank - 1, axis=0)[rank - 1]
+        misses = np.maximum(lower - targets, targets - upper)
+        margins = np.quantile(misses, rank / n_effective, axis=0, weights=weights, method="inverted_cdf")
         chosen = (margins > 0).argmax(axis=1)
         return shares[chosen], margins[np.arange(len(chosen)), chosen].clip(0)
 
@@ -126,6 +131,17 @@ class LeafSamples:
         pools = np.full((len(totals), totals.max(initial=1), self.targets.shape[1]), np.inf)
         pools[np.arange(pools.shape[1]) < totals] = self.targets.take(self.rows.take(items), axis=0)
         return pools
+
+
+def row_weights(sampling: Sampling) -> Floats:
+    """The training rows' weights, up to a factor: how often each is drawn, times what a draw weighs."""
+    chances = np.ones(sampling.n_units)
+    if len(sampling.keep):
+        kept = sampling.keep.clip(0, 1)
+        chances = kept + np.bincount(sampling.alias, 1 - kept, sampling.n_units)
+    if sampling.unit_of_row is not None:
+        chances = np.append(chances, 0)[sampling.unit_of_row]
+    return chances if sampling.draw_weights is None else chances * sampling.draw_weights
 
 
 def as_numpy_does(quantiles: Floats, interpolation: str) -> Placing:
