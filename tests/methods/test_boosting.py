@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import ensemble, tree
 
-from arboleda.engine.softmax import softmax_slopes
+from arboleda.engine.softmax import Softmax
 from arboleda.methods import fit_adaboost, fit_gradient_boosting
 from arboleda.methods.adaboost import Reweighting, error_bounds, staged_weights
 from arboleda.methods.problem import Problem
@@ -47,9 +47,10 @@ def test_gradient_boosting_gives_scikit_learns_numbers(loss, depth):
 def test_the_vector_log_loss_is_accurate_to_rounding(n_rows):
     scores, classes = rng.normal(size=(3, n_rows)) * 30, rng.integers(0, 3, n_rows)
     logs = scores - np.logaddexp.reduce(scores)
-    losses, descent, _ = softmax_slopes(classes.astype(float), scores)
+    softmax = Softmax(classes.astype(float), scores)
+    losses, (negative_gradients, _) = softmax.losses, softmax.derivatives(range(3))
     np.testing.assert_allclose(losses, -logs[classes, np.arange(n_rows)], atol=1e-13)
-    np.testing.assert_allclose(descent, np.eye(3)[classes].T - np.exp(logs), atol=1e-13)
+    np.testing.assert_allclose(negative_gradients, np.eye(3)[classes].T - np.exp(logs), atol=1e-13)
 
 
 def test_after_a_round_its_mistakes_hold_half_the_weight_and_the_bound_is_the_exponential_loss():

@@ -48,7 +48,7 @@ def zeros(size: int, dtype: type = np.float64) -> NDArray[Any]:
 
 
 def _memory(size: int) -> NDArray[np.uint8]:
-    """The tests fill this with poison. It is cleared only because stray tiny floats are slow in idle lanes."""
+    """The tests fill this with poison. It is cleared only because tiny floats are slow in idle lanes."""
     return _zero_bytes(size)
 
 

@@ -96,7 +96,8 @@ def out_of_bag_means(
         in_bag = bag.in_bag(members, n_threads)
         add(members, in_bag, sums)
         counts += len(members) - in_bag.sum(axis=0, dtype=np.int32)
-    return sums / np.where(counts > 0, counts, np.nan)[:, None]
+    sums /= np.where(counts > 0, counts, np.nan)[:, None]
+    return sums
 
 
 def out_of_bag_scores(forest: Ensemble, X: Any, bag: Bag, n_threads: int = 1) -> Floats:

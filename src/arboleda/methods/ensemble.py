@@ -1,6 +1,6 @@
 """The one fitted form: a tree, a forest and a boosted model are each an `Ensemble`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.nodes import impurity_decreases, leaf_values, with_leaf_values
 from arboleda.engine.predictor import Predictor
+from arboleda.engine.threads import spans
 from arboleda.engine.trees import Trees
 from arboleda.engine.weighted_median import weighted_median
 
@@ -54,7 +55,11 @@ class Ensemble:
 
     def predict(self, X: Any, n_threads: int = 1) -> NDArray[Any]:
         """Class codes, or numbers: a vector for one output, else a matrix."""
-        return self.decide(self.scores(X, n_threads))
+        if self.n_classes <= 2:
+            return self.decide(self.scores(X, n_threads))
+        return by_row_blocks(
+            lambda block: self.decide(self.scores(block, n_threads)), as_matrix(X), self.n_classes
+        )
 
     def predict_proba(self, X: Any, n_threads: int = 1) -> Floats:
         return self.probabilities(self.scores(X, n_threads))
@@ -68,7 +73,9 @@ class Ensemble:
         if self.rule == "median":
             return weighted_median(self.tree_predictions(X, n_threads)[..., 0], self.tree_weights)[:, None]
         scores = self._predictor(X, n_threads)
-        return scores + self.baseline if self.rule == "sum" else scores
+        if self.rule == "sum":
+            scores += self.baseline
+        return scores
 
     def staged_scores(self, X: Any, n_threads: int = 1) -> Iterator[Floats]:
         """The `scores` after each round: one tree, or under "sum" one for each column."""
@@ -88,8 +95,11 @@ class Ensemble:
             return np.concatenate([1 - scores, scores], axis=1) if self.n_classes == 2 else scores
         if self.n_classes == 2:
             return 1 / (1 + np.exp(np.minimum(scores * [self.link_scale, -self.link_scale], 700)))
-        odds = np.exp(self.link_scale * (scores - scores.max(axis=1, keepdims=True)))
-        return odds / odds.sum(axis=1, keepdims=True)
+        odds = scores - scores.max(axis=1, keepdims=True)
+        odds *= self.link_scale
+        np.exp(odds, out=odds)
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
 
     def decide(self, scores: Floats) -> NDArray[Any]:
         if self.n_classes == 0:
@@ -165,6 +175,16 @@ def as_matrix(X: Any) -> Any:
     return X if X.dtype in _FLOAT_TYPES else X.astype(np.float64)
 
 
+def by_row_blocks(decide: Callable[[Any], NDArray[Any]], X: Any, n_scores: int) -> NDArray[Any]:
+    """decide(X), without holding every row's scores at once: a thousand classes would take gigabytes."""
+    if X.shape[0] * n_scores <= _SCORES_AT_ONCE:
+        return decide(X)
+    X = X if isinstance(X, np.ndarray) else X.tocsr()
+    blocks = spans(X.shape[0], _SCORES_AT_ONCE // n_scores)
+    return np.concatenate([decide(X[rows.start : rows.stop]) for rows in blocks])
+
+
+_SCORES_AT_ONCE = 1 << 21
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 
 

@@ -1,4 +1,4 @@
-"""Gradient boosting (Friedman, 2001): each round fits a tree to the loss's slope in each column."""
+"""Gradient boosting (Friedman, 2001): each round fits a tree to the loss's negative gradient in each column."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,18 +13,20 @@ from arboleda.engine.stock import Stock, join
 from arboleda.engine.threads import map_in_order, spans
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
-from arboleda.methods.losses import Loss, Slopes, TieSlopes, make_loss
+from arboleda.methods.losses import Evaluation, Loss, TiedGradients, make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping
 from arboleda.methods.tree import TreeLearner, TreeSettings
 
-_LEAST_CURVATURE = 1e-3
+_LEAST_HESSIAN = 1e-3
 """The floor on a leaf's hessian, in rows of mean weight, which stops a Newton step from exploding."""
 
 _HUGE = 1e150
 """Its square is still a float."""
 
 _CELLS_FOR_THREADS = 1 << 17
+_SCORES_AT_ONCE = 1 << 17
+"""Columns are taken a few at a time, so that the scores are the only array as large as rows by classes."""
 
 
 @dataclass(eq=False)
@@ -70,8 +72,8 @@ class Booster:
         self._baseline = loss.start(self._y, problem.weights) if baseline is None else baseline
         self._learner = TreeLearner(replace(problem, class_counts=()), settings, n_threads=n_threads)
         self._scores = self._starting_scores(problem.X)
-        self._leaves = np.zeros(self._scores.shape, np.int32)
-        self._least_curvature = _LEAST_CURVATURE * problem.weights.mean()
+        self._ties = None if loss.corner is None else TiedGradients(loss.corner, problem.n_rows)
+        self._least_hessian = _LEAST_HESSIAN * problem.weights.mean()
         self._longest_step = min(max(1e6 * float(np.abs(self._y).max()), _HUGE), 1e303)
         self._stock = self._learner.new_stock(0)
         self.history = History()
@@ -87,31 +89,26 @@ class Booster:
         validation_scores = np.zeros(0) if stopping is None else self._starting_scores(stopping.validation.X)
         n_columns = len(self._baseline)
         stock = self._stock = self._learner.new_stock(len(seeds) * n_columns)
-        slopes, all_weight = loss.slopes(y, self._scores), all_weights.sum()
-        ties = None if loss.corner is None else TieSlopes(loss.corner, len(y))
+        evaluation, all_weight = loss.evaluate(y, self._scores), all_weights.sum()
         for index, seed in enumerate(seeds):
             if loss.adapt(y, self._scores, all_weights):
-                slopes = loss.slopes(y, self._scores)
+                evaluation = loss.evaluate(y, self._scores)
             weights = self._draw_weights(seed)
             if index == 0 and weights is not all_weights:
-                history.out_of_bag_before = _mean(slopes.losses, all_weights - weights)
-            if ties is not None:
-                ties.fill(slopes.descent[0], y, self._scores[0])
-            self._grow_round(slopes, weights, seed)
-            if ties is not None:
-                ties.balance(slopes.descent[0], self._leaves[0], weights)
-            slopes = loss.slopes(y, self._scores)
+                history.out_of_bag_before = _mean(evaluation.losses, all_weights - weights)
+            self._grow_round(evaluation, weights, seed)
+            evaluation = loss.evaluate(y, self._scores)
             history.training.append(
-                _mean(slopes.losses, weights, all_weight if weights is all_weights else None)
+                _mean(evaluation.losses, weights, all_weight if weights is all_weights else None)
             )
             if weights is not all_weights:
-                history.out_of_bag.append(_mean(slopes.losses, all_weights - weights))
+                history.out_of_bag.append(_mean(evaluation.losses, all_weights - weights))
             should_stop = after_round is not None and bool(after_round(index))
             if stopping is not None:
                 rows = stopping.validation
                 validation_scores += self._sum_of(stock[-n_columns:]).scores(rows.X).T
                 should_stop |= stopping.should_stop(
-                    _mean(loss.slopes(rows.targets[0], validation_scores).losses, rows.weights)
+                    _mean(loss.evaluate(rows.targets[0], validation_scores).losses, rows.weights)
                 )
             if should_stop:
                 break
@@ -138,14 +135,13 @@ class Booster:
         )
 
     def _starting_scores(self, X: Any) -> Floats:
-        scores = (
-            np.tile(self._baseline, (X.shape[0], 1))
-            if self._earlier is None
-            else self._earlier.scores(X, self._n_threads)
-        )
-        return np.ascontiguousarray(
-            (scores if self._offset is None else scores + self._offset(X)).T, np.float64
-        )
+        if self._earlier is None:
+            scores = self._baseline[:, None].repeat(X.shape[0], axis=1)
+        else:
+            scores = np.ascontiguousarray(self._earlier.scores(X, self._n_threads).T)
+        if self._offset is not None:
+            scores += self._offset(X).T
+        return scores
 
     def _draw_weights(self, seed: int) -> Floats:
         weights = self._problem.weights
@@ -155,19 +151,13 @@ class Booster:
         chance = np.random.default_rng(seed).random(len(weights))
         return weights * (chance <= np.partition(chance, n_drawn - 1)[n_drawn - 1])
 
-    def _grow_round(self, slopes: Slopes, weights: Floats, seed: int) -> None:
+    def _grow_round(self, evaluation: Evaluation, weights: Floats, seed: int) -> None:
         n_columns, learner = len(self._baseline), self._learner
-        seeds = np.arange(n_columns, dtype=np.int64) * 2**31 + seed
 
-        def grow(span: range) -> Stock:
-            stock = learner.new_stock(len(span)) if span.start else self._stock
-            columns, first = slice(span.start, span.stop), stock.n_trees
-            leaves = self._leaves[columns]
-            learner.add_to(stock, weights, seeds[columns], slopes.descent[columns, None], leaves)
-            if weights is not self._problem.weights:
-                leaves[:] = learner.average(stock[first:]).leaves(self._problem.X).T
-            for tree, column in enumerate(span, first):
-                self._take_step(stock.room, tree, column, slopes, weights)
+        def grow(columns: range) -> Stock:
+            stock = learner.new_stock(len(columns)) if columns.start else self._stock
+            for few in spans(len(columns), _SCORES_AT_ONCE // len(weights)):
+                self._grow_columns(stock, columns[few.start : few.stop], evaluation, weights, seed)
             return stock
 
         n_threads = self._n_threads if self._scores.size * learner.table.n_columns > _CELLS_FOR_THREADS else 1
@@ -175,12 +165,32 @@ class Booster:
         for stock in others:
             self._stock.add(stock[:])
 
-    def _take_step(self, trees: Trees, tree: int, column: int, slopes: Slopes, weights: Floats) -> None:
-        """Turn one tree's leaves from mean slopes into steps, and add them to the scores."""
-        leaves, scores, loss = self._leaves[column], self._scores[column], self._loss
-        if slopes.curvature is not None:
-            curvature = slopes.curvature[column]
-            take_newton_steps(trees, tree, leaves, weights, curvature, loss.step_scale, self._least_curvature)
+    def _grow_columns(
+        self, stock: Stock, columns: range, evaluation: Evaluation, weights: Floats, seed: int
+    ) -> None:
+        negative_gradients, hessians = evaluation.derivatives(columns)
+        if self._ties is not None:
+            self._ties.fill(negative_gradients[0], self._y, self._scores[0])
+        seeds = np.arange(columns.start, columns.stop, dtype=np.int64) * 2**31 + seed
+        first_tree, leaves = stock.n_trees, np.empty(negative_gradients.shape, np.int32)
+        self._learner.add_to(stock, weights, seeds, negative_gradients[:, None], leaves)
+        if weights is not self._problem.weights:
+            leaves[:] = self._learner.average(stock[first_tree:]).leaves(self._problem.X).T
+        for i, column in enumerate(columns):
+            own_hessians = None if hessians is None else hessians[i]
+            self._take_step(
+                stock.room, first_tree + i, leaves[i], own_hessians, weights, self._scores[column]
+            )
+        if self._ties is not None:
+            self._ties.balance(negative_gradients[0], leaves[0], weights)
+
+    def _take_step(
+        self, trees: Trees, tree: int, leaves: Ints, hessians: Floats | None, weights: Floats, scores: Floats
+    ) -> None:
+        """Turn one tree's leaves from mean negative gradients into steps, and add them to the scores."""
+        loss = self._loss
+        if hessians is not None:
+            take_newton_steps(trees, tree, leaves, weights, hessians, loss.step_scale, self._least_hessian)
         elif loss.searches_leaves:
             steps, residuals = trees.nodes["threshold"][trees.node_starts[tree] :], self._y - scores
             for leaf, rows in _rows_by_leaf(leaves, weights):

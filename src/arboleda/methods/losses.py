@@ -1,22 +1,29 @@
 """The losses of gradient boosting. Scores are (columns, rows), and values are on scikit-learn's scale."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from arboleda.engine.arrays import Flags, Floats, Ints
-from arboleda.engine.softmax import softmax_slopes
+from arboleda.engine.softmax import Softmax, logistic
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-class Slopes(NamedTuple):
+class Evaluation(NamedTuple):
+    """A loss at some scores."""
+
     losses: Floats
     """By row."""
-    descent: Floats
-    """The negative gradient, shaped like the scores."""
-    curvature: Floats | None = None
-    """The hessian, where a leaf's value is a Newton step."""
+    derivatives: Callable[[range], tuple[Floats, Floats | None]]
+    """For some columns: their negative gradients, and their hessians if a leaf's value is a Newton step."""
+
+    @classmethod
+    def of_one_column(
+        cls, losses: Floats, negative_gradients: Floats, hessians: Floats | None = None
+    ) -> Self:
+        return cls(losses, lambda _: (negative_gradients[None], None if hessians is None else hessians[None]))
 
 
 class Loss:
@@ -25,13 +32,13 @@ class Loss:
     searches_leaves = False
     """Whether a leaf's value is `best_step` of its residuals."""
     corner: tuple[float, float] | None = None
-    """The descent on either side of a residual of 0, if the two differ."""
+    """The negative gradient on either side of a residual of 0, if the two differ."""
 
     def start(self, y: Floats, weights: Floats) -> Floats:
         """The best constant score of each column."""
         raise NotImplementedError
 
-    def slopes(self, y: Floats, scores: Floats) -> Slopes:
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
         raise NotImplementedError
 
     def adapt(self, y: Floats, scores: Floats, weights: Floats) -> bool:
@@ -50,10 +57,10 @@ class SquaredError(Loss):
     def start(self, y: Floats, weights: Floats) -> Floats:
         return np.array([np.average(y, weights=weights)])
 
-    def slopes(self, y: Floats, scores: Floats) -> Slopes:
-        residuals = y - scores
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
+        residuals = y - scores[0]
         with np.errstate(over="ignore"):
-            return Slopes(np.square(residuals[0]), residuals)
+            return Evaluation.of_one_column(np.square(residuals), residuals)
 
 
 class Quantile(Loss):
@@ -69,10 +76,10 @@ class Quantile(Loss):
         is_unweighted = weights.min() == weights.max()
         return np.array([np.quantile(y, self.level) if is_unweighted else _quantile(y, weights, self.level)])
 
-    def slopes(self, y: Floats, scores: Floats) -> Slopes:
-        residuals = y - scores
-        descent = self._scale * (self.level - (residuals < 0))
-        return Slopes((residuals * descent)[0], descent)
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
+        residuals = y - scores[0]
+        negative_gradients = self._scale * (self.level - (residuals < 0))
+        return Evaluation.of_one_column(residuals * negative_gradients, negative_gradients)
 
     def best_step(self, residuals: Floats, weights: Floats) -> float:
         return _quantile(residuals, weights, self.level)
@@ -102,10 +109,10 @@ class Huber(Quantile):
             self._delta = _quantile(sizes[is_missed], weights[is_missed], self._alpha)
         return True
 
-    def slopes(self, y: Floats, scores: Floats) -> Slopes:
-        residuals = y - scores
-        descent = residuals.clip(-self._delta, self._delta)
-        return Slopes((descent * (residuals - descent / 2))[0], descent)
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
+        residuals = y - scores[0]
+        clipped = residuals.clip(-self._delta, self._delta)
+        return Evaluation.of_one_column(clipped * (residuals - clipped / 2), clipped)
 
     def best_step(self, residuals: Floats, weights: Floats) -> float:
         median = super().best_step(residuals, weights)
@@ -131,8 +138,11 @@ class LogLoss(Loss):
         )
         return scores / self.link_scale
 
-    def slopes(self, y: Floats, scores: Floats) -> Slopes:
-        return Slopes(*softmax_slopes(y, scores))
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
+        if self._n_classes == 2:
+            return Evaluation.of_one_column(*logistic(y, scores[0]))
+        softmax = Softmax(y, scores)
+        return Evaluation(softmax.losses, softmax.derivatives)
 
 
 class Exponential(LogLoss):
@@ -140,36 +150,36 @@ class Exponential(LogLoss):
 
     link_scale = 2.0
 
-    def slopes(self, y: Floats, scores: Floats) -> Slopes:
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
         signs = 2 * y - 1
-        losses = np.exp(np.minimum(-signs * scores, 300))
-        return Slopes(losses[0], signs * losses, losses)
+        losses = np.exp(np.minimum(-signs * scores[0], 300))
+        return Evaluation.of_one_column(losses, signs * losses, losses)
 
 
-class TieSlopes:
-    """Chooses the descent of the rows whose score equals their target, at a loss's `corner`.
+class TiedGradients:
+    """Chooses the gradients of the rows whose score equals their target, at a loss's `corner`.
 
     Any value between the corner's two sides is valid. It starts halfway, which sets a tie apart from both.
     But a leaf that is mostly ties takes no step, so with fixed values every later round would grow the same
-    tree. A leaf's ties therefore cancel its descent, as far as they can, and the next tree looks elsewhere.
+    tree. A leaf's ties therefore cancel its gradient, as far as they can, and the next tree looks elsewhere.
     """
 
     def __init__(self, corner: tuple[float, float], n_rows: int) -> None:
         self._corner, self._chosen = corner, np.full(n_rows, sum(corner) / 2)
         self._ties = np.zeros(0, np.intp)
 
-    def fill(self, descent: Floats, y: Floats, scores: Floats) -> None:
-        """Before a tree is fitted to `descent`."""
+    def fill(self, negative_gradients: Floats, y: Floats, scores: Floats) -> None:
+        """Before a tree is fitted to them."""
         self._ties = np.flatnonzero(y == scores)
-        descent[self._ties] = self._chosen[self._ties]
+        negative_gradients[self._ties] = self._chosen[self._ties]
 
-    def balance(self, descent: Floats, leaves: Ints, weights: Floats) -> None:
+    def balance(self, negative_gradients: Floats, leaves: Ints, weights: Floats) -> None:
         """After it, given each row's leaf."""
         if len(ties := self._ties):
-            sums = np.bincount(leaves, weights * descent)
+            sums = np.bincount(leaves, weights * negative_gradients)
             tied_weights = np.bincount(leaves[ties], weights[ties], len(sums))
             excess = sums / np.where(tied_weights > 0, tied_weights, np.inf)
-            self._chosen[ties] = (descent[ties] - excess[leaves[ties]]).clip(*self._corner)
+            self._chosen[ties] = (negative_gradients[ties] - excess[leaves[ties]]).clip(*self._corner)
 
 
 def make_loss(name: str | None, n_classes: int, alpha: float = 0.9) -> Loss:

@@ -34,4 +34,5 @@ def warmup() -> None:
     lay_by_row(rank_table(table).by_column, len(table))
     AdaBoostClassifier(n_estimators=2).fit(table, classes)
     AdaBoostRegressor(n_estimators=2).fit(table, numbers).predict(table)
-    GradientBoostingClassifier(n_estimators=2).fit(table, classes)
+    for y in classes, classes > 0:
+        GradientBoostingClassifier(n_estimators=2).fit(table, y)
