@@ -198,7 +198,7 @@ def _staged_losses(model: Any, X: Any, rows: Problem) -> Floats:
         return np.array([tally.loss(rows) for tally in model._tallies(X)])
     loss, y = model._make_loss(), rows.targets[0]
     loss.adapt(y, np.ascontiguousarray(model._scores(X).T), rows.weights)
-    by_row = (loss.slopes(y, np.ascontiguousarray(scores.T)).losses for scores in model._staged_scores(X))
+    by_row = (loss.evaluate(y, np.ascontiguousarray(scores.T)).losses for scores in model._staged_scores(X))
     return np.array([np.average(losses, weights=rows.weights) for losses in by_row])
 
 

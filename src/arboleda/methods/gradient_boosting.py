@@ -1,4 +1,4 @@
-"""Gradient boosting (Friedman, 2001): each round fits a tree to the loss's negative gradient in each column."""
+"""Gradient boosting (Friedman, 2001): each round fits a tree to the negative gradient in each column."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
