@@ -16,6 +16,7 @@ from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.learners import OfLearners, seeded_clone
 from arboleda.estimators.parameters import Parameter, choice, tree_settings, with_parameters
 from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.targets import class_codes, class_weights
 from arboleda.estimators.tree import Tree
 from arboleda.methods import adaboost
@@ -67,6 +68,7 @@ class AdaBoost(Boosted, OfLearners):
             draft._record_validation(stopping)
         return self
 
+    @on_snapshot
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
         """The rows' weights at the start of each round, worked out again from what was given to `fit`.
 
@@ -82,6 +84,7 @@ class AdaBoost(Boosted, OfLearners):
         return adaboost.staged_weights(self._reweighting(problem), self._answers(problem.X), self._votes)
 
     @property
+    @on_snapshot
     def estimators_(self) -> Any:
         """The learner of each round."""
 
@@ -92,6 +95,7 @@ class AdaBoost(Boosted, OfLearners):
         return self.learners_ if self._is_foreign else self._view("estimators", build)
 
     @property
+    @on_snapshot
     def feature_importances_(self) -> Floats:
         """The learners' importances, averaged by their votes."""
         if not self._is_foreign:
@@ -192,10 +196,12 @@ class AdaBoostClassifier(AdaBoost, BoostedClassifier):
         """The votes for a class less those against, over their total. Two classes give twice the lead."""
         return self._decisions(self._scores(X), self._votes.sum())
 
+    @on_snapshot
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""
         return map(self._decisions, self._staged_scores(X), self._votes.cumsum())
 
+    @on_snapshot
     def staged_exponential_loss(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """After each round, the mean of exp(the alphas that are wrong about a row less those that are right).
 
@@ -214,6 +220,7 @@ class AdaBoostClassifier(AdaBoost, BoostedClassifier):
         return self.estimator_weights_ / 2
 
     @property
+    @on_snapshot
     def training_error_bound_(self) -> Floats:
         """The exponential loss on the training rows after each round, which bounds their error rate."""
         votes = self._votes

@@ -128,10 +128,13 @@ class Bagged(Composite):
         self.ensemble_ = join_forests([self.ensemble_, grown]) if "ensemble_" in vars(self) else grown
 
     def _finish(self, job: Job) -> None:
-        for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
-            self.__dict__.pop(name, None)
+        self._forget_out_of_bag()
         if self.oob_score:
             self._score_out_of_bag(job.problem, job.score_weights, self._out_of_bag_scores(job.problem.X))
+
+    def _forget_out_of_bag(self) -> None:
+        for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+            self.__dict__.pop(name, None)
 
     def _out_of_bag_scores(self, X: Any) -> Floats:
         return out_of_bag_scores(self.ensemble_, X, self._bag, self._n_threads())

@@ -18,6 +18,7 @@ from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.learners import OfLearners
 from arboleda.estimators.parameters import FRACTION, Parameter, tree_settings, whole, with_parameters
 from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.targets import class_weights
 from arboleda.estimators.tree import Tree
 from arboleda.methods.ensemble import Ensemble
@@ -57,11 +58,13 @@ class Bagging(Bagged, OfLearners):
         return self._predictions(self._mean_scores(X, "predict", params))
 
     @property
+    @on_snapshot
     def estimators_(self) -> Any:
         """The fitted members. Each takes the columns in `estimators_features_`, and predicts class codes."""
         return self.learners_ if self._is_foreign else self._view("estimators", self._member_trees)
 
     @property
+    @on_snapshot
     def estimators_features_(self) -> list[Ints]:
         every = np.arange(self.n_features_in_, dtype=np.int32)
         return [every if columns is None else columns for columns in self.member_columns_]

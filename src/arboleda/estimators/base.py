@@ -17,6 +17,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 from arboleda.engine.arrays import Floats
 from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import CLASS_CRITERION, NUMBER_CRITERION, Parameter, with_parameters
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.targets import as_numbers, as_targets, class_codes, class_weights, find_classes
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem, checked_weights
@@ -71,17 +72,20 @@ class Estimator(BaseEstimator):
         return self._schema.n_features
 
     @derived
+    @on_snapshot
     def feature_names_in_(self) -> NDArray[np.object_]:
         if self._schema.names is None:
             raise AttributeError(f"This {type(self).__name__} was fitted without feature names.")
         return np.array(self._schema.names, object)
 
     @property
+    @on_snapshot
     def is_categorical_(self) -> NDArray[np.bool_] | None:
         """Which features are categories; None if none is."""
         return self._schema.categorical.copy() if self._schema.has_categories else None
 
     @property
+    @on_snapshot
     def feature_importances_(self) -> Floats:
         """Each feature's share of the impurity that splits remove. It favours features with many values."""
         return self._view("importances", lambda: self._ensemble.importances()).copy()
@@ -96,7 +100,9 @@ class Estimator(BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_views"}
+        state = super().__getstate__().copy()
+        state.pop("_views", None)
+        return state
 
     @contextmanager
     def _draft(self) -> Iterator[Self]:
@@ -105,9 +111,16 @@ class Estimator(BaseEstimator):
         The copy starts unfitted, unless this is a warm start.
         """
         self._validate_params()
-        keeps = getattr(self, "warm_start", False)
+        with self._revision() as draft:
+            if not getattr(self, "warm_start", False):
+                draft.__dict__ = {name: value for name, value in vars(draft).items() if name not in _FITTED}
+            yield draft
+
+    @contextmanager
+    def _revision(self) -> Iterator[Self]:
+        """A copy to change, whose state this estimator then takes in one step, as `snapshot` needs."""
         draft = object.__new__(type(self))
-        draft.__dict__.update((k, v) for k, v in vars(self).items() if keeps or k not in _FITTED)
+        draft.__dict__ = vars(self).copy()
         draft.__dict__.pop("_views", None)
         yield draft
         draft.__dict__.pop("_views", None)
@@ -118,7 +131,7 @@ class Estimator(BaseEstimator):
         defaults = self.__dataclass_fields__
         changed = {
             name: value
-            for name, value in vars(self).items()
+            for name, value in vars(self).copy().items()  # another thread may add a view
             if name in self._parameter_constraints
             and value is not getattr(defaults.get(name), "default", self)
         }
@@ -238,6 +251,7 @@ class Classifier(ClassifierMixin, Estimator):
             return np.log(probabilities) if self.n_outputs_ == 1 else list(map(np.log, probabilities))
 
     @derived
+    @on_snapshot
     def n_classes_(self) -> Any:
         counts = [len(classes) for classes in self._classes_by_output]
         return counts[0] if len(counts) == 1 else counts

@@ -11,6 +11,7 @@ from arboleda.engine.arrays import Flags, Floats
 from arboleda.estimators.base import Classifier
 from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.training import fingerprint
 from arboleda.methods.problem import Problem
 from arboleda.methods.stopping import EarlyStopping, hold_out
@@ -29,6 +30,7 @@ class Boosted(Composite):
     n_jobs: int | None = None
     verbose: int = 0
 
+    @on_snapshot
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """`predict` after each round."""
         return map(self._predictions, self._staged_scores(X))
@@ -86,6 +88,7 @@ class Boosted(Composite):
 
 
 class BoostedClassifier(Boosted, Classifier):
+    @on_snapshot
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """`predict_proba` after each round."""
         return map(self._probabilities, self._staged_scores(X))

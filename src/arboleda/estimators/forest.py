@@ -12,6 +12,7 @@ from arboleda.engine.arrays import Floats, Longs
 from arboleda.estimators.bagged import Bagged, join_forests
 from arboleda.estimators.base import Classifier, Regressor
 from arboleda.estimators.parameters import Parameter, TreeLimits, choice, tree_settings, with_parameters
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.structure import Numbering
 from arboleda.estimators.tree import (
     DecisionTreeClassifier,
@@ -34,11 +35,13 @@ class Forest(TreeLimits, Bagged):
     _tree_class: ClassVar[type[Tree]]
     _takes_several_outputs: ClassVar[bool] = True
 
+    @on_snapshot
     def apply(self, X: Any) -> Longs:
         """The number of each row's leaf in each tree's `tree_`, as (rows, trees)."""
         X = self._matrix(X)
         return self._numbering.leaves(X, self._threads_for(X))
 
+    @on_snapshot
     def decision_path(self, X: Any) -> tuple[Any, Longs]:
         """A sparse (rows, nodes) with 1 for each node that a row passes, and where each tree starts."""
         X = self._matrix(X)
@@ -51,6 +54,7 @@ class Forest(TreeLimits, Bagged):
         return self._tree_class(**vars(self._tree_settings()))
 
     @property
+    @on_snapshot
     def estimators_(self) -> tuple[Tree, ...]:
         """The trees, which share the forest's memory. Assign to it to trim a forest or to merge two."""
 
@@ -66,17 +70,14 @@ class Forest(TreeLimits, Bagged):
         if not len(trees) or not all(map(self._could_hold, trees)):
             raise ValueError("estimators_ takes Arboleda's trees, with this forest's columns and classes.")
         is_own = set(map(id, trees)) <= set(map(id, self.estimators_))
-        if is_own and self.bag_ is not None:
-            self.bag_ = replace(self.bag_, seeds=np.array([tree.random_state for tree in trees], np.int64))
-        else:
-            self.bag_ = self.fingerprint_ = None
-        self.ensemble_ = join_forests([tree.ensemble_ for tree in trees])
-        for name in [
-            name
-            for name in vars(self)
-            if name == "_views" or (name.startswith("oob_") and name.endswith("_"))
-        ]:
-            delattr(self, name)
+        with self._revision() as draft:
+            if is_own and self.bag_ is not None:
+                seeds = np.array([tree.random_state for tree in trees], np.int64)
+                draft.bag_ = replace(self.bag_, seeds=seeds)
+            else:
+                draft.bag_ = draft.fingerprint_ = None
+            draft.ensemble_ = join_forests([tree.ensemble_ for tree in trees])
+            draft._forget_out_of_bag()
 
     def _could_hold(self, tree: Any) -> bool:
         if not isinstance(tree, Tree) or isinstance(tree, Classifier) != isinstance(self, Classifier):

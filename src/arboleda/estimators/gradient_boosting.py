@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -27,6 +28,7 @@ from arboleda.estimators.parameters import (
     with_parameters,
 )
 from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.structure import Numbering
 from arboleda.estimators.tree import DecisionTreeRegressor
 from arboleda.methods.ensemble import Ensemble
@@ -88,6 +90,7 @@ class GradientBoosting(TreeLimits, Boosted):
                 draft._record_validation(stopping, n_earlier)
         return self
 
+    @on_snapshot
     def apply(self, X: Any) -> Longs:
         """Each row's leaf in each tree, as (rows, rounds), or a classifier's (rows, rounds, columns)."""
         X = self._matrix(X)
@@ -95,6 +98,7 @@ class GradientBoosting(TreeLimits, Boosted):
         return leaves if isinstance(self, Regressor) else leaves.reshape(len(leaves), self.n_estimators_, -1)
 
     @property
+    @on_snapshot
     def estimators_(self) -> NDArray[np.object_]:
         """Regression trees, as (rounds, trees in a round). Leaves are steps, before the learning rate."""
 
@@ -110,6 +114,7 @@ class GradientBoosting(TreeLimits, Boosted):
         return self._view("estimators", build)
 
     @property
+    @on_snapshot
     def feature_importances_(self) -> Floats:
         """Each feature's share of the impurity that splits remove, over all trees."""
         check_is_fitted(self)
@@ -130,6 +135,7 @@ class GradientBoosting(TreeLimits, Boosted):
         return float(self.oob_scores_[-1])
 
     @property
+    @on_snapshot
     def init_(self) -> Any:
         """What gives the first predictions."""
         from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -150,6 +156,7 @@ class GradientBoosting(TreeLimits, Boosted):
             base.register(GradientBoosting)
         return super().__sklearn_tags__()
 
+    @on_snapshot
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
         """What scikit-learn's partial_dependence calls: the trees' part of the scores, as (columns, grid)."""
         grid = self.schema_.select(target_features).encode(grid)
@@ -190,7 +197,9 @@ class GradientBoosting(TreeLimits, Boosted):
             if self.init is None
             else np.zeros(problem.n_classes if problem.n_classes > 2 else 1),
             earlier=self._rule if n_earlier else None,
-            offset=self._starting_scores if hasattr(self, "start_") else None,
+            offset=partial(self._starting_scores, link_scale=loss.link_scale)
+            if hasattr(self, "start_")
+            else None,
             n_threads=self._n_threads(),
         )
 
@@ -230,17 +239,22 @@ class GradientBoosting(TreeLimits, Boosted):
         start.fit(self.schema_.decode(problem.X), y, **weights)
         return start
 
-    def _starting_scores(self, matrix: Any) -> Floats:
+    def _starting_scores(self, matrix: Any, link_scale: float) -> Floats:
         predict = self.start_.predict if isinstance(self, Regressor) else self.start_.predict_proba
-        return self._make_loss().link(predict(self.schema_.decode(matrix)))
+        # Not `self.loss`, which may have been set for the next fit.
+        link = make_loss(None, getattr(self, "n_classes_", 0)).link
+        return link(predict(self.schema_.decode(matrix))) / link_scale
 
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
         X = self._matrix(X)
         scores = self._rule.scores(X, self._threads_for(X))
-        return scores + self._starting_scores(X) if "start_" in self.__dict__ else scores
+        if "start_" in self.__dict__:
+            return scores + self._starting_scores(X, self._rule.link_scale)
+        return scores
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        start = self._starting_scores(self._matrix(X)) if hasattr(self, "start_") else 0.0
+        has_start = hasattr(self, "start_")
+        start = self._starting_scores(self._matrix(X), self._rule.link_scale) if has_start else 0.0
         return (scores + start for scores in super()._staged_scores(X))
 
 
@@ -270,6 +284,7 @@ class GradientBoostingClassifier(GradientBoosting, BoostedClassifier):
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @on_snapshot
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """The scores after each round, as (rows, trees in a round)."""
         return self._staged_scores(X)

@@ -2,15 +2,14 @@
 
 import copy
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+from arboleda.estimators.snapshot import Method, snapshot
 
 
 def is_lazy(X: Any) -> bool:
@@ -24,13 +23,16 @@ def row_blocks(collection: Any) -> Any:
 
 
 def by_partition(method: Method) -> Method:
-    """Lets a method that answers for each row of X take a Dask collection, and then return one."""
+    """Lets a method that answers for each row of X take a Dask collection, and then return one.
+
+    The method runs on a `snapshot`.
+    """
 
     @wraps(method)
     def answer(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
         if type(X) is np.ndarray or not is_lazy(X):
-            return method(self, X, *arguments, **options)
-        return _lazily(_Question(self, method.__name__, arguments, options), X)
+            return method(snapshot(self), X, *arguments, **options)
+        return _lazily(_Question(snapshot(self), method.__name__, arguments, options), X)
 
     return answer  # type: ignore[return-value]
 

@@ -14,6 +14,7 @@ from arboleda.engine.prune import pruning_path
 from arboleda.estimators.base import Classifier, Estimator, Regressor
 from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import TreeLimits, tree_settings, with_parameters
+from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.structure import TreeStructure
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.tree import grow_tree
@@ -47,10 +48,12 @@ class Tree(TreeLimits, Estimator):
         """The class or number of each row's leaf."""
         return self._predictions(self._scores(X, check_input))
 
+    @on_snapshot
     def apply(self, X: Any, check_input: bool = True) -> Longs:
         """The number of each row's leaf in `tree_`."""
         return self.tree_.apply(self._matrix(X, check_input))
 
+    @on_snapshot
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse (rows, nodes) with 1 for each node that the row passes."""
         return self.tree_.decision_path(self._matrix(X, check_input))
@@ -68,6 +71,7 @@ class Tree(TreeLimits, Estimator):
         return self.tree_.n_leaves
 
     @property
+    @on_snapshot
     def tree_(self) -> TreeStructure:
         def build() -> TreeStructure:
             return TreeStructure(

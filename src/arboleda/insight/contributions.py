@@ -11,7 +11,7 @@ from arboleda.engine.nodes import leaf_values
 from arboleda.engine.router import dense
 from arboleda.engine.shapley import shapley_values
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, as_text, bar_chart
-from arboleda.insight.models import column_names, ensemble_of
+from arboleda.insight.models import as_it_is_now, column_names, ensemble_of
 from arboleda.methods.ensemble import Ensemble
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     They explain `predict` for a regressor (the mean, for a quantile forest), `predict_proba` for a tree,
     forest or bagged classifier, and `decision_function` for a boosted one.
     """
+    model = as_it_is_now(model)
     ensemble = ensemble_of(model, "shap_values")
     if ensemble.rule == "median":
         raise TypeError(f"shap_values needs a sum of trees, and {type(model).__name__} takes their median.")

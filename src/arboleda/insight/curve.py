@@ -7,7 +7,7 @@ import numpy as np
 
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.insight.display import Result, Summary, new_figure
-from arboleda.insight.models import forest_and_table
+from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.insight.scoring import Judge
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ def oob_curve(model: Any, X: Any, y: Any, *, scoring: Any = None, sample_weight:
 
     `scoring` is one of scikit-learn's; the default is accuracy or R2.
     """
+    model = as_it_is_now(model)
     forest, bag, problem = forest_and_table(model, X, y, sample_weight, "oob_curve")
     judge, n_threads = Judge.of(model, scoring, X, y, problem.weights), model._n_threads()
     if judge.has_several_metrics:

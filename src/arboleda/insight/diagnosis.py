@@ -11,7 +11,7 @@ from arboleda.estimators.boosted import Boosted
 from arboleda.estimators.gradient_boosting import GradientBoosting
 from arboleda.estimators.training import fingerprint
 from arboleda.insight.display import Result, Summary, new_figure
-from arboleda.insight.models import forest_and_table
+from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.methods.out_of_bag import out_of_bag_errors, strength_and_correlation, target_matrix
 from arboleda.methods.problem import Problem
 
@@ -124,6 +124,7 @@ def diagnose(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
     `BoostingDiagnosis`, from the validation loss that its fit recorded, or else from X and y. If those are
     its training table, a copy is fitted on four fifths of it and validated on the rest.
     """
+    model = as_it_is_now(model)
     ask = _diagnose_boosting if isinstance(model, Boosted) else _diagnose_forest
     return ask(model, X, y, sample_weight)
 

@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 
 from arboleda.estimators.base import Estimator
+from arboleda.estimators.snapshot import snapshot
 from arboleda.estimators.training import check_training_table
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem, checked_weights
+
+
+def as_it_is_now(model: Any) -> Any:
+    """So that a fit in another thread cannot change the model halfway through an answer."""
+    return snapshot(model) if isinstance(model, Estimator) else model
 
 
 def ensemble_of(model: Any, question: str) -> Ensemble:

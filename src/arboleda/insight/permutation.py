@@ -14,7 +14,7 @@ from arboleda.engine.threads import map_in_order, spans
 from arboleda.estimators.base import Estimator
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances
-from arboleda.insight.models import column_names, forest_and_table, scores_are_a_sum
+from arboleda.insight.models import as_it_is_now, column_names, forest_and_table, scores_are_a_sum
 from arboleda.insight.scoring import Judge, Verdicts, stack
 from arboleda.methods.problem import checked_weights
 
@@ -44,6 +44,7 @@ def permutation_importance(
     list of lists. Other arguments are scikit-learn's, and `n_jobs` defaults to the model's.
     Gives `Importances`, or a dict of them if `scoring` has several metrics.
     """
+    model = as_it_is_now(model)
     check_scalar(n_repeats, "n_repeats", Integral, min_val=1)
     if not isinstance(model, Estimator):
         raise TypeError(

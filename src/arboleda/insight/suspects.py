@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.estimators.base import Classifier
 from arboleda.insight.display import MOST_LINES, Result, Summary, bar_chart
-from arboleda.insight.models import forest_and_table
+from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.insight.task import forest_for
 from arboleda.methods.bagging import out_of_bag_scores
 from arboleda.methods.out_of_bag import margins
@@ -68,6 +68,7 @@ def suspect_labels(
     It grows a forest, unless it is given one that was fitted on X and y. `task` is "classification" or
     "regression"; by default y decides.
     """
+    forest = as_it_is_now(forest)
     if forest is None:
         forest = forest_for(y, task, n_estimators=_N_TREES, n_jobs=n_jobs, random_state=random_state)
         # A few rows to a leaf keep one wild number from making its neighbours look wrong.
