@@ -1,11 +1,11 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 import arboleda
+from arboleda.formats import onnx_graph
 from tests.formats.cases import (
     SEVERAL_OUTPUTS,
     TASKS,
@@ -16,24 +16,7 @@ from tests.formats.cases import (
     new_rows,
     table,
 )
-
-
-def run(model, X, dtype=np.float64):
-    """What ONNX Runtime answers, in the form of `answers`."""
-    exported, options = arboleda.to_onnx(model, dtype=dtype), onnxruntime.SessionOptions()
-    onnx.checker.check_model(exported, full_check=True)
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(exported.SerializeToString(), options)
-    feed = {
-        given.name: np.asarray(X, dtype)
-        if given.name == "X"
-        else X[[given.name]].fillna("").to_numpy(object)
-        if given.type == "tensor(string)"
-        else X[[given.name]].to_numpy(dtype)
-        for given in session.get_inputs()
-    }
-    outputs = session.run(None, feed)
-    return outputs if len(outputs) <= 2 else [np.column_stack(outputs[::2]), *outputs[1::2]]
+from tests.formats.onnx_runtime import run
 
 
 def operators(model):
@@ -107,3 +90,20 @@ def test_what_onnx_cannot_represent_is_refused_by_name():
     ids = pd.DataFrame({"id": pd.Categorical([2**60, 2**60 + 1])})
     with pytest.raises(ValueError, match="column 'id'"):
         arboleda.to_onnx(arboleda.DecisionTreeRegressor().fit(ids, [0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("target", "leaf", "n_levels"),
+    [("number", 1, 3), ("three", 4, 3), ("numbers", 1, 3), ("number", 300, 1500)],
+)
+def test_a_model_is_refused_just_where_it_passes_the_size_limit(target, leaf, n_levels, monkeypatch):
+    X, targets = table("mixed", 3000)
+    X["town"] = [f"town {row % n_levels}" for row in range(3000)]
+    kind = arboleda.RandomForestClassifier if target == "three" else arboleda.RandomForestRegressor
+    model = kind(20, min_samples_leaf=leaf, random_state=0).fit(X, targets[target])
+    size = arboleda.to_onnx(model).ByteSize()
+    monkeypatch.setattr(onnx_graph, "MOST_BYTES", size + 20_000)
+    assert arboleda.to_onnx(model).ByteSize() == size
+    monkeypatch.setattr(onnx_graph, "MOST_BYTES", size - 1)
+    with pytest.raises(ValueError, match="limit of 2 GB"):
+        arboleda.to_onnx(model)

@@ -80,6 +80,9 @@ class Fitted:
         levels = {column: found for column, found in enumerate(schema.levels) if found}
         return cls(ensemble, schema.names, levels, classes if isinstance(classes, list) else [classes])
 
+    def quoted_name(self, column: int) -> str:
+        return repr(self.names[column]) if self.names else str(column)
+
     def values(self) -> Floats:
         """Every node's prediction, with a column for each class of each output if there are classes."""
         values = node_values(self.ensemble.trees)

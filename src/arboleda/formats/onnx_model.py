@@ -1,17 +1,19 @@
 """A fitted model as an ONNX graph: read the columns, walk the trees, combine them, name the class."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.nodes import leaf_values, tree_of_nodes
 from arboleda.engine.trees import Trees
 from arboleda.formats.fitted import Fitted, refuse_quantiles
+from arboleda.formats.float32 import check_cuts, float32_thresholds
 from arboleda.formats.onnx_graph import Graph
-from arboleda.formats.onnx_trees import Terms, tree_ensemble, tree_ensemble_regressor
+from arboleda.formats.onnx_trees import Terms, least_bytes, tree_ensemble, tree_ensemble_regressor
 from arboleda.methods.ensemble import Ensemble
 
 
@@ -19,13 +21,16 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     """The model as an `onnx.ModelProto`, which takes numbers of `dtype`, float64 or float32.
 
     Its input is the matrix "X" or, if a column holds text, one (rows, 1) input for each column, by name.
-    Its outputs are "label" and "probabilities", or "prediction".
+    Its outputs are "label" and "probabilities", or "prediction". It runs on ONNX Runtime 1.21 or later.
     """
     fitted = Fitted.of(model, "to_onnx")
     refuse_quantiles(model, "to_onnx")
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
     graph, ensemble = Graph(), fitted.ensemble
+    graph.check_room(least_bytes(ensemble.trees))
+    if np.dtype(dtype) == np.float32:
+        fitted = _for_float32(fitted)
     numbers, codes = _read_columns(graph, fitted, dtype)
     X, features = _add_positions(graph, fitted, numbers, codes)
     scores = _scores(graph, fitted, X, features)
@@ -37,6 +42,15 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
         graph.output("prediction", scores, np.float64, [ensemble.trees.width])
     metadata = {"feature_names": fitted.names, "classes": [_labels(c).tolist() for c in fitted.classes]}
     return graph.finish(type(model).__name__, {k: json.dumps(v) for k, v in metadata.items() if v})
+
+
+def _for_float32(fitted: Fitted) -> Fitted:
+    check_cuts(fitted, "to_onnx", "Use dtype=float64")
+    trees = fitted.ensemble.trees
+    nodes = trees.nodes.copy()
+    on_numbers = ~trees.is_leaf & ~np.isin(nodes["feature"], trees.order_feature)
+    nodes["threshold"][on_numbers] = float32_thresholds(nodes["threshold"][on_numbers])
+    return replace(fitted, ensemble=replace(fitted.ensemble, trees=replace(trees, nodes=nodes)))
 
 
 def _read_columns(graph: Graph, fitted: Fitted, dtype: DTypeLike) -> tuple[str, dict[int, str]]:
@@ -51,32 +65,49 @@ def _read_columns(graph: Graph, fitted: Fitted, dtype: DTypeLike) -> tuple[str, 
     if not texts:
         X = as_doubles(graph.input("X", dtype, n_features))
         cells = {column: graph.apply("Gather", X, [column], axis=1) for column in sorted(is_cut)}
-        return X, {column: _codes(graph, fitted, column, cell, False) for column, cell in cells.items()}
+        return X, {column: _codes(graph, fitted, column, cell, dtype) for column, cell in cells.items()}
     names = fitted.names or [f"x{column}" for column in range(n_features)]
     if "" in names:
         raise ValueError("to_onnx cannot represent a column whose name is empty.")
     inputs = [graph.input(name, object if column in texts else dtype, 1) for column, name in enumerate(names)]
     inputs = [value if column in texts else as_doubles(value) for column, value in enumerate(inputs)]
-    codes = {c: _codes(graph, fitted, c, inputs[c], c in texts) for c in sorted(is_cut | texts)}
+    codes = {
+        c: _codes(graph, fitted, c, inputs[c], object if c in texts else dtype)
+        for c in sorted(is_cut | texts)
+    }
     columns = [graph.cast(codes[c], np.float64) if c in texts else value for c, value in enumerate(inputs)]
     return graph.apply("Concat", *columns, axis=1), codes
 
 
-def _codes(graph: Graph, fitted: Fitted, column: int, cells: str, is_text: bool) -> str:
+def _codes(graph: Graph, fitted: Fitted, column: int, cells: str, dtype: DTypeLike) -> str:
     """Each cell's code; -1 if it is not a level."""
-    levels = fitted.levels[column]
-    keys = [str(level) if is_text else float(level) for level in levels]
-    if len(set(keys)) < len(keys):
-        name = repr(fitted.names[column]) if fitted.names else column
-        kind = "text" if is_text else "doubles"
-        raise ValueError(f"to_onnx cannot represent column {name}: two of its levels are the same as {kind}.")
+    keys = _keys(fitted, column, np.dtype(dtype))
     return graph.apply(
         "LabelEncoder",
         cells,
-        keys_tensor=np.array(keys, object if is_text else np.float64),
+        keys_tensor=keys,
         values_tensor=np.arange(len(keys), dtype=np.int64),
         default_tensor=np.array([-1], np.int64),
     )
+
+
+def _keys(fitted: Fitted, column: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A column's levels as they arrive through an input of this type: text, or doubles rounded to it."""
+    levels, refusal = fitted.levels[column], f"to_onnx cannot represent column {fitted.quoted_name(column)}"
+    if dtype.kind == "O":
+        keys = np.array([str(level) for level in levels], object)
+    else:
+        with np.errstate(over="ignore"):
+            keys = np.array(levels, np.float64).astype(dtype).astype(np.float64)
+        # A whole number that is rounded becomes another code, which may well be in use.
+        for level, key in zip(levels, keys.tolist(), strict=True):
+            if dtype == np.float32 and level % 1 == 0 and level != key:
+                raise ValueError(f"{refusal}: float32 cannot hold its level {level}. Use dtype=float64.")
+    if len(set(keys)) < len(keys):
+        raise ValueError(
+            f"{refusal}: two of its levels are the same as {'text' if dtype.kind == 'O' else dtype}."
+        )
+    return keys
 
 
 def _add_positions(graph: Graph, fitted: Fitted, numbers: str, codes: dict[int, str]) -> tuple[str, Longs]:
@@ -88,17 +119,29 @@ def _add_positions(graph: Graph, fitted: Fitted, numbers: str, codes: dict[int, 
     features, blocks, width = np.maximum(trees.nodes["feature"], 0).astype(np.int64), [numbers], 0
     orders, tree_of_node = [trees.orders(tree) for tree in range(len(trees))], tree_of_nodes(trees)
     for column in np.unique(trees.order_feature).tolist():
-        positions = np.zeros((len(trees), len(fitted.levels[column]) + 1))
-        for row, by_column in zip(positions, orders, strict=True):
-            order = by_column.get(column, ())
-            row[: len(order)] = order
-        distinct, which = np.unique(positions, axis=0, return_inverse=True)
-        cuts = trees.nodes["feature"] == column
-        features[cuts] = fitted.ensemble.n_features + width + which.ravel()[tree_of_node[cuts]]
-        table = np.where(distinct > 0, distinct, np.nan).T
+        n_codes, cuts = len(fitted.levels[column]) + 1, trees.nodes["feature"] == column
+        distinct, which = _distinct_orders([by_column.get(column) for by_column in orders])
+        features[cuts] = fitted.ensemble.n_features + width + which[tree_of_node[cuts]]
+        graph.check_room(n_codes * len(distinct) * np.float64().itemsize)
+        table = np.full((n_codes, len(distinct)), np.nan)
+        for positions, order in zip(table.T, distinct, strict=True):
+            positions[: len(order)] = np.where(order > 0, order, np.nan)
         blocks.append(graph.apply("Gather", table, graph.apply("Reshape", codes[column], [-1])))
         width += len(distinct)
     return graph.apply("Concat", *blocks, axis=1) if width else numbers, features
+
+
+def _distinct_orders(orders: list[Ints | None]) -> tuple[list[Ints], Longs]:
+    """The different orders, and the place of each tree's among them. A tree with none gets any place."""
+    distinct: list[Ints] = []
+    places: dict[bytes, int] = {}
+    which = np.zeros(len(orders), np.int64)
+    for tree, order in enumerate(orders):
+        if order is not None:
+            which[tree] = places.setdefault(order.tobytes(), len(distinct))
+            if which[tree] == len(distinct):
+                distinct.append(order)
+    return distinct, which
 
 
 def _scores(graph: Graph, fitted: Fitted, X: str, features: Longs) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.trees import Trees
+from arboleda.formats.onnx_graph import Integers
 
 _BRANCH_LEQ = 0
 
@@ -22,6 +23,12 @@ class Terms:
     n_columns: int
 
 
+def least_bytes(trees: Trees) -> int:
+    """What the trees take at the least, known at once: a split takes 21 bytes or more, and a leaf 10."""
+    n_splits = (len(trees.nodes) - len(trees)) // 2
+    return 21 * n_splits + 10 * (len(trees.nodes) - n_splits)
+
+
 def tree_ensemble(trees: Trees, features: Longs, terms: Terms) -> dict[str, Any]:
     """For `TreeEnsemble`, which sums doubles but takes exactly one term for each leaf."""
     is_leaf, roots = trees.is_leaf, trees.node_starts[:-1]
@@ -34,16 +41,16 @@ def tree_ensemble(trees: Trees, features: Longs, terms: Terms) -> dict[str, Any]
     right = left + ~is_leaf[splits]
     return {
         "n_targets": terms.n_columns,
-        "tree_roots": split_number[roots].tolist(),
+        "tree_roots": Integers(split_number[roots]),
         "nodes_modes": np.full(len(splits), _BRANCH_LEQ, np.uint8),
-        "nodes_featureids": features[splits].tolist(),
+        "nodes_featureids": Integers(features[splits]),
         "nodes_splits": trees.nodes["threshold"][splits],
-        "nodes_truenodeids": number[left].tolist(),
-        "nodes_trueleafs": _as_list(is_leaf[left]),
-        "nodes_falsenodeids": number[right].tolist(),
-        "nodes_falseleafs": _as_list(is_leaf[right]),
-        "nodes_missing_value_tracks_true": _as_list(trees.missing_left[splits]),
-        "leaf_targetids": terms.columns.tolist(),
+        "nodes_truenodeids": Integers(number[left]),
+        "nodes_trueleafs": Integers(is_leaf[left]),
+        "nodes_falsenodeids": Integers(number[right]),
+        "nodes_falseleafs": Integers(is_leaf[right]),
+        "nodes_missing_value_tracks_true": Integers(trees.missing_left[splits]),
+        "leaf_targetids": Integers(terms.columns),
         "leaf_weights": terms.amounts,
     }
 
@@ -55,20 +62,16 @@ def tree_ensemble_regressor(trees: Trees, features: Longs, terms: Terms) -> dict
     left = number + trees.nodes["jump"]
     return {
         "n_targets": terms.n_columns,
-        "nodes_treeids": tree.tolist(),
-        "nodes_nodeids": number.tolist(),
+        "nodes_treeids": Integers(tree),
+        "nodes_nodeids": Integers(number),
         "nodes_modes": [b"LEAF" if leaf else b"BRANCH_LEQ" for leaf in is_leaf.tolist()],
-        "nodes_featureids": features.tolist(),
+        "nodes_featureids": Integers(features),
         "nodes_values_as_tensor": np.where(is_leaf, 0, trees.nodes["threshold"]),
-        "nodes_truenodeids": np.where(is_leaf, 0, left).tolist(),
-        "nodes_falsenodeids": np.where(is_leaf, 0, left + 1).tolist(),
-        "nodes_missing_value_tracks_true": _as_list(trees.missing_left),
-        "target_treeids": tree[terms.leaves].tolist(),
-        "target_nodeids": number[terms.leaves].tolist(),
-        "target_ids": terms.columns.tolist(),
+        "nodes_truenodeids": Integers(np.where(is_leaf, 0, left)),
+        "nodes_falsenodeids": Integers(np.where(is_leaf, 0, left + 1)),
+        "nodes_missing_value_tracks_true": Integers(trees.missing_left),
+        "target_treeids": Integers(tree[terms.leaves]),
+        "target_nodeids": Integers(number[terms.leaves]),
+        "target_ids": Integers(terms.columns),
         "target_weights_as_tensor": terms.amounts,
     }
-
-
-def _as_list(flags: Any) -> list[int]:
-    return flags.astype(np.int64).tolist()

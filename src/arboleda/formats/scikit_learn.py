@@ -12,6 +12,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.tree import _tree
 
 from arboleda.formats.fitted import SHARED_NAMES, Fitted, is_own, refuse_quantiles
+from arboleda.formats.float32 import check_cuts, float32_thresholds
 
 _MOST_LEVELS = 255
 
@@ -23,9 +24,10 @@ _COPIED = (
 
 
 def to_sklearn(model: Any) -> Any:
-    """A fitted scikit-learn estimator that predicts as `model` does, on values that float32 can hold."""
+    """A fitted scikit-learn estimator that predicts as `model` does, on values that float32 tells apart."""
     fitted = Fitted.of(model, "to_sklearn")
     refuse_quantiles(model, "to_sklearn")
+    check_cuts(fitted, "to_sklearn", "scikit-learn's trees read float32, so use to_onnx")
     twin = _twin(model)
     _set_categories(twin, fitted)
     if hasattr(model, "tree_"):
@@ -84,7 +86,7 @@ def _set_categories(twin: Any, fitted: Fitted) -> None:
     _clear_categories(twin)
     if not fitted.levels:
         return
-    names = {column: repr(fitted.names[column]) if fitted.names else str(column) for column in fitted.levels}
+    names = {column: fitted.quoted_name(column) for column in fitted.levels}
     if not hasattr(twin, "is_categorical_"):
         raise ValueError(
             f"to_sklearn cannot represent the categorical columns {', '.join(names.values())}: "
@@ -123,6 +125,7 @@ def _structure(ours: Any, owner: Any) -> Any:
     for name in nodes.dtype.names or ():
         if hasattr(ours, name):
             nodes[name] = getattr(ours, name)
+    nodes["threshold"] = float32_thresholds(ours.threshold)
     for node in np.flatnonzero(ours.split_kind == 1):
         is_left = np.zeros(_MOST_LEVELS + 1, np.bool_) | bool(ours.missing_go_to_left[node])
         levels = ours.left_levels(node)
