@@ -4,8 +4,9 @@ import polars as pl
 import pytest
 
 from arboleda import read_table
+from arboleda.table.output import check_output
 from arboleda.table.problems import InputError
-from arboleda.table.writing import check_output, write_table
+from arboleda.table.writing import write_table
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.TSV", "out.csv.gz", "out.parquet"])

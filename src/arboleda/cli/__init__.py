@@ -14,14 +14,14 @@ from arboleda.cli.compare import compare
 from arboleda.cli.demo import demo
 from arboleda.cli.fit import fit
 from arboleda.cli.lab import lab
-from arboleda.cli.options import with_option_groups
+from arboleda.cli.options import with_option_groups, with_output_apart
 from arboleda.cli.predict import predict
 from arboleda.cli.report import report
 from arboleda.cli.warmup import warmup
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (demo, fit, predict, compare, report, lab, warmup):
-    app.command()(with_option_groups(command))
+    app.command()(with_option_groups(with_output_apart(command)))
 
 
 @app.callback(invoke_without_command=True)

@@ -8,6 +8,7 @@ from typer import Option
 import arboleda
 from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
 from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.output import check_output, is_stream
 
 if TYPE_CHECKING:
     from arboleda.study.comparison import Comparison
@@ -32,7 +33,6 @@ def compare(
     from arboleda.cli import terminal
     from arboleda.study.comparing import compare_dataset
     from arboleda.table.dataset import load_dataset
-    from arboleda.table.writing import check_output
 
     parsed = parse_settings(settings)
     if output is not None:
@@ -47,7 +47,7 @@ def compare(
         arboleda.save(comparison.best_model, output)
     if as_json:
         terminal.show_json(terminal.dataset_fields(dataset) | _fields(comparison))
-    elif output is not None:
+    elif output is not None and not is_stream(output):
         terminal.say(f"Saved {output}: {type(comparison.best_model).__name__}, fitted to every row.")
 
 

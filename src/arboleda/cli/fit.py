@@ -10,6 +10,7 @@ import arboleda
 from arboleda.cli.cluster import Parts, Scheduler, growing_on, reach
 from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
 from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.output import check_output, is_stream
 from arboleda.table.problems import InputError
 
 if TYPE_CHECKING:
@@ -36,7 +37,6 @@ def fit(
 ) -> None:
     """Fit a model to a table and score it on rows it did not see."""
     from arboleda.table.dataset import load_dataset
-    from arboleda.table.writing import check_output
 
     parsed = parse_settings(settings)
     if output is not None:
@@ -100,6 +100,6 @@ def _finish(
         return
     show_score(title, data, result)
     show_importance(result)
-    if output is not None:
+    if output is not None and not is_stream(output):
         terminal.say()
         terminal.say(f"Saved {output}, fitted to all {len(data):,} rows.")

@@ -5,7 +5,9 @@ A command that takes a `ReadOptions` or a `Roles` gets that whole group of optio
 
 import ast
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,13 +15,16 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.output import is_standard_output
 from arboleda.table.problems import InputError, quoted
 
 Data = Annotated[
     Path,
     Argument(metavar="DATA", help="CSV, TSV, either gzipped, xlsx, Parquet or a folder of Parquet files."),
 ]
-ModelOutput = Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here.")]
+ModelOutput = Annotated[
+    Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here; - for standard output.")
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the summary.")]
 Settings = Annotated[
@@ -91,6 +96,20 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     spelled.sort(key=lambda p: p.default is not p.empty)
     vars(run)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spelled])
     run.__annotations__ = {p.name: p.annotation for p in spelled}
+    return run
+
+
+def with_output_apart(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, printing on standard error whenever `-o` takes standard output."""
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        is_taken = values.get("output") is not None and is_standard_output(values["output"])
+        if is_taken and values.get("as_json"):
+            raise InputError("--json and -o cannot both write to standard output. Give -o a file.")
+        with redirect_stdout(sys.stderr) if is_taken else nullcontext():
+            command(**values)
+
     return run
 
 

@@ -10,12 +10,18 @@ import arboleda
 from arboleda.cli.cluster import Scheduler, answering_on
 from arboleda.cli.options import Data
 from arboleda.table.options import ReadOptions
+from arboleda.table.output import check_output, output_name
 
 
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A saved model.")],
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv or .parquet file.")],
+    output: Annotated[
+        Path,
+        Option(
+            "--output", "-o", metavar="FILE", help="A .csv, .tsv or .parquet file; - for standard output."
+        ),
+    ],
     reading: ReadOptions,
     keep: Annotated[
         list[str] | None,
@@ -38,7 +44,6 @@ def predict(
     """Predict each row of a table with a saved model."""
     from arboleda.cli.terminal import counted, say, show_notes
     from arboleda.study.predicting import answers_here, predict_file
-    from arboleda.table.writing import check_output
 
     check_output(output, model)
     fitted = arboleda.load(model)
@@ -54,4 +59,4 @@ def predict(
             answers=answers,
         )
     show_notes(result.notes)
-    say(f"Wrote {counted(result.rows, 'prediction')} to {output}.")
+    say(f"Wrote {counted(result.rows, 'prediction')} to {output_name(output)}.")

@@ -8,11 +8,14 @@ from typer import Option
 from arboleda.cli.compare import MetricName, show_comparison
 from arboleda.cli.options import Data, Seed, Settings, parse_settings
 from arboleda.table.options import ReadOptions, Roles
+from arboleda.table.output import is_stream
 
 if TYPE_CHECKING:
     from arboleda.study.comparison import Comparison
 
-PageOutput = Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="Write the report here.")]
+PageOutput = Annotated[
+    Path, Option("--output", "-o", metavar="FILE.html", help="Write the report here; - for standard output.")
+]
 Language = Annotated[Literal["en", "es"], Option(help="The report's language.")]
 
 
@@ -52,4 +55,5 @@ def show_and_write(comparison: "Comparison", output: Path, lang: str, **about: s
     if warning := leak_warning(comparison, analysis, Wording("en")):
         say(warning, "yellow")
     write_report(comparison, analysis, output, Wording(lang), **about)
-    say(f"Wrote {output}. Open it in a browser.")
+    if not is_stream(output):
+        say(f"Wrote {output}. Open it in a browser.")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import arboleda
 from arboleda.formats.fitted import ensemble_of, is_own
 from arboleda.formats.tensors import Inconsistent, Tensors, require
 from arboleda.formats.values import Unstorable, put_estimator, take_estimator
+from arboleda.table.output import check_output, write_output
 from arboleda.table.problems import InputError, quoted
 
 FORMAT, VERSION = "arboleda", 1
@@ -28,8 +28,6 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Write a fitted estimator to `path`, which keeps its old content unless the whole save succeeds."""
-    from arboleda.table.writing import check_output, replacing
-
     ensemble_of(model, "A model file")
     tensors = Tensors()
     try:
@@ -42,13 +40,9 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         raise ValueError(f"This model could not be loaded again, as {error}.") from None
     tensors.by_name[DESCRIPTION] = np.frombuffer(description.encode(), np.uint8)
     header = {"format": FORMAT, "version": str(VERSION), "written_by": arboleda.__version__}
+    header["sha256"] = checksum(header, tensors.by_name)
     check_output(path)
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(
-            safetensors.numpy.save(tensors.by_name, header | {"sha256": checksum(header, tensors.by_name)})
-        )
-        file.flush()
-        os.fsync(file.fileno())
+    write_output([safetensors.numpy.save(tensors.by_name, header)], path)
 
 
 def load(path: str | PathLike[str]) -> Any:

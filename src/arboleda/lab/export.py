@@ -1,11 +1,15 @@
 """The labs as a static site, in which Pyodide runs the scenes and the cells."""
 
 import io
+import os
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import arboleda
 from arboleda.lab.site import site_files
+from arboleda.table.output import is_stream, write_output
+from arboleda.table.undo import undoing
 
 PYODIDE_VERSION = "314.0.8"
 _OFFICIAL_RUNTIME = f"https://cdn.jsdelivr.net/pyodide/v{PYODIDE_VERSION}/full/"
@@ -22,7 +26,9 @@ _SOURCES = ("__init__.py", "engine/*.py", "methods/*.py", "lab/__init__.py", "la
 
 
 def export_site(folder: Path, runtime: Path | None = None) -> None:
-    """Write the site, replacing no file. `runtime` is a copy of Pyodide and NumPy to put in it."""
+    """Write the whole site or none, replacing no file. `runtime` is a Pyodide and NumPy to put in it."""
+    if is_stream(folder):
+        raise ValueError(f"The labs are many files, so they need a folder, which {folder} is not.")
     if runtime is None:
         files = site_files({"runtime": _OFFICIAL_RUNTIME, "numpy": "numpy"})
     else:
@@ -31,11 +37,17 @@ def export_site(folder: Path, runtime: Path | None = None) -> None:
         files |= {f"runtime/{path.name}": path.read_bytes() for path in (*pyodide, wheel)}
     files["arboleda.zip"] = _zipped_sources()
     for name in files:
-        if (folder / name).exists():
+        if os.path.lexists(folder / name):
             raise ValueError(f"{folder / name} already exists. Export to a new or empty folder.")
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+    with ExitStack() as written:
+        for name, content in files.items():
+            path = folder / name
+            for parent in reversed(path.parents):
+                if not os.path.lexists(parent):
+                    written.enter_context(undoing(parent.rmdir))
+                    parent.mkdir()
+            written.enter_context(undoing(path.unlink))
+            write_output([content], path)
 
 
 def _runtime_paths(runtime: Path) -> list[Path]:

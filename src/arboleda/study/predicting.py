@@ -14,9 +14,10 @@ from arboleda.table.later import Batch, read_as_trained
 from arboleda.table.names import tidy
 from arboleda.table.notes import Note
 from arboleda.table.options import ReadOptions
+from arboleda.table.output import check_output
 from arboleda.table.problems import InputError
 from arboleda.table.schema import Schema
-from arboleda.table.writing import check_output, write_table
+from arboleda.table.writing import write_table
 
 Batches = Iterable[Batch]
 Answer = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]

@@ -1,47 +1,24 @@
-"""Output files that appear whole or not at all, and tables whose text stays text in a spreadsheet."""
+"""Writing tables, with text that stays text in a spreadsheet."""
 
-import gzip
 import os
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from arboleda.table.output import naming_failures, scratch_folder, write_output
 from arboleda.table.problems import InputError
 
+_CHUNK_BYTES = 1 << 20
+_GZIP_FRAMING = 16 + zlib.MAX_WBITS
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", "")
 _FORMULA = r"^\s*[-+=@].|^[\t\r]"
 _SIGNED_NUMBER = r"^[-+][0-9.,]+(?:[eE][-+]?[0-9]+)?$"
-
-
-def check_output(path: str | PathLike[str], *inputs: str | PathLike[str]) -> None:
-    """Refuse, before any long work, an output that cannot be written or would replace an input."""
-    path = Path(path)
-    folder = path.resolve().parent
-    for source in filter(Path.exists, map(Path, inputs)):
-        if (path.exists() and path.samefile(source)) or folder == source.resolve():
-            raise InputError(f"The output {path} would overwrite the input. Choose another name.")
-    if path.exists() and not path.is_file():
-        raise InputError(f"The output {path} is not a regular file.")
-    if not folder.is_dir():
-        raise InputError(f"The output's folder {path.parent} does not exist.")
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"The output's folder {path.parent} is not writable.")
-
-
-@contextmanager
-def replacing(path: str | PathLike[str]) -> Iterator[Path]:
-    """A draft to write, in a scratch folder. It takes the place of `path` only if the block succeeds."""
-    path = Path(path).resolve()
-    with TemporaryDirectory(prefix=".arboleda-", dir=path.parent) as scratch:
-        draft = Path(scratch) / path.name
-        yield draft
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: str | PathLike[str]) -> None:
@@ -50,19 +27,49 @@ def write_table(batches: Iterable[pl.DataFrame], path: str | PathLike[str]) -> N
     if not name.endswith(".parquet") and Path(name.removesuffix(".gz")).suffix not in _TEXT_SUFFIXES:
         suffix = "".join(Path(name).suffixes[-1 - name.endswith(".gz") :])
         raise InputError(f"Tables are written as .csv, .tsv or .parquet, not as {suffix}.")
-    with replacing(path) as draft:
-        if name.endswith(".parquet"):
-            parts: list[Path] = []
-            for batch in batches:
-                parts.append(draft.with_name(f"{len(parts)}.part"))
+    if name.endswith(".parquet"):
+        _write_parquet(batches, path)
+        return
+    separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    chunks = (
+        _inert_frame(batch).write_csv(include_header=index == 0, separator=separator).encode()
+        for index, batch in enumerate(batches)
+    )
+    write_output(_gzipped(chunks) if name.endswith(".gz") else chunks, path)
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], path: str | PathLike[str]) -> None:
+    """Polars cannot add rows to a Parquet file, so each batch gets its own and they are joined at the end."""
+    with scratch_folder(path) as scratch:
+        parts: list[Path] = []
+        for batch in batches:
+            parts.append(scratch / f"{len(parts)}.part")
+            with _naming_polars_failures(path):
                 batch.write_parquet(parts[-1], compression="lz4")
-            pl.scan_parquet(parts, glob=False).sink_parquet(draft)
-            return
-        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-        with gzip.open(draft, "wb") if name.endswith(".gz") else draft.open("wb") as file:
-            for index, batch in enumerate(batches):
-                text = _inert_frame(batch).write_csv(include_header=index == 0, separator=separator)
-                file.write(text.encode())
+        with _naming_polars_failures(path):
+            pl.scan_parquet(parts, glob=False).sink_parquet(scratch / "joined")
+            for part in parts:
+                part.unlink()
+        with (scratch / "joined").open("rb") as joined:
+            write_output(iter(partial(joined.read, _CHUNK_BYTES), b""), path)
+
+
+@contextmanager
+def _naming_polars_failures(path: str | PathLike[str]) -> Iterator[None]:
+    with naming_failures(path):
+        try:
+            yield
+        except (OSError, pl.exceptions.PolarsError) as error:
+            # Polars words a full disk as a malformed file, and gives the system's code only in the text.
+            if found := re.search(r"\(os error (\d+)\)", str(error)):
+                raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+            raise OSError(str(error).splitlines()[0]) from error
+
+
+def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    compressor = zlib.compressobj(wbits=_GZIP_FRAMING)
+    yield from map(compressor.compress, chunks)
+    yield compressor.flush()
 
 
 def _inert(text: pl.Series) -> pl.Series:

@@ -9,8 +9,8 @@ from arboleda.study.comparison import Comparison
 from arboleda.study.report.analysis import analyse
 from arboleda.study.report.page import write_report
 from arboleda.study.wording import Wording
+from arboleda.table.output import check_output, is_stream
 from arboleda.table.problems import InputError
-from arboleda.table.writing import check_output
 
 
 def report(X: Any, y: Any, path: str | PathLike[str], *, lang: str = "en", **options: Any) -> Comparison:
@@ -23,7 +23,7 @@ def report(X: Any, y: Any, path: str | PathLike[str], *, lang: str = "en", **opt
 
 
 def check_page(path: str | PathLike[str], *inputs: str | PathLike[str]) -> None:
-    """As `check_output`, and the name must be a page's, so that no table or model is replaced by one."""
+    """As `check_output`, and a file's name must be a page's, so that no table or model is replaced by one."""
     check_output(path, *inputs)
-    if Path(path).suffix.lower() not in (".html", ".htm"):
+    if not is_stream(path) and Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so its name ends in .html, unlike {path}.")

@@ -13,7 +13,7 @@ from arboleda.study.report import charts, tables
 from arboleda.study.report.analysis import Analysis, alone_metric
 from arboleda.study.report.finding import find
 from arboleda.study.wording import Wording, plain
-from arboleda.table.writing import replacing
+from arboleda.table.output import write_output
 
 
 def write_report(
@@ -62,5 +62,4 @@ def write_report(
         plotly=get_plotlyjs(),
         **mistakes,
     )
-    with replacing(path) as draft:
-        draft.write_text(page, "utf-8")
+    write_output([page.encode()], path)
