@@ -228,3 +228,13 @@ def test_a_subclass_keeps_its_own_parameters_and_attributes():
 def test_a_notebook_can_show_a_model(name):
     assert name in small(name)._repr_html_()
     assert name in small(name).fit(X, Y)._repr_html_()
+
+
+@pytest.mark.parametrize("name", NAMES[::3])
+def test_a_sparse_y_and_weights_of_no_dimension_raise_what_scikit_learn_does(name):
+    for kind in (TypeError, ValueError):
+        with pytest.raises(kind, match="toarray"):
+            small(name).fit(X, sparse.csr_array(Y[:, None]))
+    with pytest.raises(TypeError, match="at least 1 dimension"):
+        small(name).fit(X, Y, sample_weight=np.array(2))
+    assert_allclose(answers(small(name).fit(X, Y, 2), X), answers(small(name).fit(X, Y), X))

@@ -61,6 +61,7 @@ class AdaBoost(Boosted, OfLearners):
                     learner = draft._tree_learner(tree, problem)
                     draft.ensemble_, errors = adaboost.boost_trees(learner, rule, seeds, stopping, progress)
                     votes = draft.ensemble_.tree_weights
+                    draft._record_template(0, seed)
             n_unused = self.n_estimators - len(votes) if self.n_iter_no_change is None else 0
             draft.n_estimators_ = len(votes)
             draft.estimator_weights_ = np.append(votes, np.zeros(n_unused))
@@ -89,8 +90,9 @@ class AdaBoost(Boosted, OfLearners):
         """The learner of each round."""
 
         def build() -> tuple[Tree, ...]:
-            ensemble, tree = self._ensemble, self._fitted_tree()
-            return tuple(tree._as_member(self, ensemble[index]) for index in range(len(ensemble)))
+            ensemble = self._ensemble
+            rounds = enumerate(self._round_templates(len(ensemble)))
+            return tuple(tree._as_member(self, ensemble[index], seed) for index, (tree, seed) in rounds)
 
         return self.learners_ if self._is_foreign else self._view("estimators", build)
 
@@ -230,7 +232,7 @@ class AdaBoostClassifier(AdaBoost, BoostedClassifier):
         n_classes = scores.shape[1]
         if n_classes == 1:
             return 2 * scores[:, 0] / total if self.n_classes_ == 2 else np.zeros_like(scores)
-        return (n_classes * scores / total - 1) / (n_classes - 1)
+        return (n_classes * (scores / total) - 1) / (n_classes - 1)
 
 
 @with_parameters

@@ -1,7 +1,7 @@
 """What forests and bagging share: draw a bag, grow its members, score them out of bag."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from inspect import signature
@@ -18,6 +18,7 @@ from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
 from arboleda.estimators.progress import progress_bar
 from arboleda.estimators.training import fingerprint
+from arboleda.estimators.tree import Tree
 from arboleda.methods.bagging import Bag, Progress, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem, checked_weights, new_seeds
@@ -106,11 +107,26 @@ class Bagged(Composite):
                 "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3
             )
         problem = self._read_training(X, y, sample_weight)
+        if "ensemble_" in vars(self):
+            self._check_constraints_of(tree for _, tree in self._templates)
         rows = self._row_sampling(problem, group_codes(groups, problem.n_rows))
         self._check_leaves_rows_out(rows)
         bag = Bag(rows, new_seeds(self._seed(), self.n_estimators)[n_kept:], self._column_sampling())
         self._record_draws(bag, fingerprint(problem), is_warm=n_kept > 0)
         return Job(problem, self._tree_settings(), bag, sample_weight)
+
+    def _check_constraints_of(self, members: Iterable[Tree]) -> None:
+        """The mean of the members keeps a constraint only if each of them does."""
+        wanted = self._tree_settings().monotonic_cst
+        if wanted is None or not np.any(wanted):
+            return
+        for tree in members:
+            kept = np.asarray(0 if tree.monotonic_cst is None else tree.monotonic_cst)
+            if not np.array_equal(kept * np.abs(wanted), wanted):
+                raise ValueError(
+                    f"monotonic_cst={wanted} cannot be kept with trees that were grown with "
+                    f"monotonic_cst={tree.monotonic_cst}. Fit the model afresh."
+                )
 
     def _check_leaves_rows_out(self, rows: Sampling) -> None:
         if self.oob_score and not rows.leaves_rows_out:
@@ -125,6 +141,7 @@ class Bagged(Composite):
 
     def _keep(self, grown: Any) -> None:
         """Add what `_grow` gave to any members from before."""
+        self._record_template(len(self.ensemble_) if "ensemble_" in vars(self) else 0)
         self.ensemble_ = join_forests([self.ensemble_, grown]) if "ensemble_" in vars(self) else grown
 
     def _finish(self, job: Job) -> None:

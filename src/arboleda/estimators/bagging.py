@@ -112,9 +112,11 @@ class Bagging(Bagged, OfLearners):
         return foreign_bag.Members(self.learners_, self.member_columns_, n_classes, self._n_threads())
 
     def _member_trees(self) -> tuple[Tree, ...]:
-        forest, tree = self._ensemble, self._fitted_tree()
+        forest = self._ensemble
         return tuple(
-            tree._as_member(self, _on_columns(forest[index], columns), seed, columns, np.int64)
+            self._template_of(index)._as_member(
+                self, _on_columns(forest[index], columns), seed, columns, np.int64
+            )
             for index, (seed, columns) in enumerate(
                 zip(self._member_seeds(), self.member_columns_, strict=True)
             )
@@ -146,6 +148,11 @@ class Bagging(Bagged, OfLearners):
             raise ValueError(f"max_features must be <= n_features, which is {n_columns}, but is {n_draws}.")
         if n_draws == n_columns and not self.bootstrap_features:
             return None
+        if self._engine_tree() is None and _constrains_by_position(self._learner):
+            raise ValueError(
+                f"The monotonic_cst of {type(self._learner).__name__} would fall on other columns than you "
+                "meant, as each member draws its own. Use max_features=1.0 and bootstrap_features=False."
+            )
         return ColumnSampling(n_columns, n_draws, bool(self.bootstrap_features))
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Job:
@@ -209,6 +216,12 @@ class BaggingRegressor(Bagging, Regressor):
     """Bagging (Breiman, 1996): regressors fitted to random draws of rows, with their predictions averaged."""
 
     _takes_several_outputs: ClassVar[bool] = True
+
+
+def _constrains_by_position(learner: Any) -> bool:
+    """Whether a learner, or one inside it, has a monotonic constraint that differs between columns."""
+    parameters = learner.get_params().items()
+    return any(name.endswith("monotonic_cst") and len(np.unique(value)) > 1 for name, value in parameters)
 
 
 def _on_columns(tree: Ensemble, columns: Ints | None) -> Ensemble:

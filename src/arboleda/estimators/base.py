@@ -18,9 +18,16 @@ from arboleda.engine.arrays import Floats
 from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import CLASS_CRITERION, NUMBER_CRITERION, Parameter, with_parameters
 from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.targets import as_numbers, as_targets, class_codes, class_weights, find_classes
+from arboleda.estimators.targets import (
+    as_numbers,
+    as_targets,
+    as_weights,
+    class_codes,
+    class_weights,
+    find_classes,
+)
 from arboleda.methods.ensemble import Ensemble
-from arboleda.methods.problem import Problem, checked_weights
+from arboleda.methods.problem import Problem
 from arboleda.table.frames import as_table, is_plain_matrix
 from arboleda.table.schema import Schema
 
@@ -35,7 +42,7 @@ _FITTED = frozenset(
     schema_ source_ classes_ labels_ is_member_ n_outputs_ ensemble_ learners_ fingerprint_ bag_
     member_columns_ oob_score_ oob_prediction_ oob_decision_function_ n_estimators_ is_held_out_
     validation_loss_ estimator_weights_ estimator_errors_ start_ corrections_ train_score_ oob_scores_
-    oob_improvement_ n_features_in_ feature_names_in_ n_classes_ trials_
+    oob_improvement_ n_features_in_ feature_names_in_ n_classes_ trials_ templates_
     """.split()  # noqa: SIM905
 )
 
@@ -156,7 +163,7 @@ class Estimator(BaseEstimator):
             self.n_outputs_: int = y.shape[1]
         elif y.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {y.shape[1]} outputs, but {owner} was fitted on {self.n_outputs_}.")
-        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        weights = None if sample_weight is None else as_weights(sample_weight, len(y))
         targets, weights, class_counts = self._read_targets(y, weights, learns)
         categorical = self.schema_.categorical if self.schema_.has_categories else None
         return Problem.of(X, targets, bool(class_counts), weights, categorical, class_counts)

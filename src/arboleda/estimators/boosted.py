@@ -13,7 +13,8 @@ from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters
 from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.training import fingerprint
-from arboleda.methods.problem import Problem
+from arboleda.estimators.tree import Tree
+from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping, hold_out
 
 
@@ -45,6 +46,13 @@ class Boosted(Composite):
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
         X = self._matrix(X)
         return self._rule.staged_scores(X, self._threads_for(X))
+
+    def _round_templates(self, n_rounds: int) -> list[tuple[Tree, int | None]]:
+        """Each round's unfitted tree, and the seed that it got from the fit's, which the tree holds."""
+        trees = list(map(self._template_of, range(n_rounds)))
+        known = {tree.random_state for tree in trees} - {None}
+        seeds = {seed: new_seeds(seed, n_rounds).tolist() for seed in known} | {None: [None] * n_rounds}
+        return [(tree, seeds[tree.random_state][index]) for index, tree in enumerate(trees)]
 
     def _set_aside(
         self, problem: Problem, seed: int, X_val: Any, y_val: Any, sample_weight_val: Any

@@ -32,6 +32,10 @@ class Forest(TreeLimits, Bagged):
 
     monotonic_cst: Any = None
 
+    estimator_params: ClassVar[tuple[str, ...]] = (
+        *TreeLimits.__dataclass_fields__,
+        *("criterion", "monotonic_cst", "categorical_features", "random_state"),
+    )
     _tree_class: ClassVar[type[Tree]]
     _takes_several_outputs: ClassVar[bool] = True
 
@@ -48,10 +52,15 @@ class Forest(TreeLimits, Bagged):
         return self._numbering.paths(X, self._threads_for(X)), self.ensemble_.trees.node_starts.copy()
 
     @property
+    def estimator(self) -> Tree:
+        """An unfitted tree of the kind that this forest grows, before it gets the `estimator_params`."""
+        return self._tree_class()
+
+    @property
     def estimator_(self) -> Tree:
         """An unfitted tree with this forest's settings."""
         check_is_fitted(self)
-        return self._tree_class(**vars(self._tree_settings()))
+        return self._new_template()
 
     @property
     @on_snapshot
@@ -59,9 +68,11 @@ class Forest(TreeLimits, Bagged):
         """The trees, which share the forest's memory. Assign to it to trim a forest or to merge two."""
 
         def build() -> tuple[Tree, ...]:
-            tree, forest = self.estimator_, self._ensemble
-            seeds = enumerate(self._member_seeds())
-            return tuple(tree._as_member(self, forest[i], seed, codes=np.float64) for i, seed in seeds)
+            forest = self._ensemble
+            return tuple(
+                self._template_of(index)._as_member(self, forest[index], seed, codes=np.float64)
+                for index, seed in enumerate(self._member_seeds())
+            )
 
         return self._view("estimators", build)
 
@@ -69,6 +80,7 @@ class Forest(TreeLimits, Bagged):
     def estimators_(self, trees: Sequence[Tree]) -> None:
         if not len(trees) or not all(map(self._could_hold, trees)):
             raise ValueError("estimators_ takes Arboleda's trees, with this forest's columns and classes.")
+        self._check_constraints_of(trees)
         is_own = set(map(id, trees)) <= set(map(id, self.estimators_))
         with self._revision() as draft:
             if is_own and self.bag_ is not None:
@@ -77,6 +89,7 @@ class Forest(TreeLimits, Bagged):
             else:
                 draft.bag_ = draft.fingerprint_ = None
             draft.ensemble_ = join_forests([tree.ensemble_ for tree in trees])
+            draft.templates_ = list(enumerate(map(self._template_like, trees)))
             draft._forget_out_of_bag()
 
     def _could_hold(self, tree: Any) -> bool:
@@ -92,6 +105,12 @@ class Forest(TreeLimits, Bagged):
     @property
     def _numbering(self) -> Numbering:
         return self._view("numbering", lambda: Numbering(self._ensemble))
+
+    def _new_template(self) -> Tree:
+        return self._template_like(self._tree_settings())
+
+    def _template_like(self, source: Tree | TreeSettings) -> Tree:
+        return self._tree_class(**vars(tree_settings(source)))
 
     def _tree_settings(self) -> TreeSettings:
         return replace(tree_settings(self), splitter=self._tree_class.splitter)  # type: ignore[arg-type]

@@ -86,6 +86,7 @@ class GradientBoosting(TreeLimits, Boosted):
             problem, seed = draft._read_training(X, y, sample_weight), self._seed()
             problem, stopping = draft._set_aside(problem, seed, X_val, y_val, sample_weight_val)
             if len(seeds := new_seeds(seed, self.n_estimators)[n_earlier:]):
+                draft._record_template(n_earlier, seed)
                 draft._boost(problem, seeds, stopping, monitor)
                 draft._record_validation(stopping, n_earlier)
         return self
@@ -104,9 +105,12 @@ class GradientBoosting(TreeLimits, Boosted):
 
         def build() -> NDArray[np.object_]:
             check_is_fitted(self)
-            limits = {name: getattr(self, name) for name in TreeLimits.__dataclass_fields__}
-            ensemble, tree = self._rule, DecisionTreeRegressor(**limits)
-            members = (tree._as_member(self, ensemble[index]) for index in range(len(ensemble)))
+            ensemble, per_round = self._rule, self.n_trees_per_iteration_
+            members = (
+                tree._as_member(self, ensemble[index * per_round + column], seed)
+                for index, (tree, seed) in enumerate(self._round_templates(self.n_estimators_))
+                for column in range(per_round)
+            )
             trees = np.fromiter(members, object).reshape(self.n_estimators_, -1)
             trees.setflags(write=False)
             return trees
@@ -174,6 +178,10 @@ class GradientBoosting(TreeLimits, Boosted):
         if "_booster" in self.__dict__:  # a monitor is asking, in the middle of a fit
             return self._view("so far", self.__dict__["_booster"].ensemble)
         return getattr(self, "corrections_" if "start_" in self.__dict__ else "ensemble_")
+
+    def _new_template(self) -> DecisionTreeRegressor:
+        limits = {name: getattr(self, name) for name in TreeLimits.__dataclass_fields__}
+        return DecisionTreeRegressor(**limits)
 
     def _make_loss(self) -> Loss:
         return make_loss(self.loss, getattr(self, "n_classes_", 0), getattr(self, "alpha", 0.9))

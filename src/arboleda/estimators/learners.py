@@ -70,7 +70,7 @@ class OfLearners(Composite):
         )
         return tree if isinstance(tree, Classifier) == isinstance(self, Classifier) else None
 
-    def _fitted_tree(self) -> Tree:
+    def _new_template(self) -> Tree:
         tree = self._engine_tree()
         if tree is None:
             raise AttributeError("estimator has changed since the fit; fit again.")

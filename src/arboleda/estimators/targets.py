@@ -6,13 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
 from arboleda.engine.arrays import Floats
+from arboleda.methods.problem import checked_weights
 from arboleda.methods.sampling import balancing_weights
 from arboleda.table.frames import is_missing
 
 _FEW_CLASSES = 1 << 10
+
+
+class SparseTargetError(TypeError, ValueError):
+    """scikit-learn's trees raise the first for a sparse y, and its forests the second."""
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """A plain number weighs every row alike. An array of no dimensions is a TypeError, as in scikit-learn."""
+    if isinstance(sample_weight, np.ndarray) and sample_weight.ndim == 0:
+        check_array(sample_weight.astype(np.float64), ensure_2d=False, input_name="sample_weight")
+    return checked_weights(sample_weight, n_rows)
 
 
 def as_targets(y: Any, n_rows: int, owner: str, several: bool, warn_of_column: bool) -> NDArray[Any]:
@@ -20,7 +33,9 @@ def as_targets(y: Any, n_rows: int, owner: str, several: bool, warn_of_column: b
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if hasattr(y, "tocsr"):
-        raise ValueError("A sparse y is not supported; pass y.toarray().")
+        raise SparseTargetError(
+            "A sparse target or sparse multilabel-indicator for y is not supported. Pass y.toarray()."
+        )
     given, y = y, np.asarray(y)
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y should be a 1d array of targets, one for each row, but has shape {y.shape}.")

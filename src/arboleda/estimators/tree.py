@@ -17,7 +17,7 @@ from arboleda.estimators.parameters import TreeLimits, tree_settings, with_param
 from arboleda.estimators.snapshot import on_snapshot
 from arboleda.estimators.structure import TreeStructure
 from arboleda.methods.ensemble import Ensemble, as_matrix
-from arboleda.methods.tree import grow_tree
+from arboleda.methods.tree import TreeLearner
 
 _NOT_METADATA = {"check_input": UNUSED}
 
@@ -39,8 +39,12 @@ class Tree(TreeLimits, Estimator):
             X = X if check_input else as_matrix(X)
             problem, settings = draft._read_training(X, y, sample_weight), tree_settings(self)
             draws = self.splitter == "random" or draft.max_features_ < draft.n_features_in_
-            seed = self._seed() if draws or self.random_state is not None else None
-            draft.ensemble_ = grow_tree(problem, settings, seed)
+            is_seeded = draws or self.random_state is not None
+            learner = TreeLearner(problem, settings, seeded=is_seeded, grows_many=False)
+            # The seed goes to the engine as it is, as in an ensemble, so a member's clone regrows it.
+            seeds = np.array([self._seed() if is_seeded else 0], np.int64)
+            learner.add_to(stock := learner.new_stock(1), problem.weights, seeds)
+            draft.ensemble_ = learner.average(stock.copy())
         return self
 
     @by_partition
@@ -103,6 +107,10 @@ class Tree(TreeLimits, Estimator):
         member, is_classifier = copy(self), isinstance(self, Classifier)
         member.random_state, member.is_member_, member.n_outputs_ = seed, True, owner.n_outputs_
         member.schema_ = owner.schema_ if columns is None else owner.schema_.select(columns)
+        if member.schema_.has_categories or self.categorical_features is not None:
+            member.categorical_features = member.schema_.categorical.tolist()
+        if columns is not None and self.monotonic_cst is not None:
+            member.monotonic_cst = np.asarray(self.monotonic_cst)[columns].tolist()
         member.ensemble_ = Ensemble(
             tree.trees, np.ones(1), "mean", tree.n_features, tree.n_classes * is_classifier
         )

@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 
 from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.trees import Trees
+from arboleda.estimators.tree import Tree
 from arboleda.formats.tensors import require
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
@@ -28,6 +29,8 @@ def check_model(model: Any) -> None:
     _check_outputs(model)
     if getattr(model, "bag_", None) is not None:
         _check_bag(model.bag_, model.ensemble_)
+    if "templates_" in vars(model):
+        _check_templates(model.templates_)
     if hasattr(model, "bootstrap_features"):
         _check_member_columns(model.member_columns_, model.ensemble_)
     if hasattr(model, "predict_interval"):
@@ -105,6 +108,11 @@ def _check_bag(bag: Bag, ensemble: Ensemble) -> None:
             type(columns) is ColumnSampling and _is_count(columns.n_columns, n_features, n_features), fault
         )
         require(_is_count(columns.n_draws, 1, n_features), fault)
+
+
+def _check_templates(templates: list[Any]) -> None:
+    is_sound = [type(first) is int and isinstance(tree, Tree) for first, tree in templates]
+    require(is_sound, "the record of the trees' parameters is malformed")
 
 
 def _check_member_columns(member_columns: list[Any], ensemble: Ensemble) -> None:
