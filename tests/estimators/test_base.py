@@ -9,6 +9,7 @@ import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -111,7 +112,9 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model(name):
             *long
         )
     assert_array_equal(model.predict(X), before)
-    assert not any("arboleda/" in frame.f_code.co_filename for frame in other_threads_frames())
+    # Idle threads wait in the pool.
+    files = {Path(frame.f_code.co_filename) for frame in other_threads_frames()}
+    assert {file.name for file in files if "arboleda" in file.parts[-3:]} <= {"pool.py"}
 
 
 @pytest.mark.parametrize("name", NAMES)
