@@ -235,6 +235,9 @@ def _from_pandas_series(series: Any) -> Column:
         return _seconds(series.array.asi8.view(f"{dtype.kind}8[{series.array.unit}]"))
     if dtype.name.startswith("period"):
         return _from_pandas_series(series.dt.start_time)
+    if dtype.name == "null[pyarrow]":
+        # pandas 2 would list the missing value as a level.
+        return Labels((), np.full(len(series), -1))
     try:
         places, values = series.factorize()
     except TypeError as error:
