@@ -120,4 +120,4 @@ def test_boosting_that_went_on_at_another_rate():
 def test_a_column_with_no_values_does_not_stop_an_export():
     X = pd.DataFrame({"size": [1.0, 2, 3, 4], "pool": [None] * 4})
     model = arboleda.GradientBoostingRegressor(n_estimators=3).fit(X, [0, 0, 1, 1])
-    np.testing.assert_allclose(arboleda.to_sklearn(model).predict(X.fillna(0)), model.predict(X))
+    np.testing.assert_allclose(arboleda.to_sklearn(model).predict(X.assign(pool=0)), model.predict(X))

@@ -49,7 +49,7 @@ def test_a_table_in_memory_gives_the_local_fit_bit_for_bit(client, flats, model,
 
 
 def test_a_warm_start_on_a_sparse_table_by_the_schedulers_address(client):
-    X = sparse.random(2000, 8, 0.3, "csr", rng=0)
+    X = sparse.random(2000, 8, 0.3, "csr", random_state=0)
     y = X @ np.ones(8)
     model = ab.RandomForestRegressor(4, random_state=0, warm_start=True).fit(X, y)
     ab.fit_distributed(model.set_params(n_estimators=9), X, y, client.scheduler.address)

@@ -110,7 +110,7 @@ def test_rows_stay_with_their_targets_after_a_filter_or_a_shuffle(client, flats)
 
 
 def test_sparse_blocks_and_several_outputs(client):
-    dense = sparse.random(1500, 4, 0.5, rng=0).toarray()
+    dense = sparse.random(1500, 4, 0.5, random_state=0).toarray()
     X, y = da.from_array(dense, chunks=(400, 4)).map_blocks(sparse.csr_matrix), dense[:, :2] > 0.3
     model = ab.RandomForestClassifier(10, random_state=0, oob_score=True, class_weight="balanced")
     assert ab.fit_distributed(model, X, da.from_array(y, chunks=500), client, n_parts=2).oob_score_ > 0.95
