@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from arboleda.engine.shapley import shapley_values
+from arboleda.engine.explain.shapley import shapley_values
 from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting
 from arboleda.methods.problem import Problem
 from arboleda.methods.tree import TreeSettings, grow_tree

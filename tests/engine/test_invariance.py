@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from arboleda.engine import allocation
-from arboleda.engine.compiler import COMPILED
+from arboleda.engine.runtime import allocation
+from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.methods import fit_forest
 from tests.engine.families import FAMILIES, Table, shape_of
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from arboleda import RandomForestRegressor, oob_curve
-from arboleda.engine.checksum import checksum
+from arboleda.engine.data.checksum import checksum
 
 
 def test_storage_does_not_count():

@@ -9,7 +9,7 @@ from arboleda import (
     permutation_importance,
     unbiased_importance,
 )
-from arboleda.engine.members import confirmed_decreases
+from arboleda.engine.explain.out_of_bag import confirmed_decreases
 from arboleda.engine.nodes import impurity_decreases
 from tests.insight.tables import classes, mixed, numbers
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from arboleda.engine.compiler import COMPILED
+from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.methods.bagging import Bag, grow_forest
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.sampling import Sampling

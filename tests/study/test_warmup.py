@@ -4,7 +4,7 @@ import sys
 UNCOMPILED_AFTER_WARMUP = """
 import importlib, pkgutil, arboleda, arboleda.engine
 arboleda.warmup()
-for found in pkgutil.iter_modules(arboleda.engine.__path__, "arboleda.engine."):
+for found in pkgutil.walk_packages(arboleda.engine.__path__, "arboleda.engine."):
     for name, value in vars(importlib.import_module(found.name)).items():
         if getattr(value, "targetoptions", {}).get("nogil"):
             print(name, len(value.signatures))

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.compiler import kernel
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.runtime.compiler import kernel
 from arboleda.engine.trees import PackedTrees, Trees
 
 

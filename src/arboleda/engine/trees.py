@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Flags, Floats, Ints, Longs, RecordFloats, RecordInts
-from arboleda.engine.compiler import struct
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs, RecordFloats, RecordInts
+from arboleda.engine.runtime.compiler import struct
 
 LEAF = -1
 """The `feature` of a leaf."""

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from arboleda.engine.arrays import Floats, Longs
-from arboleda.engine.stock import Stock
+from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.engine.tree_buffer import Stock
 from arboleda.estimators.base import Regressor
 from arboleda.estimators.boosted import Boosted, BoostedClassifier
 from arboleda.estimators.lazy import by_partition

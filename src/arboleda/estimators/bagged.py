@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Floats
-from arboleda.engine.ranks import RankedTable
-from arboleda.engine.stock import join
+from arboleda.engine.data.ranks import RankedTable
+from arboleda.engine.runtime.arrays import Floats
+from arboleda.engine.tree_buffer import join
 from arboleda.estimators.base import Classifier
 from arboleda.estimators.members import Composite
 from arboleda.estimators.parameters import with_parameters

@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from arboleda.engine.arrays import Floats, Ints
+from arboleda.engine.runtime.arrays import Floats, Ints
 from arboleda.estimators import foreign_bag
 from arboleda.estimators.bagged import Bagged, Job
 from arboleda.estimators.base import Classifier, Regressor

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import validate_parameter_constraints
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import CLASS_CRITERION, NUMBER_CRITERION, Parameter, with_parameters
 from arboleda.estimators.snapshot import on_snapshot

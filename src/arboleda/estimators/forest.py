@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.bagged import Bagged, join_forests
 from arboleda.estimators.base import Classifier, Regressor
 from arboleda.estimators.parameters import Parameter, TreeLimits, choice, tree_settings, with_parameters

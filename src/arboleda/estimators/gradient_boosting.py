@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.base import Regressor
 from arboleda.estimators.boosted import Boosted, BoostedClassifier
 from arboleda.estimators.lazy import by_partition

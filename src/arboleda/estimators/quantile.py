@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from arboleda.engine.arrays import Floats, Ints
+from arboleda.engine.runtime.arrays import Floats, Ints
 from arboleda.estimators.bagged import Job
 from arboleda.estimators.forest import RandomForestRegressor
 from arboleda.estimators.lazy import by_partition

@@ -9,7 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.methods.problem import checked_weights
 from arboleda.methods.sampling import balancing_weights
 from arboleda.table.frames import is_missing

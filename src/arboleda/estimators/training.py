@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.checksum import checksum
+from arboleda.engine.data.checksum import checksum
 from arboleda.methods.problem import Problem
 
 

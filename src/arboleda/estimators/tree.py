@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
-from arboleda.engine.arrays import Floats, Longs
-from arboleda.engine.prune import pruning_path
+from arboleda.engine.exact.pruning import pruning_path
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.base import Classifier, Estimator, Regressor
 from arboleda.estimators.lazy import by_partition
 from arboleda.estimators.parameters import TreeLimits, tree_settings, with_parameters

@@ -12,8 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 import arboleda
-from arboleda.engine.arrays import Floats
 from arboleda.engine.nodes import node_values
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.methods.ensemble import Ensemble
 
 FAMILIES = (

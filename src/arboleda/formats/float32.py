@@ -6,7 +6,7 @@ Rounding keeps order, so a cut is in doubt only for the values that round to the
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Flags, Floats, Longs
+from arboleda.engine.runtime.arrays import Flags, Floats, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.fitted import Fitted
 

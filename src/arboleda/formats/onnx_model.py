@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from arboleda.engine.arrays import Floats, Ints, Longs
 from arboleda.engine.nodes import leaf_values, tree_of_nodes
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.fitted import Fitted, refuse_quantiles
 from arboleda.formats.float32 import check_cuts, float32_thresholds

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Longs
 from arboleda.engine.nodes import tree_of_nodes
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.onnx_graph import Integers
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Longs
+from arboleda.engine.runtime.arrays import Longs
 from arboleda.engine.trees import LEAF, NODE, Trees
 from arboleda.formats.tensors import Form, Tensors, require
 

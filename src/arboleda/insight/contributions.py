@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.explain.shapley import shapley_values
 from arboleda.engine.nodes import leaf_values
-from arboleda.engine.router import dense
-from arboleda.engine.shapley import shapley_values
+from arboleda.engine.predict.router import dense
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, as_text, bar_chart
 from arboleda.insight.models import as_it_is_now, column_names, ensemble_of
 from arboleda.methods.ensemble import Ensemble

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.insight.display import Result, Summary, new_figure
 from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.insight.scoring import Judge

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from sklearn.base import clone
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.boosted import Boosted
 from arboleda.estimators.gradient_boosting import GradientBoosting
 from arboleda.estimators.training import fingerprint

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils import Bunch
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, bar_chart
 from arboleda.insight.models import as_it_is_now, column_names, forest_and_table
 from arboleda.methods.out_of_bag import confirmed_importances

@@ -8,9 +8,9 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state, check_scalar
 
-from arboleda.engine.arrays import Flags, Floats, Ints, Longs
-from arboleda.engine.detours import Borrower
-from arboleda.engine.threads import map_in_order, spans
+from arboleda.engine.explain.permutation import Borrower
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.estimators.base import Estimator
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.base import Classifier, Regressor
 from arboleda.estimators.targets import as_numbers, as_targets
 

@@ -22,7 +22,14 @@ _RUNTIME_FILES = (
     "pyodide-lock.json",
 )
 _NUMPY_WHEEL = "numpy-*wasm32.whl"
-_SOURCES = ("__init__.py", "engine/*.py", "methods/*.py", "lab/__init__.py", "lab/cell.py", "lab/scenes/*.py")
+_SOURCES = (
+    "__init__.py",
+    "engine/**/*.py",
+    "methods/*.py",
+    "lab/__init__.py",
+    "lab/cell.py",
+    "lab/scenes/*.py",
+)
 
 
 def export_site(folder: Path, runtime: Path | None = None) -> None:

@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.chance import alias_table, draw_with_replacement
-from arboleda.engine.leaves import likeliest_classes, reweigh, weigh_misses
+from arboleda.engine.boosting.leaf_steps import likeliest_classes, reweigh, weigh_misses
+from arboleda.engine.predict.weighted_median import weighted_median
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.runtime.random_numbers import alias_table, draw_with_replacement
 from arboleda.engine.trees import Trees
-from arboleda.engine.weighted_median import weighted_median
 from arboleda.methods.ensemble import Ensemble, Rule, as_matrix
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping

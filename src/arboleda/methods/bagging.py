@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arboleda.engine.arrays import Flags, Floats, Ints, Longs
-from arboleda.engine.stock import join
-from arboleda.engine.threads import map_in_background, map_in_order, spans
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.runtime.threads import map_in_background, map_in_order, spans
+from arboleda.engine.tree_buffer import join
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.problem import Problem, new_seeds

@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Flags, Floats, Ints
 from arboleda.engine.nodes import impurity_decreases, leaf_values, with_leaf_values
-from arboleda.engine.predictor import Predictor
-from arboleda.engine.threads import spans
+from arboleda.engine.predict.predictor import Predictor
+from arboleda.engine.predict.weighted_median import weighted_median
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints
+from arboleda.engine.runtime.threads import spans
 from arboleda.engine.trees import Trees
-from arboleda.engine.weighted_median import weighted_median
 
 Rule = Literal["mean", "vote", "sum", "median"]
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.leaves import add_steps, take_newton_steps
-from arboleda.engine.stock import Stock, join
-from arboleda.engine.threads import map_in_order, spans
+from arboleda.engine.boosting.leaf_steps import add_steps, take_newton_steps
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.runtime.threads import map_in_order, spans
+from arboleda.engine.tree_buffer import Stock, join
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.losses import Evaluation, Loss, TiedGradients, make_loss

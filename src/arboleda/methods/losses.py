@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from arboleda.engine.arrays import Flags, Floats, Ints
-from arboleda.engine.softmax import Softmax, logistic
+from arboleda.engine.boosting.softmax import Softmax, logistic
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 
 _EPSILON = float(np.finfo(np.float64).eps)
 

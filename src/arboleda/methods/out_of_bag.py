@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arboleda.engine.arrays import Flags, Floats, Ints
-from arboleda.engine.leaves import likeliest_classes
-from arboleda.engine.members import add_errors, confirmed_decreases
-from arboleda.engine.threads import map_in_order, spans
+from arboleda.engine.boosting.leaf_steps import likeliest_classes
+from arboleda.engine.explain.out_of_bag import add_errors, confirmed_decreases
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints
+from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.methods.bagging import Bag, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem

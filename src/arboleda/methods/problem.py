@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arboleda.engine.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.members import sample_leaves
-from arboleda.engine.threads import map_in_order, spans
+from arboleda.engine.explain.out_of_bag import sample_leaves
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.out_of_bag import map_trees

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.chance import alias_table, draw_with_replacement
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.runtime.random_numbers import alias_table, draw_with_replacement
 
 _FEWEST_DRAWS, _MOST_DRAWS = 1 / 3, 2.0
 """A row's expected draws stay within these, so that it is often in the bag and often out of it."""

@@ -8,15 +8,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arboleda.engine import rules
-from arboleda.engine.arrays import Floats, Ints, Longs
-from arboleda.engine.compiler import COMPILED
-from arboleda.engine.grower import Grower
-from arboleda.engine.prune import prune
-from arboleda.engine.ranking import rank_table
-from arboleda.engine.ranks import RankedTable
-from arboleda.engine.stock import Stock
-from arboleda.engine.threads import map_in_background
+from arboleda.engine.data.presort import rank_table
+from arboleda.engine.data.ranks import RankedTable
+from arboleda.engine.exact import rules
+from arboleda.engine.exact.grower import Grower
+from arboleda.engine.exact.pruning import prune
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.runtime.compiler import COMPILED
+from arboleda.engine.runtime.threads import map_in_background
+from arboleda.engine.tree_buffer import Stock
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.problem import Problem, new_seeds

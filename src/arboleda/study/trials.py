@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from arboleda.engine.threads import map_in_order
+from arboleda.engine.runtime.threads import map_in_order
 from arboleda.study.folds import Folds, plan_folds
 from arboleda.study.metrics import METRICS
 from arboleda.study.models import train

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from arboleda.engine.ranking import lay_by_row, rank_table
+from arboleda.engine.data.presort import lay_by_row, rank_table
 from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from arboleda.estimators.forest import RandomForestClassifier
 from arboleda.estimators.gradient_boosting import GradientBoostingClassifier

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.lab.scenes.data import noisy_slope, true_slope
 from arboleda.lab.scenes.growth import MEMBERS_A_CALL, MOST_MEMBERS
 from arboleda.lab.scenes.scene import Choice, Frame, Range, scene

@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.lab.scenes.data import SINE_NOISE, noisy_sine, true_sine
 from arboleda.lab.scenes.growth import MOST_MEMBERS, Forest
 from arboleda.lab.scenes.scene import Choice, Frame, Range, scene

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 
 SINE_NOISE = 0.6
 CIRCLE_RADIUS = 0.72

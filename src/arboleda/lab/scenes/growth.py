@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats, Longs
-from arboleda.engine.compiler import COMPILED
+from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.lab.scenes.data import Rows
 from arboleda.methods import Ensemble
 from arboleda.methods.adaboost import Reweighting, boost_trees, staged_weights

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 
 _SIDE = 64
 _SHADES = 5

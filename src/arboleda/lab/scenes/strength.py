@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.lab.scenes.data import Rows, flip_labels, moons
 from arboleda.lab.scenes.growth import MOST_MEMBERS, Boosting, Forest
 from arboleda.lab.scenes.plane import GRID, shades

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.lab.scenes.data import laptops
 from arboleda.lab.scenes.scene import Frame, Range, scene
 from arboleda.methods import Ensemble, fit_tree

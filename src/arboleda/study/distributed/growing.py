@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from distributed import Future
 
-from arboleda.engine.ranking import rank_table
-from arboleda.engine.ranks import RankedTable
-from arboleda.engine.stock import join
-from arboleda.engine.threads import spans
+from arboleda.engine.data.presort import rank_table
+from arboleda.engine.data.ranks import RankedTable
+from arboleda.engine.runtime.threads import spans
+from arboleda.engine.tree_buffer import join
 from arboleda.engine.trees import Trees
 from arboleda.estimators.bagged import Job
 from arboleda.methods.bagging import Progress, grow_forest

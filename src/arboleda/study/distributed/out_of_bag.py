@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from distributed import Future
 
-from arboleda.engine.arrays import Flags, Floats
+from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.methods.ensemble import Ensemble
 from arboleda.study.distributed.cluster import Cluster
 from arboleda.study.distributed.growing import RankedJob

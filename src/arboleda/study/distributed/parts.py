@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.bagged import Job
 from arboleda.estimators.bagging import Bagging
 from arboleda.estimators.progress import progress_bar

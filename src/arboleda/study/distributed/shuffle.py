@@ -11,7 +11,7 @@ from dask.task_spec import Task, TaskRef
 from distributed import Future
 from numpy.typing import NDArray
 
-from arboleda.engine.arrays import Floats, Longs
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.bagged import group_codes
 from arboleda.estimators.targets import class_codes
 from arboleda.study.distributed.cluster import Cluster, unique

@@ -10,7 +10,7 @@ from dask.task_spec import DataNode
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from arboleda.engine.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.targets import as_numbers, as_targets, find_classes
 from arboleda.methods.problem import checked_weights
 from arboleda.study.distributed.cluster import Cluster

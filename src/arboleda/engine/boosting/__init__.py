@@ -1,0 +1,1 @@
+"""What boosting does to every row in every round."""

@@ -1,0 +1,99 @@
+"""The log loss and its first two derivatives. Scores are (columns, rows).
+
+The last vector of rows overlaps the one before it, rather than run past the end.
+"""
+
+import numpy as np
+
+from arboleda.engine.runtime.arrays import Floats
+from arboleda.engine.runtime.compiler import kernel
+from arboleda.engine.runtime.lanes import WIDTH, exp, load, log, magnitude, maximum, splat, store, where
+
+
+def logistic(classes: Floats, log_odds: Floats) -> tuple[Floats, Floats, Floats]:
+    """For two classes: each row's deviance, negative gradient and hessian."""
+    n, classes = len(classes), _at_least_a_vector(classes)
+    losses, negative_gradients, hessians = np.empty((3, len(classes)))
+    _logistic(classes, _at_least_a_vector(log_odds), losses, negative_gradients, hessians)
+    return losses[:n], negative_gradients[:n], hessians[:n]
+
+
+class Softmax:
+    """For more classes. Derivatives are made a few columns at a time, as there may be thousands.
+
+    A column's derivatives must be asked for before its scores change.
+    """
+
+    def __init__(self, classes: Floats, scores: Floats) -> None:
+        self._n_rows = len(classes)
+        self._classes, self._scores = _at_least_a_vector(classes), _at_least_a_vector(scores)
+        losses, self._tops, self._per_odds = np.empty((3, len(self._classes)))
+        _normalise(self._classes, self._scores.ravel(), len(scores), losses, self._tops, self._per_odds)
+        self.losses = losses[: self._n_rows]
+
+    def derivatives(self, columns: range) -> tuple[Floats, Floats]:
+        """The negative gradients and the hessians."""
+        negative_gradients, hessians = np.empty((2, len(columns), len(self._classes)))
+        scores = self._scores[columns.start : columns.stop]
+        _differentiate(
+            self._classes, columns.start, scores, self._tops, self._per_odds, negative_gradients, hessians
+        )
+        return negative_gradients[:, : self._n_rows], hessians[:, : self._n_rows]
+
+
+def _at_least_a_vector(by_row: Floats) -> Floats:
+    return by_row if by_row.shape[-1] >= WIDTH else by_row.take(range(WIDTH), axis=-1, mode="wrap")
+
+
+@kernel
+def _logistic(
+    classes: Floats, log_odds: Floats, losses: Floats, negative_gradients: Floats, hessians: Floats
+) -> None:
+    for start in range(0, len(classes), WIDTH):
+        i = min(start, len(classes) - WIDTH)
+        score, truth = load(log_odds, i), load(classes, i)
+        # The likelier class is given odds of 1.
+        lesser_odds = exp(0.0 - magnitude(score))
+        all_odds, own_score = lesser_odds + 1.0, where(truth == 1.0, score, 0.0)
+        probability = where(score > 0.0, 1.0, lesser_odds) * (1.0 / all_odds)
+        store(losses, i, (log(all_odds) + (maximum(score, 0.0) - own_score)) * 2.0)
+        store(negative_gradients, i, truth - probability)
+        store(hessians, i, probability * (1.0 - probability))
+
+
+@kernel
+def _normalise(
+    classes: Floats, scores: Floats, n_columns: int, losses: Floats, tops: Floats, per_odds: Floats
+) -> None:
+    """A class's probability is exp(score - top) * per_odds."""
+    n = len(classes)
+    for start in range(0, n, WIDTH):
+        i, top, all_odds, own_score = min(start, n - WIDTH), splat(-np.inf), splat(0.0), splat(0.0)
+        for column in range(n_columns):
+            top = maximum(top, load(scores, column * n + i))
+        for column in range(n_columns):
+            score = load(scores, column * n + i)
+            all_odds = all_odds + exp(score - top)
+            own_score = where(load(classes, i) == column, score, own_score)
+        store(losses, i, log(all_odds) + (top - own_score))
+        store(tops, i, top)
+        store(per_odds, i, 1.0 / all_odds)
+
+
+@kernel
+def _differentiate(
+    classes: Floats,
+    first_class: int,
+    scores: Floats,
+    tops: Floats,
+    per_odds: Floats,
+    negative_gradients: Floats,
+    hessians: Floats,
+) -> None:
+    for column in range(len(scores)):
+        for start in range(0, len(classes), WIDTH):
+            i = min(start, len(classes) - WIDTH)
+            probability = exp(load(scores[column], i) - load(tops, i)) * load(per_odds, i)
+            truth = where(load(classes, i) == first_class + column, 1.0, 0.0)
+            store(negative_gradients[column], i, truth - probability)
+            store(hessians[column], i, probability * (1.0 - probability))

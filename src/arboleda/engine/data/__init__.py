@@ -1,0 +1,1 @@
+"""A table as the growers read it: ranks and bins."""

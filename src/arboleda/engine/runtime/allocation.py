@@ -1,0 +1,73 @@
+"""Memory for the structs that kernels use as scratch."""
+
+import mmap
+from dataclasses import fields
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arboleda.engine.runtime.lanes import WIDTH
+
+Struct = TypeVar("Struct")
+
+_CACHE_LINE = 64
+_LARGE = 1 << 22
+
+
+def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
+    """A struct whose numbers are zero, and whose arrays are scratch: kernels write them before reading.
+
+    Each array takes an odd number of cache lines: vectors then straddle none, and arrays that are read in
+    step do not compete for the same part of the cache.
+    """
+    instance, places, used = object.__new__(cls), [], 0
+    empty_fields, arrays = _fields_of(cls)  # type: ignore[arg-type]
+    values = vars(instance)
+    values.update(empty_fields)
+    for name, dtype in arrays:
+        if n := other_sizes.get(name, size):
+            places.append((name, n, dtype, used))
+            used += (n * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
+    if places:
+        memory = _memory(used)
+        for name, n, dtype, start in places:
+            values[name] = np.ndarray(n, dtype, memory, start)
+    return instance
+
+
+def scratch(size: int, dtype: type = np.float64) -> NDArray[Any]:
+    """With room for a last vector that starts at or before `size`."""
+    return _memory((size + 2 * WIDTH) * np.dtype(dtype).itemsize).view(dtype)
+
+
+def zeros(size: int, dtype: type = np.float64) -> NDArray[Any]:
+    """Like `scratch`, for sums that start at zero and for indices that idle lanes follow."""
+    return _zero_bytes((size + 2 * WIDTH) * np.dtype(dtype).itemsize).view(dtype)
+
+
+def _memory(size: int) -> NDArray[np.uint8]:
+    """The tests fill this with poison. It is cleared only because tiny floats are slow in idle lanes."""
+    return _zero_bytes(size)
+
+
+def _zero_bytes(size: int) -> NDArray[np.uint8]:
+    """Aligned, and free until touched. NumPy would put a large array in pages of megabytes."""
+    if size >= _LARGE:
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size]
+
+
+@cache
+def _fields_of(cls: type) -> tuple[dict[str, Any], list[tuple[str, np.dtype[Any]]]]:
+    """Each field as a zero or an empty array, and each array's type."""
+    kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
+    arrays = {
+        name: np.dtype(kind.__metadata__[0].dtype)
+        for name, kind in kinds.items()
+        if hasattr(kind, "__metadata__")
+    }
+    empty_fields = {name: np.zeros(0, arrays[name]) if name in arrays else kinds[name]() for name in kinds}
+    return empty_fields, list(arrays.items())
