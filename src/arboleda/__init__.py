@@ -36,7 +36,7 @@ _PUBLIC_NAMES = {
     "insight.permutation": ["permutation_importance"],
     "insight.suspects": ["suspect_labels"],
     "study.comparing": ["compare"],
-    "study.distributed.fitting": ["fit_distributed"],
+    "distributed.fitting": ["fit_distributed"],
     "study.report": ["report"],
     "study.tune": ["tune"],
     "study.warmup": ["warmup"],
@@ -51,6 +51,7 @@ _LEFT_TO_SKLEARN = {
 
 # The same names, for type checkers and editors. A test keeps the two lists equal.
 if TYPE_CHECKING:
+    from arboleda.distributed.fitting import fit_distributed as fit_distributed
     from arboleda.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from arboleda.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
     from arboleda.estimators.bagging import BaggingClassifier as BaggingClassifier
@@ -79,7 +80,6 @@ if TYPE_CHECKING:
     from arboleda.insight.permutation import permutation_importance as permutation_importance
     from arboleda.insight.suspects import suspect_labels as suspect_labels
     from arboleda.study.comparing import compare as compare
-    from arboleda.study.distributed.fitting import fit_distributed as fit_distributed
     from arboleda.study.report import report as report
     from arboleda.study.tune import tune as tune
     from arboleda.study.warmup import warmup as warmup

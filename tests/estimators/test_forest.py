@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.metrics import f1_score, mean_absolute_error, r2_score
 
 from arboleda import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from arboleda.estimators.training import check_training_table
+from arboleda.estimators.common.fingerprint import check_training_table
 from tests.estimators.cases import answers, small, table
 
 

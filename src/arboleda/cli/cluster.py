@@ -11,7 +11,7 @@ from typer import Option
 from arboleda.table.problems import InputError
 
 if TYPE_CHECKING:
-    from arboleda.study.distributed.cluster import Cluster
+    from arboleda.distributed.cluster import Cluster
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://127.0.0.1:8786.")
@@ -28,11 +28,11 @@ Parts = Annotated[
 def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
     """Connect, unless the `--model` is one that no cluster can fit."""
     try:
-        from arboleda.study.distributed.cluster import connected
+        from arboleda.distributed.cluster import connected
     except ModuleNotFoundError as error:
         raise InputError(str(error)) from None
     if model is not None:
-        from arboleda.study.distributed.fitting import check_distributable
+        from arboleda.distributed.fitting import check_distributable
         from arboleda.study.models import make_model
 
         check_distributable(make_model(model, "regression"), f"--model {model}")
@@ -46,7 +46,7 @@ def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
 @contextmanager
 def growing_on(address: str, model: str) -> Iterator[None]:
     with reach(address, model) as cluster:
-        from arboleda.study.distributed import fitting
+        from arboleda.distributed import fitting
 
         with fitting.growing_on(cluster):
             yield
@@ -55,6 +55,6 @@ def growing_on(address: str, model: str) -> Iterator[None]:
 @contextmanager
 def answering_on(address: str) -> Iterator[Any]:
     with reach(address) as cluster:
-        from arboleda.study.distributed.predicting import answers_on
+        from arboleda.distributed.predicting import answers_on
 
         yield partial(answers_on, cluster)

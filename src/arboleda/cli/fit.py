@@ -43,7 +43,7 @@ def fit(
         check_output(output, data)
     if scheduler is not None and data.is_dir():
         with reach(scheduler, model) as cluster:
-            from arboleda.study.distributed.folder_fit import fit_folder, open_folder
+            from arboleda.distributed.folder_fit import fit_folder, open_folder
 
             sample, pieces = open_folder(cluster, data, roles, reading)
             estimator = _make_model(model, sample, parsed, seed)

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.tree_buffer import Stock
-from arboleda.estimators.base import Regressor
-from arboleda.estimators.boosted import Boosted, BoostedClassifier
-from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.learners import OfLearners, seeded_clone
-from arboleda.estimators.parameters import Parameter, choice, tree_settings, with_parameters
-from arboleda.estimators.progress import progress_bar
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.targets import class_codes, class_weights
+from arboleda.estimators.common.base import Regressor
+from arboleda.estimators.common.lazy import by_partition
+from arboleda.estimators.common.learners import OfLearners, seeded_clone
+from arboleda.estimators.common.parameters import Parameter, choice, tree_settings, with_parameters
+from arboleda.estimators.common.progress import progress_bar
+from arboleda.estimators.common.sequential_ensemble import Boosted, BoostedClassifier
+from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.targets import class_codes, class_weights
 from arboleda.estimators.tree import Tree
 from arboleda.methods import adaboost
 from arboleda.methods.bagging import Progress

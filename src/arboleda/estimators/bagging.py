@@ -11,15 +11,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from arboleda.engine.runtime.arrays import Floats, Ints
-from arboleda.estimators import foreign_bag
-from arboleda.estimators.bagged import Bagged, Job
-from arboleda.estimators.base import Classifier, Regressor
-from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.learners import OfLearners
-from arboleda.estimators.parameters import FRACTION, Parameter, tree_settings, whole, with_parameters
-from arboleda.estimators.progress import progress_bar
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.targets import class_weights
+from arboleda.estimators.common import foreign_bag
+from arboleda.estimators.common.base import Classifier, Regressor
+from arboleda.estimators.common.lazy import by_partition
+from arboleda.estimators.common.learners import OfLearners
+from arboleda.estimators.common.parallel_ensemble import Bagged, Job
+from arboleda.estimators.common.parameters import FRACTION, Parameter, tree_settings, whole, with_parameters
+from arboleda.estimators.common.progress import progress_bar
+from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.targets import class_weights
 from arboleda.estimators.tree import Tree
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem

@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.bagged import Bagged, join_forests
-from arboleda.estimators.base import Classifier, Regressor
-from arboleda.estimators.parameters import Parameter, TreeLimits, choice, tree_settings, with_parameters
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.structure import Numbering
+from arboleda.estimators.common.base import Classifier, Regressor
+from arboleda.estimators.common.parallel_ensemble import Bagged, join_forests
+from arboleda.estimators.common.parameters import (
+    Parameter,
+    TreeLimits,
+    choice,
+    tree_settings,
+    with_parameters,
+)
+from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.tree_structure import Numbering
 from arboleda.estimators.tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,

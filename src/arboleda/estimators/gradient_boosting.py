@@ -14,10 +14,9 @@ from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.base import Regressor
-from arboleda.estimators.boosted import Boosted, BoostedClassifier
-from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.parameters import (
+from arboleda.estimators.common.base import Regressor
+from arboleda.estimators.common.lazy import by_partition
+from arboleda.estimators.common.parameters import (
     NOT_NEGATIVE,
     OPEN_FRACTION,
     PARAMETERS,
@@ -27,9 +26,10 @@ from arboleda.estimators.parameters import (
     tree_settings,
     with_parameters,
 )
-from arboleda.estimators.progress import progress_bar
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.structure import Numbering
+from arboleda.estimators.common.progress import progress_bar
+from arboleda.estimators.common.sequential_ensemble import Boosted, BoostedClassifier
+from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.tree_structure import Numbering
 from arboleda.estimators.tree import DecisionTreeRegressor
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.gradient_boosting import Booster, History

@@ -8,11 +8,18 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from arboleda.engine.runtime.arrays import Floats, Ints
-from arboleda.estimators.bagged import Job
+from arboleda.estimators.common.fingerprint import check_training_table, fingerprint
+from arboleda.estimators.common.lazy import by_partition
+from arboleda.estimators.common.parallel_ensemble import Job
+from arboleda.estimators.common.parameters import (
+    FRACTION,
+    PARAMETERS,
+    Parameter,
+    choice,
+    whole,
+    with_parameters,
+)
 from arboleda.estimators.forest import RandomForestRegressor
-from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.parameters import FRACTION, PARAMETERS, Parameter, choice, whole, with_parameters
-from arboleda.estimators.training import check_training_table, fingerprint
 from arboleda.methods.quantiles import (
     INTERPOLATIONS,
     NO_LEAF,

@@ -11,11 +11,11 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from arboleda.engine.exact.pruning import pruning_path
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.base import Classifier, Estimator, Regressor
-from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.parameters import TreeLimits, tree_settings, with_parameters
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.structure import TreeStructure
+from arboleda.estimators.common.base import Classifier, Estimator, Regressor
+from arboleda.estimators.common.lazy import by_partition
+from arboleda.estimators.common.parameters import TreeLimits, tree_settings, with_parameters
+from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.tree_structure import TreeStructure
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.tree import TreeLearner
 

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import clone
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.boosted import Boosted
+from arboleda.estimators.common.fingerprint import fingerprint
+from arboleda.estimators.common.sequential_ensemble import Boosted
 from arboleda.estimators.gradient_boosting import GradientBoosting
-from arboleda.estimators.training import fingerprint
 from arboleda.insight.display import Result, Summary, new_figure
 from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.methods.out_of_bag import out_of_bag_errors, strength_and_correlation, target_matrix

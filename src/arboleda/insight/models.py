@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.estimators.base import Estimator
-from arboleda.estimators.snapshot import snapshot
-from arboleda.estimators.training import check_training_table
+from arboleda.estimators.common.base import Estimator
+from arboleda.estimators.common.fingerprint import check_training_table
+from arboleda.estimators.common.snapshot import snapshot
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem, checked_weights

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state, check_scalar
 from arboleda.engine.explain.permutation import Borrower
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.runtime.threads import map_in_order, spans
-from arboleda.estimators.base import Estimator
+from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances
 from arboleda.insight.models import as_it_is_now, column_names, forest_and_table, scores_are_a_sum

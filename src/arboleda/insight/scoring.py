@@ -12,8 +12,8 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.base import Classifier, Regressor
-from arboleda.estimators.targets import as_numbers, as_targets
+from arboleda.estimators.common.base import Classifier, Regressor
+from arboleda.estimators.common.targets import as_numbers, as_targets
 
 Verdicts = dict[str, Floats]
 """For each metric, a score for each variant."""

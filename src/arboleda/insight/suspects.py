@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.base import Classifier
+from arboleda.estimators.common.base import Classifier
 from arboleda.insight.display import MOST_LINES, Result, Summary, bar_chart
 from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.insight.task import forest_for

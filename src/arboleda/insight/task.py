@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.estimators.common.targets import as_targets
 from arboleda.estimators.forest import RandomForestClassifier, RandomForestRegressor
-from arboleda.estimators.targets import as_targets
 
 _MOST_CODES = 100
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.common.progress import progress_bar
 from arboleda.study.comparison import BASELINE, Comparison, Curve
 from arboleda.study.folds import Split
 from arboleda.study.given import given_dataset

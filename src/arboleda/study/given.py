@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from arboleda.estimators.targets import as_numbers, as_targets, find_classes
+from arboleda.estimators.common.targets import as_numbers, as_targets, find_classes
 from arboleda.insight.task import forest_for
 from arboleda.methods.problem import checked_weights
 from arboleda.table.dataset import Dataset

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.data.presort import rank_table
-from arboleda.estimators.bagged import Job
+from arboleda.estimators.common.parallel_ensemble import Job
 from arboleda.insight.task import forest_for
 from arboleda.methods.bagging import Bag, grow_forest
 from arboleda.methods.ensemble import Ensemble

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 from distributed import Client
 
+from arboleda.distributed.cluster import Cluster, connected
+from arboleda.distributed.growing import grow_on
+from arboleda.distributed.parts import fit_in_parts
+from arboleda.distributed.pieces import pieces_of
 from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
-from arboleda.estimators.bagged import GROWER, Bagged
 from arboleda.estimators.bagging import Bagging
+from arboleda.estimators.common.lazy import is_lazy
+from arboleda.estimators.common.parallel_ensemble import GROWER, Bagged
 from arboleda.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from arboleda.estimators.lazy import is_lazy
-from arboleda.study.distributed.cluster import Cluster, connected
-from arboleda.study.distributed.growing import grow_on
-from arboleda.study.distributed.parts import fit_in_parts
-from arboleda.study.distributed.pieces import pieces_of
 
 Model = TypeVar("Model", bound=Bagged)
 

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from arboleda.estimators.base import Estimator
+from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.tree import Tree
 
 

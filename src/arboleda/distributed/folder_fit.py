@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.study.distributed.cluster import Cluster
-from arboleda.study.distributed.folder import all_notes, read_folder
-from arboleda.study.distributed.parts import Outcome, fit_in_parts
-from arboleda.study.distributed.pieces import Pieces
+from arboleda.distributed.cluster import Cluster
+from arboleda.distributed.parquet_pieces import all_notes, read_folder
+from arboleda.distributed.parts import Outcome, fit_in_parts
+from arboleda.distributed.pieces import Pieces
 from arboleda.study.fitting import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.scores import Score, score_of_out_of_bag_answers

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from dask.task_spec import DataNode, Task, TaskRef
 
-from arboleda.study.distributed.cluster import Cluster, unique
-from arboleda.study.distributed.pieces import Piece, Pieces
+from arboleda.distributed.cluster import Cluster, unique
+from arboleda.distributed.pieces import Piece, Pieces
 from arboleda.table import parquet
 from arboleda.table.columns import ColumnReader, Format
 from arboleda.table.dataset import Dataset, dataset_of, rows_with, with_levels

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from arboleda.engine.data.ranks import RankedTable
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.engine.tree_buffer import join
-from arboleda.estimators.base import Classifier
-from arboleda.estimators.members import Composite
-from arboleda.estimators.parameters import with_parameters
-from arboleda.estimators.progress import progress_bar
-from arboleda.estimators.training import fingerprint
+from arboleda.estimators.common.base import Classifier
+from arboleda.estimators.common.composite import Composite
+from arboleda.estimators.common.fingerprint import fingerprint
+from arboleda.estimators.common.parameters import with_parameters
+from arboleda.estimators.common.progress import progress_bar
 from arboleda.estimators.tree import Tree
 from arboleda.methods.bagging import Bag, Progress, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble

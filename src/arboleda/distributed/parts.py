@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
+from arboleda.distributed import out_of_bag
+from arboleda.distributed.cluster import Cluster
+from arboleda.distributed.growing import RankedJob, drained, gather_forest, start_growing, task_batches
+from arboleda.distributed.pieces import Pieces
+from arboleda.distributed.shuffle import Deal, Rows, start_shuffle
+from arboleda.distributed.statistics import Census, Tally, take_census
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.bagged import Job
 from arboleda.estimators.bagging import Bagging
-from arboleda.estimators.progress import progress_bar
+from arboleda.estimators.common.parallel_ensemble import Job
+from arboleda.estimators.common.progress import progress_bar
+from arboleda.estimators.common.targets import class_weights
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
-from arboleda.estimators.targets import class_weights
 from arboleda.methods.bagging import Bag
 from arboleda.methods.problem import Problem, new_seeds
-from arboleda.study.distributed import out_of_bag
-from arboleda.study.distributed.cluster import Cluster
-from arboleda.study.distributed.growing import RankedJob, drained, gather_forest, start_growing, task_batches
-from arboleda.study.distributed.pieces import Pieces
-from arboleda.study.distributed.shuffle import Deal, Rows, start_shuffle
-from arboleda.study.distributed.survey import Census, Tally, take_census
 
 _COPIES_OF_A_PART = 3
 """As dealt, as joined, and its distinct values."""

@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 from distributed import Future
 
+from arboleda.distributed.cluster import Cluster, unique
 from arboleda.engine.data.presort import rank_table
 from arboleda.engine.data.ranks import RankedTable
 from arboleda.engine.runtime.threads import spans
 from arboleda.engine.tree_buffer import join
 from arboleda.engine.trees import Trees
-from arboleda.estimators.bagged import Job
+from arboleda.estimators.common.parallel_ensemble import Job
 from arboleda.methods.bagging import Progress, grow_forest
 from arboleda.methods.ensemble import Ensemble
-from arboleda.study.distributed.cluster import Cluster, unique
 
 _TASKS_PER_THREAD = 16
 """Enough that threads finish together, and that a lost worker costs little."""

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Flags, Floats
-from arboleda.estimators.base import Classifier
-from arboleda.estimators.members import Composite
-from arboleda.estimators.parameters import with_parameters
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.training import fingerprint
+from arboleda.estimators.common.base import Classifier
+from arboleda.estimators.common.composite import Composite
+from arboleda.estimators.common.fingerprint import fingerprint
+from arboleda.estimators.common.parameters import with_parameters
+from arboleda.estimators.common.snapshot import on_snapshot
 from arboleda.estimators.tree import Tree
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping, hold_out

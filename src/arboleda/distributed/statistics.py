@@ -10,11 +10,11 @@ from dask.task_spec import DataNode
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
+from arboleda.distributed.cluster import Cluster
+from arboleda.distributed.pieces import Piece, Pieces
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.targets import as_numbers, as_targets, find_classes
+from arboleda.estimators.common.targets import as_numbers, as_targets, find_classes
 from arboleda.methods.problem import checked_weights
-from arboleda.study.distributed.cluster import Cluster
-from arboleda.study.distributed.pieces import Piece, Pieces
 from arboleda.table.frames import Level
 from arboleda.table.notes import Note
 from arboleda.table.schema import Schema, sorted_levels

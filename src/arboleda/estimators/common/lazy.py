@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from arboleda.estimators.snapshot import Method, snapshot
+from arboleda.estimators.common.snapshot import Method, snapshot
 
 
 def is_lazy(X: Any) -> bool:

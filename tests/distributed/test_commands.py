@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import arboleda
 from arboleda.cli import main
-from arboleda.study.distributed import folder
+from arboleda.distributed import parquet_pieces
 from arboleda.table import parquet
 
 
@@ -31,7 +31,7 @@ def run(client, capsys, tmp_path, monkeypatch):
 def flats_folder(flats, tmp_path, monkeypatch):
     """Sorted by price, with more rows than the sample or a piece holds, and values that occur once."""
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 5000)
-    monkeypatch.setattr(folder, "SAMPLE_CELLS", 0)
+    monkeypatch.setattr(parquet_pieces, "SAMPLE_CELLS", 0)
     table = pl.from_pandas(flats).sort("price").with_row_index("n").with_columns(flooded=pl.col("n") == 1234)
     table[1777, "zone"], table[1778, "band"] = "isle", "odd"
     table[5, "band"] = table[2900, "band"] = None
@@ -99,7 +99,7 @@ def test_what_cannot_be_done_is_one_line_that_says_why(run, flats_folder, option
 
 
 def test_without_dask_the_error_names_the_extra(run, flats_folder, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("arboleda.study.distributed")]:
+    for name in [name for name in sys.modules if name.startswith("arboleda.distributed")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'pip install ".[dask]"' in run("fit flats -t price CLUSTER", status=1)

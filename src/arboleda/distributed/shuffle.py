@@ -11,12 +11,12 @@ from dask.task_spec import Task, TaskRef
 from distributed import Future
 from numpy.typing import NDArray
 
+from arboleda.distributed.cluster import Cluster, unique
+from arboleda.distributed.pieces import Piece, Pieces
+from arboleda.distributed.statistics import targets_and_weights
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.bagged import group_codes
-from arboleda.estimators.targets import class_codes
-from arboleda.study.distributed.cluster import Cluster, unique
-from arboleda.study.distributed.pieces import Piece, Pieces
-from arboleda.study.distributed.survey import targets_and_weights
+from arboleda.estimators.common.parallel_ensemble import group_codes
+from arboleda.estimators.common.targets import class_codes
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,9 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import arboleda as ab
-from arboleda.study.distributed.cluster import connected
-from arboleda.study.distributed.fitting import growing_on
-from arboleda.study.distributed.growing import RankedJob
+from arboleda.distributed.cluster import connected
+from arboleda.distributed.fitting import growing_on
+from arboleda.distributed.growing import RankedJob
 
 COLUMNS = ["area", "zone", "rooms"]
 

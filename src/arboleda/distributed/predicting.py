@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from distributed import Future
 
-from arboleda.study.distributed.cluster import Cluster
+from arboleda.distributed.cluster import Cluster
 from arboleda.study.predicting import Answer, Batches
 
 _ROWS_IN_A_TASK = 50_000

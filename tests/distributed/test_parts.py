@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 import arboleda as ab
-from arboleda.study.distributed import out_of_bag
-from arboleda.study.distributed.cluster import Cluster
+from arboleda.distributed import out_of_bag
+from arboleda.distributed.cluster import Cluster
 
 COLUMNS = ["area", "zone", "rooms"]
 

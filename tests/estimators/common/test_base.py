@@ -21,6 +21,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+import arboleda
 from arboleda import RandomForestClassifier, RandomForestRegressor
 from tests.estimators.cases import ENSEMBLES, NAMES, answers, small, table
 
@@ -114,7 +115,8 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model(name):
     assert_array_equal(model.predict(X), before)
     # Idle threads wait in the pool.
     files = {Path(frame.f_code.co_filename) for frame in other_threads_frames()}
-    assert {file.name for file in files if "arboleda" in file.parts[-3:]} <= {"pool.py"}
+    package = Path(arboleda.__file__).parent
+    assert {file.name for file in files if file.is_relative_to(package)} <= {"pool.py"}
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -15,10 +15,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.lazy import by_partition
-from arboleda.estimators.parameters import CLASS_CRITERION, NUMBER_CRITERION, Parameter, with_parameters
-from arboleda.estimators.snapshot import on_snapshot
-from arboleda.estimators.targets import (
+from arboleda.estimators.common.lazy import by_partition
+from arboleda.estimators.common.parameters import (
+    CLASS_CRITERION,
+    NUMBER_CRITERION,
+    Parameter,
+    with_parameters,
+)
+from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.targets import (
     as_numbers,
     as_targets,
     as_weights,

@@ -9,8 +9,8 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import Task, TaskRef
 
-from arboleda.estimators.lazy import is_lazy, row_blocks
-from arboleda.study.distributed.cluster import unique
+from arboleda.distributed.cluster import unique
+from arboleda.estimators.common.lazy import is_lazy, row_blocks
 from arboleda.table.notes import Note
 
 

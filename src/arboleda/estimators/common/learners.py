@@ -9,9 +9,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from arboleda.estimators import tree as our_trees
-from arboleda.estimators.base import Classifier
-from arboleda.estimators.members import Composite
-from arboleda.estimators.parameters import with_parameters
+from arboleda.estimators.common.base import Classifier
+from arboleda.estimators.common.composite import Composite
+from arboleda.estimators.common.parameters import with_parameters
 from arboleda.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from arboleda.methods.adaboost import without_trees
 from arboleda.methods.ensemble import Ensemble, Rule

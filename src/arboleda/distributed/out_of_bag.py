@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from distributed import Future
 
+from arboleda.distributed.cluster import Cluster
+from arboleda.distributed.growing import RankedJob
+from arboleda.distributed.shuffle import Rows
 from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.methods.ensemble import Ensemble
-from arboleda.study.distributed.cluster import Cluster
-from arboleda.study.distributed.growing import RankedJob
-from arboleda.study.distributed.shuffle import Rows
 
 MOST_ROWS = 1_000_000
 """A longer table is scored on a random sample of about this many rows."""

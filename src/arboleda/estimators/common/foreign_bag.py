@@ -12,7 +12,7 @@ from sklearn.utils.validation import _check_method_params, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.runtime.threads import map_in_order, spans
-from arboleda.estimators.learners import seeded_clone
+from arboleda.estimators.common.learners import seeded_clone
 from arboleda.methods.bagging import Bag, Progress, fit_members, out_of_bag_means
 from arboleda.methods.problem import Problem
 from arboleda.methods.sampling import drawn_rows
