@@ -24,8 +24,8 @@ _PUBLIC_NAMES = {
         "ExtraTreeClassifier",
         "ExtraTreeRegressor",
     ],
-    "formats.model_file": ["load", "save"],
-    "formats.onnx_model": ["to_onnx"],
+    "formats.model_file.saving": ["load", "save"],
+    "formats.onnx.export": ["to_onnx"],
     "formats.plot": ["plot_tree"],
     "formats.scikit_learn": ["to_sklearn"],
     "formats.text": ["export_text"],
@@ -67,9 +67,9 @@ if TYPE_CHECKING:
     from arboleda.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from arboleda.estimators.tree import ExtraTreeClassifier as ExtraTreeClassifier
     from arboleda.estimators.tree import ExtraTreeRegressor as ExtraTreeRegressor
-    from arboleda.formats.model_file import load as load
-    from arboleda.formats.model_file import save as save
-    from arboleda.formats.onnx_model import to_onnx as to_onnx
+    from arboleda.formats.model_file.saving import load as load
+    from arboleda.formats.model_file.saving import save as save
+    from arboleda.formats.onnx.export import to_onnx as to_onnx
     from arboleda.formats.plot import plot_tree as plot_tree
     from arboleda.formats.scikit_learn import to_sklearn as to_sklearn
     from arboleda.formats.text import export_text as export_text

@@ -6,7 +6,7 @@ import pytest
 import sklearn.tree
 
 import arboleda
-from tests.formats.onnx_runtime import run
+from tests.formats.onnx.runtime import run
 
 pytestmark = pytest.mark.filterwarnings("error")
 

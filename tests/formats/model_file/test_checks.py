@@ -9,9 +9,9 @@ import pytest
 import safetensors.numpy
 
 import arboleda
-from arboleda.formats.model_file import DESCRIPTION, checksum
-from arboleda.formats.tensors import Tensors
-from arboleda.formats.values import put_estimator
+from arboleda.formats.model_file.saving import DESCRIPTION, checksum
+from arboleda.formats.model_file.tensors import Tensors
+from arboleda.formats.model_file.values import put_estimator
 from tests.formats.cases import answers, fitted, new_rows, table
 
 TREES = "attributes.ensemble_.Ensemble.trees.trees."

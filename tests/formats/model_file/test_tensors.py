@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arboleda.formats.tensors import Tensors
+from arboleda.formats.model_file.tensors import Tensors
 
 rng = np.random.default_rng(0)
 N = 8000

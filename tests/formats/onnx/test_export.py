@@ -5,7 +5,7 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 import arboleda
-from arboleda.formats import onnx_graph
+from arboleda.formats.onnx import graph
 from tests.formats.cases import (
     SEVERAL_OUTPUTS,
     TASKS,
@@ -16,7 +16,7 @@ from tests.formats.cases import (
     new_rows,
     table,
 )
-from tests.formats.onnx_runtime import run
+from tests.formats.onnx.runtime import run
 
 
 def operators(model):
@@ -102,8 +102,8 @@ def test_a_model_is_refused_just_where_it_passes_the_size_limit(target, leaf, n_
     kind = arboleda.RandomForestClassifier if target == "three" else arboleda.RandomForestRegressor
     model = kind(20, min_samples_leaf=leaf, random_state=0).fit(X, targets[target])
     size = arboleda.to_onnx(model).ByteSize()
-    monkeypatch.setattr(onnx_graph, "MOST_BYTES", size + 20_000)
+    monkeypatch.setattr(graph, "MOST_BYTES", size + 20_000)
     assert arboleda.to_onnx(model).ByteSize() == size
-    monkeypatch.setattr(onnx_graph, "MOST_BYTES", size - 1)
+    monkeypatch.setattr(graph, "MOST_BYTES", size - 1)
     with pytest.raises(ValueError, match="limit of 2 GB"):
         arboleda.to_onnx(model)

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 import arboleda
 from arboleda.engine.trees import Trees
-from arboleda.formats.checks import check_model
 from arboleda.formats.fitted import OWN_NAMES, SHARED_NAMES, ensemble_of, full_name, is_own
-from arboleda.formats.stored_trees import put_trees, take_trees
-from arboleda.formats.tensors import Inconsistent, Tensors, require
+from arboleda.formats.model_file.checks import check_model
+from arboleda.formats.model_file.tensors import Inconsistent, Tensors, require
+from arboleda.formats.model_file.trees import put_trees, take_trees
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.sampling import ColumnSampling, Sampling

@@ -8,7 +8,7 @@ import numpy as np
 from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.trees import Trees
-from arboleda.formats.onnx_graph import Integers
+from arboleda.formats.onnx.graph import Integers
 
 _BRANCH_LEQ = 0
 

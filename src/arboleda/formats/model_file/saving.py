@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 import arboleda
 from arboleda.formats.fitted import ensemble_of, is_own
-from arboleda.formats.tensors import Inconsistent, Tensors, require
-from arboleda.formats.values import Unstorable, put_estimator, take_estimator
+from arboleda.formats.model_file.tensors import Inconsistent, Tensors, require
+from arboleda.formats.model_file.values import Unstorable, put_estimator, take_estimator
 from arboleda.table.output import check_output, write_output
 from arboleda.table.problems import InputError, quoted
 

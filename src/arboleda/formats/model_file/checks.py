@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.trees import Trees
 from arboleda.estimators.tree import Tree
-from arboleda.formats.tensors import require
+from arboleda.formats.model_file.tensors import require
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.sampling import ColumnSampling, Sampling

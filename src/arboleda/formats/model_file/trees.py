@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Longs
 from arboleda.engine.trees import LEAF, NODE, Trees
-from arboleda.formats.tensors import Form, Tensors, require
+from arboleda.formats.model_file.tensors import Form, Tensors, require
 
 _TOTALS = {"weight": np.float64, "n_rows": np.int32}
 """A split's is the sum of its children's, up to rounding."""

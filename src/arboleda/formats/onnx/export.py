@@ -12,8 +12,8 @@ from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.fitted import Fitted, refuse_quantiles
 from arboleda.formats.float32 import check_cuts, float32_thresholds
-from arboleda.formats.onnx_graph import Graph
-from arboleda.formats.onnx_trees import Terms, least_bytes, tree_ensemble, tree_ensemble_regressor
+from arboleda.formats.onnx.graph import Graph
+from arboleda.formats.onnx.tree_operators import Terms, least_bytes, tree_ensemble, tree_ensemble_regressor
 from arboleda.methods.ensemble import Ensemble
 
 
