@@ -1,24 +1,11 @@
 """Facts about the nodes of fitted trees that are worked out on demand rather than stored."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.engine.leaves import leaf_values
+from arboleda.engine.runtime.arrays import Floats, Ints
 from arboleda.engine.runtime.compiler import kernel
 from arboleda.engine.trees import PackedTrees, Trees
-
-
-def leaf_values(trees: Trees) -> Floats:
-    """The prediction of each leaf, in the order of the nodes, as (leaves, width)."""
-    leaves = np.flatnonzero(trees.is_leaf)
-    stored = trees.nodes["threshold"][leaves]
-    if trees.width == 1:
-        return stored[:, None]
-    values, vector, is_pure = np.zeros((len(leaves), trees.width)), stored.astype(np.int64), stored < 0
-    values[is_pure, -1 - vector[is_pure]] = 1
-    values[~is_pure] = trees.vectors[(trees.vector_starts[tree_of_nodes(trees)[leaves]] + vector)[~is_pure]]
-    return values
 
 
 def node_values(trees: Trees) -> Floats:
@@ -29,25 +16,6 @@ def node_values(trees: Trees) -> Floats:
     values[trees.is_leaf] = leaf_values(trees)
     _average_children(trees.packed, values)
     return values
-
-
-def with_leaf_values(trees: Trees, values: Floats) -> Trees:
-    """The same splits with other predictions, given as `leaf_values` gives them."""
-    nodes, leaves = trees.nodes.copy(), np.flatnonzero(trees.is_leaf)
-    if values.shape[1] == 1:
-        nodes["threshold"][leaves] = values[:, 0]
-        return replace(
-            trees, nodes=nodes, vectors=values[:0].copy(), vector_starts=np.zeros_like(trees.node_starts)
-        )
-    is_pure = (np.count_nonzero(values, axis=1) == 1) & (values.max(axis=1) == 1)
-    starts = np.searchsorted(leaves[~is_pure], trees.node_starts).astype(np.int64)
-    vector = np.cumsum(~is_pure) - 1 - starts[tree_of_nodes(trees)[leaves]]
-    nodes["threshold"][leaves] = np.where(is_pure, -1 - values.argmax(axis=1), vector)
-    return replace(trees, nodes=nodes, vectors=values[~is_pure], vector_starts=starts)
-
-
-def tree_of_nodes(trees: Trees) -> Longs:
-    return np.repeat(np.arange(len(trees)), np.diff(trees.node_starts))
 
 
 def depths_and_preorder(trees: Trees) -> tuple[Ints, Ints]:

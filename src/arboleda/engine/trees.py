@@ -7,13 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs, RecordFloats, RecordInts
-from arboleda.engine.runtime.compiler import struct
+from arboleda.engine.runtime.arrays import NODE, Flags, Floats, Ints, Longs, RecordFloats, RecordInts
+from arboleda.engine.runtime.compiler import inlined, struct
 
 LEAF = -1
 """The `feature` of a leaf."""
-
-NODE = np.dtype([("threshold", np.float64), ("feature", np.int32), ("jump", np.int32)])
 
 # Which arrays each array of starts divides. Nothing else in a tree depends on where the tree is stored.
 PARTS = {
@@ -25,7 +23,23 @@ PARTS = {
 
 
 @dataclass(eq=False, repr=False)
-class Trees:
+class _SharedArrays:
+    missing_left: Flags
+    weight: Floats
+    n_rows: Ints
+    impurity: Floats
+    vectors: Floats
+    order_feature: Ints
+    order_size: Ints
+    positions: Ints
+    node_starts: Longs
+    vector_starts: Longs
+    order_starts: Longs
+    position_starts: Longs
+
+
+@dataclass(eq=False, repr=False)
+class Trees(_SharedArrays):
     """Tree t owns items starts[t]:starts[t + 1] of each array, as `PARTS` lists. Its root comes first.
 
     A split sends a row to the node `jump` places on if its value is at most `threshold`, and otherwise to
@@ -42,18 +56,6 @@ class Trees:
     """
 
     nodes: NDArray[Any]
-    missing_left: Flags
-    weight: Floats
-    n_rows: Ints
-    impurity: Floats
-    vectors: Floats
-    order_feature: Ints
-    order_size: Ints
-    positions: Ints
-    node_starts: Longs
-    vector_starts: Longs
-    order_starts: Longs
-    position_starts: Longs
 
     @classmethod
     def with_room(
@@ -98,6 +100,10 @@ class Trees:
     def is_leaf(self) -> Flags:
         return self.nodes["jump"] == 0
 
+    @property
+    def tree_of_node(self) -> Longs:
+        return np.repeat(np.arange(len(self), dtype=np.int64), np.diff(self.node_starts))
+
     def orders(self, tree: int) -> dict[int, Ints]:
         """For each categorical column that a tree cuts, the position of each level."""
         entries = slice(*self.order_starts[tree : tree + 2])
@@ -118,7 +124,7 @@ class Trees:
 
 
 @struct
-class PackedTrees:
+class PackedTrees(_SharedArrays):
     """`Trees` as kernels take them."""
 
     n_trees: int
@@ -128,15 +134,10 @@ class PackedTrees:
     threshold: RecordFloats
     feature: RecordInts
     jump: RecordInts
-    missing_left: Flags
-    weight: Floats
-    n_rows: Ints
-    impurity: Floats
-    vectors: Floats
-    order_feature: Ints
-    order_size: Ints
-    positions: Ints
-    node_starts: Longs
-    vector_starts: Longs
-    order_starts: Longs
-    position_starts: Longs
+
+
+@inlined
+def midpoint(low: float, high: float) -> float:
+    """A threshold that parts two values, even if they are neighbouring floats or infinite."""
+    middle = low / 2 + high / 2
+    return middle if (low <= middle) & (middle < high) else low

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.engine.tree_buffer import Stock
+from arboleda.engine.tree_buffer import TreeBuffer
 from arboleda.estimators.common.base import Regressor
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.learners import OfLearners, seeded_clone
@@ -256,5 +256,5 @@ class _ClassWeightedLearner(TreeLearner):
 
     factors: Floats
 
-    def add_to(self, stock: Stock, weights: Floats, *arguments: Any, **options: Any) -> None:
-        super().add_to(stock, weights * self.factors, *arguments, **options)
+    def add_to(self, buffer: TreeBuffer, weights: Floats, *arguments: Any, **options: Any) -> None:
+        super().add_to(buffer, weights * self.factors, *arguments, **options)

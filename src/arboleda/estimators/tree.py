@@ -43,8 +43,8 @@ class Tree(TreeLimits, Estimator):
             learner = TreeLearner(problem, settings, seeded=is_seeded, grows_many=False)
             # The seed goes to the engine as it is, as in an ensemble, so a member's clone regrows it.
             seeds = np.array([self._seed() if is_seeded else 0], np.int64)
-            learner.add_to(stock := learner.new_stock(1), problem.weights, seeds)
-            draft.ensemble_ = learner.average(stock.copy())
+            learner.add_to(buffer := learner.new_buffer(1), problem.weights, seeds)
+            draft.ensemble_ = learner.average(buffer.copy())
         return self
 
     @by_partition

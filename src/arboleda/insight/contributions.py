@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arboleda.engine.explain.shapley import shapley_values
-from arboleda.engine.nodes import leaf_values
+from arboleda.engine.leaves import leaf_values
 from arboleda.engine.predict.router import dense
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, as_text, bar_chart

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arboleda.engine.boosting.leaf_steps import likeliest_classes, reweigh, weigh_misses
+from arboleda.engine.boosting.reweighting import likeliest_classes, reweigh, weigh_misses
 from arboleda.engine.predict.weighted_median import weighted_median
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.runtime.random_numbers import alias_table, draw_with_replacement
@@ -212,22 +212,22 @@ def boost_trees(
 ) -> tuple[Ensemble, Floats]:
     """The ensemble, whose tree weights are the votes, and each round's error."""
     problem = rule.problem
-    stock, leaves = learner.new_stock(len(seeds)), np.zeros((1, problem.n_rows), np.int32)
+    buffer, leaves = learner.new_buffer(len(seeds)), np.zeros((1, problem.n_rows), np.int32)
 
     def predict(tree: int, X: Any) -> NDArray[Any]:
-        return learner.average(stock[tree : tree + 1]).predict(X)
+        return learner.average(buffer[tree : tree + 1]).predict(X)
 
     def fit(weights: Floats, seed: Longs) -> tuple[int, NDArray[Any]]:
-        tree = stock.n_trees
+        tree = buffer.n_trees
         if not problem.n_classes:
-            learner.add_to(stock, weights, seed)
+            learner.add_to(buffer, weights, seed)
             return tree, predict(tree, problem.X)
-        learner.add_to(stock, weights, seed, leaves=leaves)
-        return tree, likeliest_classes(stock.room, tree, problem.n_classes, leaves[0])
+        learner.add_to(buffer, weights, seed, leaves=leaves)
+        return tree, likeliest_classes(buffer.storage, tree, problem.n_classes, leaves[0])
 
     rounds = boost(fit, predict, rule, seeds, stopping, progress)
-    stock.n_trees = len(rounds.learners)
-    trees, votes = stock.copy(), np.array(rounds.votes)
+    buffer.n_trees = len(rounds.learners)
+    trees, votes = buffer.copy(), np.array(rounds.votes)
     ensemble = Ensemble(
         trees, votes, "vote" if problem.n_classes else "median", problem.X.shape[1], problem.n_classes
     )

@@ -8,7 +8,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.nodes import impurity_decreases, leaf_values, with_leaf_values
+from arboleda.engine.leaves import leaf_values, with_leaf_values
+from arboleda.engine.nodes import impurity_decreases
 from arboleda.engine.predict.predictor import Predictor
 from arboleda.engine.predict.weighted_median import weighted_median
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints

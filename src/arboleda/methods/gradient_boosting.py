@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arboleda.engine.boosting.leaf_steps import add_steps, take_newton_steps
+from arboleda.engine.boosting.steps import add_steps, take_newton_steps
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.runtime.threads import map_in_order, spans
-from arboleda.engine.tree_buffer import Stock, join
+from arboleda.engine.tree_buffer import TreeBuffer, join
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.losses import Evaluation, Loss, TiedGradients, make_loss
@@ -75,7 +75,7 @@ class Booster:
         self._ties = None if loss.corner is None else TiedGradients(loss.corner, problem.n_rows)
         self._least_hessian = _LEAST_HESSIAN * problem.weights.mean()
         self._longest_step = min(max(1e6 * float(np.abs(self._y).max()), _HUGE), 1e303)
-        self._stock = self._learner.new_stock(0)
+        self._buffer = self._learner.new_buffer(0)
         self.history = History()
 
     def run(
@@ -88,7 +88,7 @@ class Booster:
         loss, y, all_weights, history = self._loss, self._y, self._problem.weights, self.history
         validation_scores = np.zeros(0) if stopping is None else self._starting_scores(stopping.validation.X)
         n_columns = len(self._baseline)
-        stock = self._stock = self._learner.new_stock(len(seeds) * n_columns)
+        buffer = self._buffer = self._learner.new_buffer(len(seeds) * n_columns)
         evaluation, all_weight = loss.evaluate(y, self._scores), all_weights.sum()
         for index, seed in enumerate(seeds):
             if loss.adapt(y, self._scores, all_weights):
@@ -106,14 +106,14 @@ class Booster:
             should_stop = after_round is not None and bool(after_round(index))
             if stopping is not None:
                 rows = stopping.validation
-                validation_scores += self._sum_of(stock[-n_columns:]).scores(rows.X).T
+                validation_scores += self._sum_of(buffer[-n_columns:]).scores(rows.X).T
                 should_stop |= stopping.should_stop(
                     _mean(loss.evaluate(rows.targets[0], validation_scores).losses, rows.weights)
                 )
             if should_stop:
                 break
         if stopping is not None:
-            stock.n_trees = min(stock.n_trees, stopping.rounds_to_keep * n_columns)
+            buffer.n_trees = min(buffer.n_trees, stopping.rounds_to_keep * n_columns)
             for by_round in (history.training, history.out_of_bag):
                 del by_round[stopping.rounds_to_keep :]
         return self.ensemble()
@@ -122,9 +122,9 @@ class Booster:
         """All the rounds so far, after any earlier ones."""
         earlier = [] if self._earlier is None else [self._earlier]
         weights = np.concatenate(
-            [*(model.tree_weights for model in earlier), np.full(self._stock.n_trees, self._learning_rate)]
+            [*(model.tree_weights for model in earlier), np.full(self._buffer.n_trees, self._learning_rate)]
         )
-        trees = join([earlier[0].trees, self._stock[:]], len(weights)) if earlier else self._stock.copy()
+        trees = join([earlier[0].trees, self._buffer[:]], len(weights)) if earlier else self._buffer.copy()
         return replace(self._sum_of(trees), tree_weights=weights, baseline=self._baseline)
 
     def _sum_of(self, trees: Trees) -> Ensemble:
@@ -154,32 +154,32 @@ class Booster:
     def _grow_round(self, evaluation: Evaluation, weights: Floats, seed: int) -> None:
         n_columns, learner = len(self._baseline), self._learner
 
-        def grow(columns: range) -> Stock:
-            stock = learner.new_stock(len(columns)) if columns.start else self._stock
+        def grow(columns: range) -> TreeBuffer:
+            buffer = learner.new_buffer(len(columns)) if columns.start else self._buffer
             for few in spans(len(columns), _SCORES_AT_ONCE // len(weights)):
-                self._grow_columns(stock, columns[few.start : few.stop], evaluation, weights, seed)
-            return stock
+                self._grow_columns(buffer, columns[few.start : few.stop], evaluation, weights, seed)
+            return buffer
 
         n_threads = self._n_threads if self._scores.size * learner.table.n_columns > _CELLS_FOR_THREADS else 1
         _, *others = map_in_order(grow, spans(n_columns, n_columns, n_threads), n_threads)
-        for stock in others:
-            self._stock.add(stock[:])
+        for buffer in others:
+            self._buffer.add(buffer[:])
 
     def _grow_columns(
-        self, stock: Stock, columns: range, evaluation: Evaluation, weights: Floats, seed: int
+        self, buffer: TreeBuffer, columns: range, evaluation: Evaluation, weights: Floats, seed: int
     ) -> None:
         negative_gradients, hessians = evaluation.derivatives(columns)
         if self._ties is not None:
             self._ties.fill(negative_gradients[0], self._y, self._scores[0])
         seeds = np.arange(columns.start, columns.stop, dtype=np.int64) * 2**31 + seed
-        first_tree, leaves = stock.n_trees, np.empty(negative_gradients.shape, np.int32)
-        self._learner.add_to(stock, weights, seeds, negative_gradients[:, None], leaves)
+        first_tree, leaves = buffer.n_trees, np.empty(negative_gradients.shape, np.int32)
+        self._learner.add_to(buffer, weights, seeds, negative_gradients, leaves)
         if weights is not self._problem.weights:
-            leaves[:] = self._learner.average(stock[first_tree:]).leaves(self._problem.X).T
+            leaves[:] = self._learner.average(buffer[first_tree:]).leaves(self._problem.X).T
         for i, column in enumerate(columns):
             own_hessians = None if hessians is None else hessians[i]
             self._take_step(
-                stock.room, first_tree + i, leaves[i], own_hessians, weights, self._scores[column]
+                buffer.storage, first_tree + i, leaves[i], own_hessians, weights, self._scores[column]
             )
         if self._ties is not None:
             self._ties.balance(negative_gradients[0], leaves[0], weights)

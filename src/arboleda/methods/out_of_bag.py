@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arboleda.engine.boosting.leaf_steps import likeliest_classes
+from arboleda.engine.boosting.reweighting import likeliest_classes
 from arboleda.engine.explain.out_of_bag import add_errors, confirmed_decreases
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.threads import map_in_order, spans

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.explain.out_of_bag import sample_leaves
+from arboleda.engine.explain.leaf_samples import sample_leaves
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.methods.bagging import Bag

@@ -10,27 +10,17 @@ from numpy.typing import ArrayLike
 
 from arboleda.engine.data.presort import rank_table
 from arboleda.engine.data.ranks import RankedTable
-from arboleda.engine.exact import rules
+from arboleda.engine.exact.criteria.table import CRITERIA, Definition, criterion_names
 from arboleda.engine.exact.grower import Grower
 from arboleda.engine.exact.pruning import prune
+from arboleda.engine.exact.rules import UNLIMITED, Rules
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.engine.runtime.threads import map_in_background
-from arboleda.engine.tree_buffer import Stock
+from arboleda.engine.tree_buffer import TreeBuffer
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.problem import Problem, new_seeds
-
-CRITERIA = {
-    "gini": rules.SQUARES,
-    "entropy": rules.LOGS,
-    "log_loss": rules.LOGS,
-    "error": rules.ERRORS,
-    "squared_error": rules.SQUARES,
-    "poisson": rules.LOGS,
-    "absolute_error": rules.DISTANCES,
-}
-CLASS_CRITERIA = ("gini", "entropy", "log_loss", "error")
 
 _SHALLOW = 8
 _STEPS_FOR_BACKGROUND = 1 << 25
@@ -80,41 +70,43 @@ class TreeLearner:
         table: RankedTable | None = None,
         grows_many: bool = True,
     ) -> None:
-        self.settings, self.n_classes, self.targets = settings, problem.n_classes, problem.targets
+        self.settings, self.n_classes = settings, problem.n_classes
         may_borrow, is_deep = settings.splitter == "best", _limit(settings.max_depth) > _SHALLOW
         self.table = table or rank_table(problem.X, problem.categorical, n_threads, may_borrow, is_deep)
-        self._grower = Grower(self.table, _rules(problem, settings, n_features, seeded), grows_many)
-        self._idle: list[Stock] = []
+        self._grower = Grower(
+            self.table, problem.targets, _rules(problem, settings, n_features, seeded), grows_many
+        )
+        self._idle: list[TreeBuffer] = []
         self.cancel = self._grower.cancel
         n_steps = self.table.n_rows * self.table.n_columns * min(settings.max_depth or 64, 64)
         self.is_slow = COMPILED and n_steps > _STEPS_FOR_BACKGROUND
 
-    def new_stock(self, most_trees: int) -> Stock:
-        return Stock(self._grower.width, most_trees)
+    def new_buffer(self, most_trees: int) -> TreeBuffer:
+        return TreeBuffer(self._grower.width, most_trees)
 
     def fit(self, weights: Floats, seeds: Longs, features: Ints | None = None) -> Trees:
         """Grow and prune a tree for each seed; the arguments are those of `Grower.grow`."""
         # Memory that is already mapped is much faster to write.
         try:
-            stock = self._idle.pop()
+            buffer = self._idle.pop()
         except IndexError:
-            stock = self.new_stock(len(seeds))
-        stock = stock if len(stock.room) >= len(seeds) else self.new_stock(len(seeds))
-        self._add(stock, weights, self.targets, seeds, features, None)
-        trees, stock.n_trees = stock.copy(), 0
-        self._idle.append(stock)
+            buffer = self.new_buffer(len(seeds))
+        buffer = buffer if len(buffer.storage) >= len(seeds) else self.new_buffer(len(seeds))
+        self._add(buffer, weights, seeds, features, None, None)
+        trees, buffer.n_trees = buffer.copy(), 0
+        self._idle.append(buffer)
         return trees
 
     def add_to(
         self,
-        stock: Stock,
+        buffer: TreeBuffer,
         weights: Floats,
         seeds: Longs,
-        targets: Floats | None = None,
+        gradients: Floats | None = None,
         leaves: Ints | None = None,
     ) -> None:
         """Like `fit`, with no copy, and in such a way that the main thread can still hear Ctrl-C."""
-        arguments = stock, weights, self.targets if targets is None else targets, seeds, None, leaves
+        arguments = buffer, weights, seeds, None, gradients, leaves
         if self.is_slow:
             [_] = map_in_background(lambda _: self._add(*arguments), [None], 1, self.cancel)
         else:
@@ -122,21 +114,21 @@ class TreeLearner:
 
     def _add(
         self,
-        stock: Stock,
+        buffer: TreeBuffer,
         weights: Floats,
-        targets: Floats,
         seeds: Longs,
         features: Ints | None,
+        gradients: Floats | None,
         leaves: Ints | None,
     ) -> None:
-        first = stock.n_trees
-        self._grower.grow(stock, weights, targets, seeds, features, leaves)
+        first = buffer.n_trees
+        self._grower.grow(buffer, weights, seeds, features, gradients, leaves)
         if self.settings.ccp_alpha > 0:
-            full, stock.n_trees = stock[first:], first
+            full, buffer.n_trees = buffer[first:], first
             pruned, heirs = prune(full, float(self.settings.ccp_alpha))
             if leaves is not None:
                 leaves[:] = heirs.take(leaves + full.node_starts[:-1, None], mode="clip")
-            stock.add(pruned)
+            buffer.add(pruned)
 
     def average(self, trees: Trees) -> Ensemble:
         return Ensemble(trees, np.ones(len(trees)), "mean", self.table.n_columns, self.n_classes)
@@ -146,8 +138,8 @@ def grow_tree(
     problem: Problem, settings: TreeSettings, seed: int | None = None, n_threads: int = 1
 ) -> Ensemble:
     learner = TreeLearner(problem, settings, n_threads=n_threads, seeded=seed is not None, grows_many=False)
-    learner.add_to(stock := learner.new_stock(1), problem.weights, new_seeds(seed, 1))
-    return learner.average(stock.copy())
+    learner.add_to(buffer := learner.new_buffer(1), problem.weights, new_seeds(seed, 1))
+    return learner.average(buffer.copy())
 
 
 def fit_tree(
@@ -163,21 +155,17 @@ def fit_tree(
     return grow_tree(Problem.of(as_matrix(X), y, classify, sample_weight), TreeSettings(**settings), seed)
 
 
-def _rules(problem: Problem, settings: TreeSettings, n_given: int | None, seeded: bool) -> rules.Rules:
+def _rules(problem: Problem, settings: TreeSettings, n_given: int | None, seeded: bool) -> Rules:
     n_features = n_given or problem.X.shape[1]
     n_rows, n_outputs = int(np.count_nonzero(problem.weights)), len(problem.targets)
-    name = settings.criterion or ("gini" if problem.n_class_outputs else "squared_error")
-    _check_criterion(name, problem)
-    criterion, to_try = CRITERIA[name], settings.features_to_try(n_features)
-    # Poisson deviance is reported halved, and entropy in bits, as scikit-learn does.
-    unit = math.log(2) if criterion == rules.LOGS and problem.n_class_outputs else 1.0
+    criterion, to_try = _criterion(settings.criterion, problem), settings.features_to_try(n_features)
     min_leaf = _row_count(settings.min_samples_leaf, n_rows)
-    return rules.Rules(
-        criterion=criterion,
+    return Rules(
+        criterion=criterion.for_kernels(),
+        fallback=(CRITERIA[criterion.fallback] if criterion.fallback else criterion).for_kernels(),
         n_classes=problem.n_classes,
         n_outputs=n_outputs,
-        impurity_scale=1 / (unit * (problem.n_class_outputs or n_outputs)),
-        needs_positive_sums=name == "poisson",
+        impurity_scale=1 / (criterion.impurity_unit * (problem.n_class_outputs or n_outputs)),
         max_depth=_limit(settings.max_depth),
         max_leaves=_limit(settings.max_leaf_nodes),
         min_rows_to_split=max(_row_count(settings.min_samples_split, n_rows), 2 * min_leaf),
@@ -193,23 +181,24 @@ def _rules(problem: Problem, settings: TreeSettings, n_given: int | None, seeded
 
 
 def _limit(value: int | None) -> int:
-    return rules.UNLIMITED if value is None else min(max(int(value), 1), rules.UNLIMITED)
+    return UNLIMITED if value is None else min(max(int(value), 1), UNLIMITED)
 
 
 def _row_count(value: int | float, n_rows: int) -> int:
     return _limit(value if isinstance(value, int | np.integer) else math.ceil(value * n_rows))
 
 
-def _check_criterion(name: str, problem: Problem) -> None:
-    allowed = [known for known in CRITERIA if (known in CLASS_CRITERIA) == bool(problem.n_class_outputs)]
+def _criterion(name: str | None, problem: Problem) -> Definition:
+    allowed = criterion_names(for_classes=problem.n_class_outputs > 0)
+    name = name or allowed[0]
     if name not in allowed:
         raise ValueError(f"The criterion must be one of {', '.join(allowed)}, not {name!r}.")
-    if name == "error" and problem.n_class_outputs > 1:
-        raise ValueError('criterion="error" is not supported with multiple outputs.')
-    if name == "poisson" and problem.targets.min() < 0:
-        raise ValueError("Some value(s) of y are negative, which Poisson regression does not allow.")
-    if name == "poisson" and problem.targets.sum() <= 0:
-        raise ValueError("Sum of y is not positive, which Poisson regression needs.")
+    criterion = CRITERIA[name]
+    if len(problem.targets) > 1 and not criterion.takes_several_outputs:
+        raise ValueError(f'criterion="{name}" is not supported with multiple outputs.')
+    if criterion.check_targets is not None:
+        criterion.check_targets(problem.targets)
+    return criterion
 
 
 def _directions(constraints: Sequence[int] | None, problem: Problem) -> Longs:

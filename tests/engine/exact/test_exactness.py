@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from arboleda.engine.exact import grower
+from arboleda.engine.exact.split import screen
 from arboleda.engine.nodes import depths_and_preorder
 from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.methods import fit_forest, fit_tree
@@ -77,12 +77,12 @@ def test_sparse_columns_are_exact(target, weights):
 @pytest.fixture
 def fit_screened(monkeypatch):
     """Grows one tree as a forest does, and checks that the screen had bins to work with."""
-    grids, lay_grid = [], grower.lay_grid
-    monkeypatch.setattr(grower, "lay_grid", lambda *given: grids.append(lay_grid(*given)) or grids[-1])
+    made, make_bins = [], screen.make_bins
+    monkeypatch.setattr(screen, "make_bins", lambda *given: made.append(make_bins(*given)) or made[-1])
 
     def fit(X, y, w, **settings):
         forest = fit_forest(X, y, sample_weight=w, n_estimators=1, bootstrap=False, seed=0, **settings)
-        assert grids.pop().n_buckets > 0
+        assert made.pop().n_bins > 0
         # A forest's weights have a mean of 1.
         return forest.trees, w / w[w > 0].mean()
 
@@ -141,7 +141,7 @@ def best_stump_by_sorting(x, y):
 
 @pytest.mark.parametrize("kind", ["smooth", "crowded", "skewed", "sorted"])
 @pytest.mark.parametrize("classify", [False, True])
-def test_buckets_hide_no_cut_in_noise(kind, classify):
+def test_bins_hide_no_cut_in_noise(kind, classify):
     rng = np.random.default_rng(0)
     for n in rng.integers(100, 20_000, 40 if COMPILED else 3):
         x, y = COLUMNS[kind](rng, n), rng.standard_t(3, size=n)
@@ -149,7 +149,7 @@ def test_buckets_hide_no_cut_in_noise(kind, classify):
         assert fit_tree(x[:, None], y, max_depth=1).trees.n_rows[1] == best_stump_by_sorting(x, y)
 
 
-def test_alternating_labels_open_every_bucket_and_still_find_the_lowest_best_cut():
+def test_alternating_labels_open_every_bin_and_still_find_the_lowest_best_cut():
     x = np.arange(20_000.0)
     assert fit_tree(x[:, None], x % 2, max_depth=1).trees.nodes["threshold"][0] == 0.5
 

@@ -40,18 +40,18 @@ def test_twigs_are_the_subtrees_that_single_nodes_would_make(target, splitter, m
         )
 
     with_twigs = fit()
-    monkeypatch.setattr("arboleda.engine.exact.scratch.suits_twigs", lambda *_: False)
+    monkeypatch.setattr("arboleda.engine.exact.twigs.suits_twigs", lambda *_: False)
     assert_same_trees(with_twigs, fit())
 
 
 @pytest.mark.parametrize("depth", [1, 2])
 @pytest.mark.parametrize("target", ["two classes", "five classes"])
-def test_sheets_that_are_updated_round_after_round_hide_no_split(target, depth, monkeypatch):
+def test_histograms_that_are_updated_round_after_round_hide_no_split(target, depth, monkeypatch):
     def fit():
         return fit_adaboost(X, TARGETS[target], n_estimators=150 if COMPILED else 6, max_depth=depth, seed=0)
 
     screened = fit()
-    monkeypatch.setattr("arboleda.engine.exact.grower._GRID_ROWS", len(X) + 1)
+    monkeypatch.setattr("arboleda.engine.exact.split.screen._FEWEST_ROWS", len(X) + 1)
     assert_same_trees(screened, fit())
 
 

@@ -46,32 +46,33 @@ def rank_table(
         firsts = np.arange(n_columns, dtype=np.int64) * column_step
         lengths = np.full(n_columns, n_rows, np.int64)
     borrows = may_borrow and len(cells) > _CELLS_TO_BORROW and categorical is None and not is_sparse
-    shelf = _Shelf(n_columns, len(cells), None if borrows else cells.dtype)
+    buffer = _RankBuffer(n_columns, len(cells), None if borrows else cells.dtype)
 
     def rank(columns: range) -> None:
         run = slice(columns.start, columns.stop)
-        shelf.add(run, rank_columns(cells, step, firsts[run], lengths[run]))
+        buffer.add(run, rank_columns(cells, step, firsts[run], lengths[run]))
 
     n_threads = n_threads if len(cells) > _CELLS_AT_ONCE else 1
     for_each(rank, spans(n_columns, _CELLS_AT_ONCE * n_columns // len(cells), n_threads), n_threads)
-    by_column, values = shelf.layout(), cells if borrows else shelf.values[: shelf.n_values]
+    by_column, values = buffer.layout(), cells if borrows else buffer.values[: buffer.n_values]
     is_tall = may_copy and not is_sparse and n_rows > _CELLS_AT_ONCE
     is_copied = is_tall and _BYTES_IN_CACHE < len(by_column.bytes) < _BYTES_TO_COPY
     n_levels = np.zeros(n_columns, np.int64)
     for column in np.flatnonzero(categorical) if categorical is not None else ():
-        n_levels[column] = values[shelf.value_starts[column] :][: shelf.n_distinct[column]].max(initial=0) + 1
+        n_levels[column] = (
+            values[buffer.value_starts[column] :][: buffer.n_distinct[column]].max(initial=0) + 1
+        )
     return RankedTable(
         n_rows=n_rows,
         n_columns=n_columns,
-        n_distinct=shelf.n_distinct,
-        rank_sizes=by_column.steps,
+        n_distinct=buffer.n_distinct,
         by_column=by_column,
         by_row=lay_by_row(by_column, n_rows, n_threads) if is_copied else by_column,
-        has_missing=shelf.has_missing,
+        has_missing=buffer.has_missing,
         is_single=is_single,
         singles=values if is_single else np.zeros(0, np.float32),
         doubles=np.zeros(0) if is_single else values,
-        value_starts=firsts if borrows else shelf.value_starts,
+        value_starts=firsts if borrows else buffer.value_starts,
         row_step=step if borrows else 0,
         n_levels=n_levels,
         is_sparse=is_sparse,
@@ -82,7 +83,7 @@ def rank_table(
     )
 
 
-class _Shelf:
+class _RankBuffer:
     """Takes columns in the order that threads finish them. The room that they leave is never touched."""
 
     def __init__(self, n_columns: int, n_cells: int, value_type: np.dtype[Any] | None) -> None:

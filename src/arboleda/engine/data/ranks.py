@@ -26,9 +26,8 @@ class RankedTable:
     n_rows: int
     n_columns: int
     n_distinct: Longs
-    rank_sizes: Longs
-    """By column: how many bytes a rank takes."""
     by_column: RankLayout
+    """Its steps are the bytes that each column's ranks take."""
     by_row: RankLayout
     """For nodes with a small share of the rows. The same as `by_column`, unless that outgrows the cache."""
     has_missing: bool
@@ -53,7 +52,7 @@ class RankedTable:
 @inlined
 def rank_of(table: RankedTable, layout: RankLayout, column: int, item: int) -> int:
     return read_bytes(
-        layout.bytes, layout.starts[column] + item * layout.steps[column], table.rank_sizes[column]
+        layout.bytes, layout.starts[column] + item * layout.steps[column], table.by_column.steps[column]
     )
 
 
@@ -61,7 +60,7 @@ def rank_of(table: RankedTable, layout: RankLayout, column: int, item: int) -> i
 def ranks_of(table: RankedTable, layout: RankLayout, column: int, rows: Ints) -> Lanes:
     """Of the first vector of rows."""
     return gather_bytes(
-        layout.bytes[layout.starts[column] :], layout.steps[column], table.rank_sizes[column], rows
+        layout.bytes[layout.starts[column] :], layout.steps[column], table.by_column.steps[column], rows
     )
 
 

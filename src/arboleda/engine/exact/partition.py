@@ -1,11 +1,14 @@
-"""Carry out the best split: note the keys beside its cut, and move the rows to the two children."""
+"""Carry out a split: move a node's rows to its two children."""
 
 from arboleda.engine.data.ranks import MISSING
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.rows import TreeRows, first_place
 from arboleda.engine.exact.rules import TIE, UNLIMITED
-from arboleda.engine.exact.workspace import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Workspace
+from arboleda.engine.exact.split.candidate import MISSING_RIGHT, Split
 from arboleda.engine.runtime.compiler import inlined, routine
 from arboleda.engine.runtime.lanes import (
     WIDTH,
+    Lanes,
     append_exactly,
     count,
     largest,
@@ -21,35 +24,32 @@ from arboleda.engine.runtime.lanes import (
 
 
 @inlined
-def partition(work: Workspace) -> tuple[int, int, int]:
-    """Returns how many rows went left, and the neighbours of the cut.
-
-    Each side keeps its rows in ascending order:
-
-    rows   3 4 6 8 9        keys  7 2 9 1 2, cut at 2
-    become 4 8 9|3 6        in the same places of the other half
-    """
-    node, tree, best, keys, n = work.node, work.tree, work.best, work.keys.kept, work.node.n
-    cut, missing_key = best.cut, UNLIMITED if best.missing == MISSING_RIGHT else MISSING
-    n_left, below, above = 0, splat(0), splat(UNLIMITED)
+def survey_cut(node: Node, split: Split) -> tuple[int, int, int]:
+    """How many rows go left, and the keys just below and above the cut."""
+    n, cut, n_left, below, above = node.n, split.cut, 0, splat(0), splat(UNLIMITED)
     for i in range(0, n, WIDTH):
-        key, is_row = load(keys, i), numbered(i) < n
-        key = where(key == MISSING, missing_key, key)
+        key, is_row = _keys_at(split, i), numbered(i) < n
         goes_left = is_row & (key <= cut)
         n_left += count(goes_left)
         below = where(goes_left, maximum(below, key), below)
         above = where(is_row ^ goes_left, minimum(above, key), above)
-    key_below, key_above = largest(below), smallest(above)
-    if work.table.row_step != 0:
-        key_below, key_above = _row_with(work, key_below), _row_with(work, key_above)
+    return n_left, largest(below), smallest(above)
 
-    rows, weights, targets, left_weight = node.rows, work.whole.weights, node.targets, splat(0.0)
+
+@inlined
+def partition(node: Node, split: Split, n_left: int, tree: TreeRows) -> float:
+    """Returns the weight that went left. Each side keeps its rows in ascending order:
+
+    rows   3 4 6 8 9        keys  7 2 9 1 2, cut at 2
+    become 4 8 9|3 6        in the same places of the other half
+    """
+    n, cut, rows, weights, targets = node.n, split.cut, node.rows, node.weights, node.targets
     new_rows, new_weights, new_targets = tree.rows, tree.weights, tree.targets
-    left = (~node.depth & 1) * tree.capacity + node.start
+    left, left_weight = first_place(tree, node.depth + 1, node.start), splat(0.0)
     right = left + n_left
     for i in range(0, n, WIDTH):
-        key, is_row = load(keys, i), numbered(i) < n
-        goes_left = is_row & (where(key == MISSING, missing_key, key) <= cut)
+        is_row = numbered(i) < n
+        goes_left = is_row & (_keys_at(split, i) <= cut)
         goes_right = is_row ^ goes_left
         row, weight, target = load(rows, i), load(weights, i), load(targets, i)
         append_exactly(new_rows, left, row, goes_left)
@@ -60,21 +60,25 @@ def partition(work: Workspace) -> tuple[int, int, int]:
         append_exactly(new_targets, right, target, goes_right)
         left, right = left + count(goes_left), right + count(goes_right)
         left_weight = where(goes_left, left_weight + weight, left_weight)
-    if best.missing == NONE_MISSING:
-        best.missing = heavier_side(total(left_weight), node.weight)
-    return n_left, key_below, key_above
+    return total(left_weight)
 
 
 @inlined
-def heavier_side(left_weight: float, weight: float) -> int:
-    """Where a split that saw no missing value sends one."""
-    return MISSING_LEFT if 2 * left_weight > weight * (1 + TIE) else MISSING_RIGHT
+def _keys_at(split: Split, i: int) -> Lanes:
+    keys = load(split.keys, i)
+    return where(keys == MISSING, UNLIMITED if split.missing == MISSING_RIGHT else MISSING, keys)
+
+
+@inlined
+def is_left_heavier(left_weight: float, weight: float) -> bool:
+    """A split that saw no missing value sends one to its heavier side."""
+    return 2 * left_weight > weight * (1 + TIE)
 
 
 @routine
-def _row_with(work: Workspace, key: int) -> int:
-    """A row of the node that has this key, or UNLIMITED."""
-    keys, rows, n, found = work.keys.kept, work.node.rows, work.node.n, splat(UNLIMITED)
+def row_with_key(node: Node, split: Split, key: int) -> int:
+    """UNLIMITED if there is none."""
+    keys, rows, n, found = split.keys, node.rows, node.n, splat(UNLIMITED)
     for i in range(0, n, WIDTH):
         found = where((load(keys, i) == key) & (numbered(i) < n), load(rows, i), found)
     return smallest(found)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.exact.rules import TIE
-from arboleda.engine.nodes import node_values, tree_of_nodes, with_leaf_values
+from arboleda.engine.leaves import with_leaf_values
+from arboleda.engine.nodes import node_values
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.compiler import kernel
 from arboleda.engine.trees import LEAF, PARTS, PackedTrees, Trees
@@ -21,7 +22,7 @@ def prune(trees: Trees, alpha: float) -> tuple[Trees, Ints]:
 
     A node that was cut away gets the number of the leaf that took its place.
     """
-    n_nodes, tree_of_node = len(trees.nodes), tree_of_nodes(trees)
+    n_nodes, tree_of_node = len(trees.nodes), trees.tree_of_node
     is_leaf, heir = trees.is_leaf, np.arange(n_nodes)
     _collapse(trees.packed, _risks(trees), alpha, is_leaf, heir)
     is_kept = heir == np.arange(n_nodes)
@@ -68,7 +69,7 @@ def pruning_path(tree: Trees) -> tuple[Floats, Floats]:
 
 
 def _risks(trees: Trees) -> Floats:
-    return trees.impurity * (trees.weight / trees.weight[trees.node_starts[tree_of_nodes(trees)]])
+    return trees.impurity * (trees.weight / trees.weight[trees.node_starts[trees.tree_of_node]])
 
 
 @kernel

@@ -1,16 +1,18 @@
-"""Gather the rows that a tree grows on, in units that keep their squares and products in range."""
+"""The rows that a tree grows on, in units that keep their squares and products in range."""
 
 import math
 
 import numpy as np
 
-from arboleda.engine.exact.workspace import Workspace
-from arboleda.engine.runtime.arrays import Floats
-from arboleda.engine.runtime.compiler import inlined
+from arboleda.engine.exact.node import Node
+from arboleda.engine.runtime.allocation import allocate, zeros
+from arboleda.engine.runtime.arrays import Floats, Ints
+from arboleda.engine.runtime.compiler import inlined, struct
 from arboleda.engine.runtime.lanes import (
     WIDTH,
     append,
     count,
+    gather,
     largest,
     load,
     magnitude,
@@ -30,10 +32,65 @@ _ORDINARY = 2.0**40
 """Sizes within this factor of 1 need no other unit."""
 
 
+@struct
+class TreeRows:
+    n_table_rows: int
+    n_outputs: int
+    all_targets: Floats
+    """As given: output o of row r is item o * n_table_rows + r."""
+    target_ranks: Ints
+    """Laid out alike. Only for a criterion that is not additive."""
+    weight_unit: float
+    target_unit: float
+    heaviest: float
+    capacity: int
+    rows: Ints
+    weights: Floats
+    targets: Floats
+    """Each has two halves of `capacity` places. A node's children take its places in the other half."""
+
+
+def new_tree_rows(n_table_rows: int, n_outputs: int, room: int) -> TreeRows:
+    # Idle lanes follow rows and class codes as indices, so those start as zeros.
+    return allocate(
+        TreeRows,
+        n_table_rows=n_table_rows,
+        n_outputs=n_outputs,
+        capacity=room,
+        rows=zeros(2 * room, np.int32),
+        weights=2 * room,
+        targets=zeros(2 * room),
+    )
+
+
 @inlined
-def collect_rows(work: Workspace, row_weights: Floats) -> int:
+def first_place(tree: TreeRows, depth: int, start: int) -> int:
+    return (depth & 1) * tree.capacity + start
+
+
+@inlined
+def locate(node: Node, tree: TreeRows, depth: int, start: int, n: int) -> None:
+    """Make the node stand for these places."""
+    first = first_place(tree, depth, start)
+    node.depth, node.start, node.n = depth, start, n
+    node.rows, node.weights, node.targets = tree.rows[first:], tree.weights[first:], tree.targets[first:]
+
+
+@inlined
+def targets_of(node: Node, tree: TreeRows, output: int) -> Floats:
+    """The first output travels with the rows; others are looked up."""
+    if output == 0:
+        return node.targets
+    column, per_unit = tree.all_targets[output * tree.n_table_rows :], 1 / tree.target_unit
+    for i in range(0, node.n, WIDTH):
+        store(node.other_targets, i, gather(column, load(node.rows, i)) * per_unit)
+    return node.other_targets
+
+
+@inlined
+def collect_rows(tree: TreeRows, row_weights: Floats) -> int:
     """Take the rows that have weight, and return how many there are."""
-    tree, n_rows, all_targets = work.tree, work.table.n_rows, work.tree.all_targets
+    n_rows, all_targets = tree.n_table_rows, tree.all_targets
     rows, weights, targets = tree.rows, tree.weights, tree.targets
     n, n_in_vectors, heavy, light, far = 0, n_rows & -WIDTH, splat(0.0), splat(np.inf), splat(0.0)
     for row in range(0, n_in_vectors, WIDTH):
@@ -53,12 +110,9 @@ def collect_rows(work: Workspace, row_weights: Floats) -> int:
             lightest = min(lightest, weights[n])
             furthest = max(furthest, abs(targets[n]))
             n += 1
-    for output in range(1, work.rules.n_outputs):
+    for output in range(1, tree.n_outputs):
         for i in range(n):
             furthest = max(furthest, abs(all_targets[output * n_rows + rows[i]]))
-
-    for i in range(0, n if work.rules.min_leaf_rows > 1 else 0, WIDTH):
-        store(work.whole.counts, i, splat(1.0))
 
     tree.weight_unit, tree.target_unit = _unit_for(heaviest), _unit_for(furthest)
     tree.heaviest = heaviest / tree.weight_unit

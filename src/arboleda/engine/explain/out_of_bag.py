@@ -1,12 +1,11 @@
-"""What can be learned about trees from the leaves that the training rows fall into."""
+"""What the rows that a tree left out say about it, given their leaves."""
 
 import numpy as np
 
+from arboleda.engine.leaves import add_leaf
 from arboleda.engine.nodes import node_values
-from arboleda.engine.predict.router import add_vector
-from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.compiler import kernel
-from arboleda.engine.runtime.random_numbers import random_fraction
 from arboleda.engine.trees import PackedTrees, Trees
 
 
@@ -70,51 +69,11 @@ def add_errors(
         for tree in range(trees.n_trees):
             if in_bag[tree, row]:
                 continue
-            stored, square = trees.threshold[trees.node_starts[tree] + leaves[row, tree]], 0.0
+            square = 0.0
             for column in range(trees.width):
                 error[column] = -targets[row, column]
-            if trees.width == 1:
-                error[0] += stored
-            else:
-                add_vector(trees, tree, int(stored), 1.0, 0, error)
+            add_leaf(trees, tree, trees.node_starts[tree] + leaves[row, tree], 1.0, 0, error)
             for column in range(trees.width):
                 sums[row, column] += error[column]
                 square += error[column] * error[column]
             squares[row, tree] = square
-
-
-def sample_leaves(
-    leaves: Ints, draws: Floats, weights: Floats, n_nodes: int, most: int, seed: int
-) -> tuple[Longs, Ints]:
-    """How many rows each node keeps, and those rows, node after node.
-
-    A leaf keeps a row for each of its `draws`, up to `most`. They are taken at even steps through its
-    `weights`, so if it keeps them all and weights are draws, each row comes as often as it was drawn.
-    """
-    sizes = np.minimum(np.bincount(leaves, draws, n_nodes), most).astype(np.int64)
-    ends, totals = sizes.cumsum(), np.bincount(leaves, weights, n_nodes)
-    kept, drawn = np.zeros(ends[-1], np.int32), np.flatnonzero(weights > 0)
-    _take_at_steps(leaves, weights, drawn, sizes, ends, totals, np.zeros(n_nodes), seed, kept)
-    return sizes, kept
-
-
-@kernel
-def _take_at_steps(
-    leaves: Ints,
-    weights: Floats,
-    drawn: Longs,
-    sizes: Longs,
-    ends: Longs,
-    totals: Floats,
-    passed: Floats,
-    seed: int,
-    kept: Ints,
-) -> None:
-    for row in drawn:
-        leaf = leaves[row]
-        size, offset, before = sizes[leaf], random_fraction(seed, leaf), passed[leaf] / totals[leaf]
-        # The weights add up in the order that made the total, so the last row reaches exactly 1.
-        passed[leaf] += weights[row]
-        after = passed[leaf] / totals[leaf]
-        for slot in range(int(before * size + offset), min(int(after * size + offset), size)):
-            kept[ends[leaf] - size + slot] = row

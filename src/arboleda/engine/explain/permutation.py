@@ -1,7 +1,7 @@
 """How predictions change when a row borrows a group of columns from another row, its donor.
 
 A row's own path is followed once for all groups and donors. Only where a borrowed value would leave that
-path does a detour start, and detours then go down together as in `descent`.
+path does a detour start, and detours then go down together as in `traversal`.
 """
 
 from dataclasses import replace
@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.engine.leaves import add_leaf, leaf_value
 from arboleda.engine.predict.router import (
     Router,
-    add_vector,
     dense,
     enter_tree,
     goes_right,
     new_router,
     sides_of,
 )
-from arboleda.engine.predict.traversal import Walks, descend, new_walks
+from arboleda.engine.predict.traversal import Walks, descend, fetch_meanwhile, new_walks
 from arboleda.engine.runtime.allocation import scratch, zeros
-from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
+from arboleda.engine.runtime.arrays import MOST_OFFSET, Flags, Floats, Ints, Longs
 from arboleda.engine.runtime.compiler import inlined, kernel, routine, struct
 from arboleda.engine.runtime.lanes import (
     WIDTH,
@@ -80,7 +80,7 @@ class Borrower:
         self._trees, self._columns, self._skipped = trees, columns, skipped
         self._weights = np.ascontiguousarray(weights, np.float64)
         # A sparse table, or one too large for 32-bit offsets, is laid out a few rows at a time.
-        self._is_whole = isinstance(X, np.ndarray) and X.size < 2**31
+        self._is_whole = isinstance(X, np.ndarray) and X.size <= MOST_OFFSET
         self._X = np.ascontiguousarray(X, np.float64) if self._is_whole else X
         self._n_features, self._n_columns = X.shape[1], int(columns.max()) + trees.width
 
@@ -133,67 +133,66 @@ class Borrower:
 
 
 @kernel
-def _add_changes(work: Detours, out: Floats) -> None:
-    for tree in range(work.router.trees.n_trees):
-        enter_tree(work.router, tree)
-        n, starts = 0, work.router.trees.node_starts
-        work.walks.next_to_fetch = starts[tree + 1] - 1
-        work.walks.last_to_fetch = starts[min(tree + 2, work.router.trees.n_trees)] - 1
-        for row in range(work.n_rows):
-            if not work.skipped[tree * work.mask_step + row]:
-                n = _follow_own_path(work, tree, row, n)
-            if n >= _DETOURS or row == work.n_rows - 1:
-                _descend(work, tree, n)
-                _deliver(work, tree, n, out)
+def _add_changes(detours: Detours, out: Floats) -> None:
+    for tree in range(detours.router.trees.n_trees):
+        enter_tree(detours.router, tree)
+        fetch_meanwhile(detours.walks, detours.router.trees, tree + 1, 1)
+        n = 0
+        for row in range(detours.n_rows):
+            if not detours.skipped[tree * detours.mask_step + row]:
+                n = _follow_own_path(detours, tree, row, n)
+            if n >= _DETOURS or row == detours.n_rows - 1:
+                _descend(detours, tree, n)
+                _deliver(detours, tree, n, out)
                 n = 0
 
 
 @inlined
-def _follow_own_path(work: Detours, tree: int, row: int, n: int) -> int:
+def _follow_own_path(detours: Detours, tree: int, row: int, n: int) -> int:
     """Add the row's detours to the n that wait, and return their new number. Each lane is a donor."""
-    router, trees, cells, stride = work.router, work.router.trees, work.cells, work.stride
-    root, visit, first_pair = trees.node_starts[tree], tree * work.n_rows + row, row * stride
-    node, own = root, cells[work.own_starts[first_pair] :]
+    router, trees, cells, stride = detours.router, detours.router.trees, detours.cells, detours.stride
+    root, visit, first_pair = trees.node_starts[tree], tree * detours.n_rows + row, row * stride
+    node, own = root, cells[detours.own_starts[first_pair] :]
     while trees.jump[node] != 0:
         item, left = trees.feature[node], node + trees.jump[node]
-        side, group = int(goes_right(router, node, own[item])), work.walks.group_of[item]
+        side, group = int(goes_right(router, node, own[item])), detours.walks.group_of[item]
         for donor in range(0, stride if group >= 0 else 0, WIDTH):
-            values = gather_listed(cells[item:], work.donor_starts, first_pair + donor)
-            left_at = load(work.left_at, group * stride + donor)
+            values = gather_listed(cells[item:], detours.donor_starts, first_pair + donor)
+            left_at = load(detours.left_at, group * stride + donor)
             leaves_path = (sides_of(router, node, values) != float(side)) & (left_at != visit)
-            store(work.left_at, group * stride + donor, where(leaves_path, visit, left_at))
-            store(work.walks.nodes, n, splat(left + 1 - side - root))
-            store(work.walks.groups, n, splat(group))
-            store(work.groups, n, splat(group))
-            append(work.pairs, n, numbered(first_pair + donor), leaves_path)
+            store(detours.left_at, group * stride + donor, where(leaves_path, visit, left_at))
+            store(detours.walks.nodes, n, splat(left + 1 - side - root))
+            store(detours.walks.groups, n, splat(group))
+            store(detours.groups, n, splat(group))
+            append(detours.pairs, n, numbered(first_pair + donor), leaves_path)
             n += count(leaves_path)
         node = left + side
-    work.own_leaves[row] = node
+    detours.own_leaves[row] = node
     return n
 
 
 @routine
-def _descend(work: Detours, tree: int, n: int) -> None:
-    walks = work.walks
+def _descend(detours: Detours, tree: int, n: int) -> None:
+    walks = detours.walks
     for i in each_vector(n):
-        own_starts = gather_listed(work.own_starts, work.pairs, i)
+        own_starts = gather_listed(detours.own_starts, detours.pairs, i)
         store(walks.starts, i, own_starts)
-        store(walks.to_donors, i, gather_listed(work.donor_starts, work.pairs, i) - own_starts)
-    descend(walks, work.router, work.router.trees.node_starts[tree], work.cells, n, True)
+        store(walks.to_donors, i, gather_listed(detours.donor_starts, detours.pairs, i) - own_starts)
+    descend(walks, detours.router, detours.router.trees.node_starts[tree], detours.cells, n, True)
 
 
 @routine
-def _deliver(work: Detours, tree: int, n: int, out: Floats) -> None:
-    trees, weight, column = work.router.trees, work.tree_weights[tree], work.tree_columns[tree]
-    prediction, n_donors, n_groups, step = trees.threshold, work.n_donors, work.n_groups, work.n_columns
-    root, stride = trees.node_starts[tree], work.stride
+def _deliver(detours: Detours, tree: int, n: int, out: Floats) -> None:
+    trees, weight, column = detours.router.trees, detours.tree_weights[tree], detours.tree_columns[tree]
+    n_donors, n_groups, step = detours.n_donors, detours.n_groups, detours.n_columns
+    root, stride = trees.node_starts[tree], detours.stride
     for detour in range(n):
-        pair = work.pairs[detour]
-        row = work.row_of[pair]
-        at = ((row * n_groups + work.groups[detour]) * n_donors + pair - row * stride) * step + column
-        new, old = prediction[root + work.walks.leaves[detour]], prediction[work.own_leaves[row]]
+        pair = detours.pairs[detour]
+        row = detours.row_of[pair]
+        at = ((row * n_groups + detours.groups[detour]) * n_donors + pair - row * stride) * step + column
+        new, old = root + detours.walks.leaves[detour], detours.own_leaves[row]
         if trees.width == 1:
-            out[np.uint64(at)] += weight * (new - old)
+            out[np.uint64(at)] += weight * (leaf_value(trees, tree, new, 0) - leaf_value(trees, tree, old, 0))
         else:
-            add_vector(trees, tree, int(new), weight, at, out)
-            add_vector(trees, tree, int(old), -weight, at, out)
+            add_leaf(trees, tree, new, weight, at, out)
+            add_leaf(trees, tree, old, -weight, at, out)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.engine.leaves import leaf_value
 from arboleda.engine.nodes import depths_and_preorder
 from arboleda.engine.predict.router import Router, dense, enter_tree, new_router, sides_of
 from arboleda.engine.runtime.arrays import Floats, Longs
@@ -173,14 +174,9 @@ def _go_down(path: Path, level: int, side: int) -> None:
 @inlined
 def _start_sums(path: Path, tree: int, level: int) -> None:
     trees, size = path.router.trees, path.n_points * path.tile
-    stored, width, products = trees.threshold[path.nodes[level]], trees.width, path.products[level * size :]
+    width, products = trees.width, path.products[level * size :]
     for output in range(width):
-        if width == 1:
-            value = stored
-        elif stored < 0:
-            value = 1.0 if output == -1 - stored else 0.0
-        else:
-            value = trees.vectors[(trees.vector_starts[tree] + int(stored)) * width + output]
+        value = leaf_value(trees, tree, path.nodes[level], output)
         if value != 0:
             path.has_sum[level * width + output] = 1
             sums, value = path.sums[(level * width + output) * size :], value * path.tree_weights[tree]

@@ -10,7 +10,7 @@ from arboleda.engine.predict.router import new_router
 from arboleda.engine.predict.row_blocks import WALKS, Walker, walk_dense, walk_sparse
 from arboleda.engine.predict.traversal import new_walks
 from arboleda.engine.runtime.allocation import scratch
-from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs, flat_matrix
+from arboleda.engine.runtime.arrays import MOST_OFFSET, Flags, Floats, Ints, Longs, flat_matrix
 from arboleda.engine.runtime.threads import for_each, spans
 from arboleda.engine.trees import Trees
 
@@ -18,7 +18,7 @@ _WALKS_FOR_THREADS = 1 << 14
 _WALKS_AT_ONCE = 1 << 22
 """A fraction of a second's work, after which Python can hear Ctrl-C."""
 
-_SMALL_BLOCK, _LARGE_BLOCK, _MOST_CELLS = 1 << 16, 1 << 22, (1 << 31) - 1
+_SMALL_BLOCK, _LARGE_BLOCK = 1 << 16, 1 << 22
 _NO_FLAGS = np.zeros(0, np.bool_)
 
 
@@ -56,7 +56,7 @@ class Predictor:
             walk: Callable[..., None] = partial(self._walk_sparse, _sparse_rows(X))
         else:
             # A walk finds its cells by 32-bit offsets, which only rows that lie together keep small.
-            source = flat_matrix(X if X.size <= _MOST_CELLS else np.ascontiguousarray(X))
+            source = flat_matrix(X if X.size <= MOST_OFFSET else np.ascontiguousarray(X))
             if n_threads == 1 and n_rows * self._n_trees <= _WALKS_AT_ONCE:
                 self._walk_dense(source, skipped, out, range(n_rows))
                 return out

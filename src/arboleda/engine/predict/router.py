@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.runtime.arrays import Floats, Ints
+from arboleda.engine.runtime.arrays import MOST_OFFSET, Floats, Ints
 from arboleda.engine.runtime.compiler import inlined, struct
 from arboleda.engine.runtime.lanes import Lanes, as_floats, as_ints, gather, splat, where
 from arboleda.engine.trees import PackedTrees, Trees
@@ -23,7 +23,7 @@ class Router:
 
 
 def new_router(trees: Trees, n_features: int) -> Router:
-    if len(trees.positions) >= 2**31:
+    if len(trees.positions) > MOST_OFFSET:
         raise ValueError("The trees order more than 2**31 levels in all. Use fewer trees or levels.")
     has_levels = len(trees.order_feature) > 0
     return Router(trees.packed, has_levels, *np.zeros((2, 1 + n_features * has_levels), np.int32))
@@ -74,14 +74,3 @@ def sides_of(router: Router, node: int, values: Lanes) -> Lanes:
     if router.has_levels and router.n_levels[1 + trees.feature[node]] > 0:
         values = place_levels(router, splat(trees.feature[node]), values)
     return where(values > threshold, 1.0, where(values <= threshold, 0.0, 1.0 - trees.missing_left[node]))
-
-
-@inlined
-def add_vector(trees: PackedTrees, tree: int, vector: int, weight: float, at: int, out: Floats) -> None:
-    """Add a leaf's prediction to `out` from `at` on, given what its `threshold` holds. For widths above 1."""
-    if vector < 0:
-        out[np.uint64(at - 1 - vector)] += weight
-    else:
-        values = trees.vectors[(trees.vector_starts[tree] + vector) * trees.width :]
-        for column in range(trees.width):
-            out[np.uint64(at + column)] += weight * values[column]

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.predict.router import Router, add_vector, enter_tree
-from arboleda.engine.predict.traversal import Walks, descend
+from arboleda.engine.leaves import add_leaf
+from arboleda.engine.predict.router import Router, enter_tree
+from arboleda.engine.predict.traversal import Walks, descend, fetch_meanwhile
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.runtime.compiler import COMPILED, inlined, kernel, routine, struct
 from arboleda.engine.runtime.lanes import each
@@ -87,8 +88,7 @@ def _walk_block(walker: Walker, cells: Any, row_step: int, start: int, n: int, o
     for first_tree in range(0, trees.n_trees, together):
         last_tree = min(first_tree + together, trees.n_trees)
         enter_tree(router, first_tree)
-        walks.last_to_fetch = trees.node_starts[min(last_tree + int(together == 1), trees.n_trees)] - 1
-        walks.next_to_fetch = trees.node_starts[last_tree] - 1
+        fetch_meanwhile(walks, trees, last_tree, int(together == 1))
         for first_row in range(0, n, WALKS):
             n_walks = _start_walks(walker, first_tree, last_tree, start, first_row, min(WALKS, n - first_row))
             for i in each(n_walks):
@@ -134,8 +134,9 @@ def _deliver(
         for i in each(n_walks):
             out[np.uint64(first + rows[i] * step)] = leaves[i] + first_node - trees.node_starts[tree]
     elif trees.width == 1:
+        # As `add_leaf` would, with nothing left to decide in the loop.
         for i in each(n_walks):
             out[np.uint64(first + rows[i] * step)] += weight * prediction[leaves[i]]
     else:
         for i in range(n_walks):
-            add_vector(trees, tree, int(prediction[leaves[i]]), weight, first + rows[i] * step, out)
+            add_leaf(trees, tree, first_node + leaves[i], weight, first + rows[i] * step, out)

@@ -7,7 +7,7 @@ Each step is two passes: one reads the nodes, and the next reads the cells that 
 from typing import Any
 
 from arboleda.engine.predict.router import Router, place_levels
-from arboleda.engine.runtime.allocation import blank
+from arboleda.engine.runtime.allocation import allocate
 from arboleda.engine.runtime.arrays import Floats, Ints
 from arboleda.engine.runtime.compiler import inlined, struct
 from arboleda.engine.runtime.lanes import (
@@ -32,6 +32,7 @@ from arboleda.engine.runtime.lanes import (
     store,
     where,
 )
+from arboleda.engine.trees import PackedTrees
 
 _STEPS = 4
 """How many levels the walks go down between checks of which have arrived."""
@@ -64,9 +65,14 @@ class Walks:
 
 
 def new_walks(most: int) -> Walks:
-    walks = blank(Walks, most + 2 * WIDTH)
-    walks.column_step = 1
-    return walks
+    return allocate(Walks, most + 2 * WIDTH, column_step=1)
+
+
+@inlined
+def fetch_meanwhile(walks: Walks, trees: PackedTrees, first_tree: int, n_trees: int) -> None:
+    """Have the next walks bring these trees into the cache, as far as they exist."""
+    walks.next_to_fetch = trees.node_starts[first_tree] - 1
+    walks.last_to_fetch = trees.node_starts[min(first_tree + n_trees, trees.n_trees)] - 1
 
 
 @inlined

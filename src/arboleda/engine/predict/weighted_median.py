@@ -17,6 +17,7 @@ from arboleda.engine.runtime.lanes import (
     total,
     where,
 )
+from arboleda.engine.trees import midpoint
 
 
 def weighted_median(values: Floats, weights: Floats) -> Floats:
@@ -39,8 +40,7 @@ def _bisect(values: Floats, weights: Floats, half: float, row: Floats, medians: 
             lows, highs = minimum(load(row, column), lows), maximum(load(row, column), highs)
         low, high = smallest(lows), largest(highs)
         while low < high:
-            middle = low / 2 + high / 2
-            pivot = middle if (low <= middle) & (middle < high) else low
+            pivot = midpoint(low, high)
             weight, below, above = splat(0.0), splat(-np.inf), splat(np.inf)
             for column in range(0, n_columns, WIDTH):
                 value = load(row, column)

@@ -16,9 +16,10 @@ _CACHE_LINE = 64
 _LARGE = 1 << 22
 
 
-def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
-    """A struct whose numbers are zero, and whose arrays are scratch: kernels write them before reading.
+def allocate(cls: type[Struct], size: int = 0, /, **given: Any) -> Struct:
+    """A struct with the given fields. An array may be given as its length, and is otherwise `size` long.
 
+    Such arrays are scratch: kernels write them before reading. Other numbers are 0 and structs `unused`.
     Each array takes an odd number of cache lines: vectors then straddle none, and arrays that are read in
     step do not compete for the same part of the cache.
     """
@@ -27,14 +28,28 @@ def blank(cls: type[Struct], size: int, **other_sizes: int) -> Struct:
     values = vars(instance)
     values.update(empty_fields)
     for name, dtype in arrays:
-        if n := other_sizes.get(name, size):
+        n = given.pop(name, size)
+        if isinstance(n, np.ndarray):
+            setattr(instance, name, n)
+        elif n:
             places.append((name, n, dtype, used))
             used += (n * dtype.itemsize // _CACHE_LINE + 1 | 1) * _CACHE_LINE
+    values.update(given)
     if places:
         memory = _memory(used)
         for name, n, dtype, start in places:
             values[name] = np.ndarray(n, dtype, memory, start)
     return instance
+
+
+def unused(cls: type[Struct]) -> Struct:
+    """For a stage that a fit does not need. Kernels work on copies of structs, so one serves all."""
+    return _unused(cls)  # type: ignore[arg-type]
+
+
+@cache
+def _unused(cls: type) -> Any:
+    return allocate(cls)
 
 
 def scratch(size: int, dtype: type = np.float64) -> NDArray[Any]:
@@ -62,12 +77,16 @@ def _zero_bytes(size: int) -> NDArray[np.uint8]:
 
 @cache
 def _fields_of(cls: type) -> tuple[dict[str, Any], list[tuple[str, np.dtype[Any]]]]:
-    """Each field as a zero or an empty array, and each array's type."""
+    """Each field as a zero, an empty array or an unused struct, and each array's type."""
     kinds: dict[str, Any] = {field.name: field.type for field in fields(cls)}
     arrays = {
         name: np.dtype(kind.__metadata__[0].dtype)
         for name, kind in kinds.items()
         if hasattr(kind, "__metadata__")
     }
-    empty_fields = {name: np.zeros(0, arrays[name]) if name in arrays else kinds[name]() for name in kinds}
-    return empty_fields, list(arrays.items())
+    others = {
+        name: _unused(kind) if hasattr(kind, "__dataclass_fields__") else kind()
+        for name, kind in kinds.items()
+        if name not in arrays
+    }
+    return {name: np.zeros(0, dtype) for name, dtype in arrays.items()} | others, list(arrays.items())

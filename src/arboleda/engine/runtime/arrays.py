@@ -26,9 +26,18 @@ Shorts = Annotated[NDArray[np.uint16], Layout(np.uint16)]
 Bytes = Annotated[NDArray[np.uint8], Layout(np.uint8)]
 Flags = Annotated[NDArray[np.bool_], Layout(np.bool_)]
 
-# Fields of an array of 16-byte records.
+NODE = np.dtype([("threshold", np.float64), ("feature", np.int32), ("jump", np.int32)])
+
+# The fields of an array of such 16-byte records.
 RecordFloats = Annotated[NDArray[np.float64], Layout(np.float64, step=2)]
 RecordInts = Annotated[NDArray[np.int32], Layout(np.int32, step=4)]
+
+
+MOST_OFFSET = 2**31 - 1
+"""Lanes index arrays by 32-bit numbers."""
+
+VECTOR_WIDTH, SORTED_RUN = 8, 16
+"""In machine code: how many lanes a vector has, and how many integers are sorted as one value."""
 
 
 def flat_matrix(X: NDArray[Any]) -> tuple[NDArray[Any], int, int]:

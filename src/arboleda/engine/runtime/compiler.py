@@ -6,9 +6,10 @@ Without Numba, or with NUMBA_DISABLE_JIT=1, the same functions run interpreted.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from inspect import signature
 from typing import Any, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
@@ -37,6 +38,25 @@ def routine(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     return dispatch.callee(function, inline=True) if COMPILED else function
+
+
+def switch(interface: Function, cases: Sequence[Callable[..., Any] | None]) -> Function:
+    """A callee that runs the case numbered by its first argument. A case of None is never asked for.
+
+    Each case takes, by name, only the arguments of `interface` that it uses.
+    """
+    names = list(signature(interface).parameters)
+    calls = {
+        number: (case, [names.index(name) for name in signature(getattr(case, "py_func", case)).parameters])
+        for number, case in enumerate(cases)
+        if case is not None
+    }
+
+    def interpreted(*arguments: Any) -> Any:
+        case, places = calls[arguments[0]]
+        return case(*(arguments[place] for place in places))
+
+    return dispatch.switch(calls) if COMPILED else interpreted  # type: ignore[return-value]
 
 
 def primitive(function: Function) -> Function:

@@ -11,23 +11,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.runtime.compiler import COMPILED, primitive
+from arboleda.engine.runtime.arrays import NODE, SORTED_RUN, VECTOR_WIDTH
+from arboleda.engine.runtime.compiler import COMPILED, inlined, primitive
 
 # The interpreter pays for each operation rather than for each item, so it takes wide vectors.
-WIDTH = 8 if COMPILED else 64
+WIDTH = VECTOR_WIDTH if COMPILED else 64
 
-RUN = 16 if COMPILED else 1 << 10
+RUN = SORTED_RUN if COMPILED else 1 << 10
 """How many 32-bit integers are sorted as one value."""
 
 Lanes = NDArray[Any]
 Array = NDArray[Any]
 Start = int | slice
 
-_RECORD = np.dtype("f8,i4,i4")
-
 
 def _span(start: Start) -> slice:
     return start if isinstance(start, slice) else slice(start, start + WIDTH)
+
+
+@inlined
+def whole_vectors(n: int) -> int:
+    return (n + WIDTH - 1) & -WIDTH
 
 
 @primitive
@@ -88,9 +92,9 @@ def gather_listed(array: Array, indices: Array, start: Start) -> Lanes:
 
 @primitive
 def gather_records(records: Array, indices: Array, start: Start) -> tuple[Lanes, Lanes, Lanes]:
-    """The three fields of listed 16-byte records, which are a float and two integers."""
-    found = records.view(_RECORD)[load(indices, start)]
-    return found["f0"], found["f1"], found["f2"]
+    """The three fields of listed `NODE` records."""
+    found = records.view(NODE)[load(indices, start)]
+    return found["threshold"], found["feature"], found["jump"]
 
 
 @primitive

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.nodes import depths_and_preorder, impurity_decreases, node_values, tree_of_nodes
+from arboleda.engine.nodes import depths_and_preorder, impurity_decreases, node_values
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.methods.ensemble import Ensemble
 
@@ -43,7 +43,7 @@ class Numbering:
 
     @cached_property
     def _columns(self) -> Longs:
-        return self.preorder + self._starts[tree_of_nodes(self._ensemble.trees)]
+        return self.preorder + self._starts[self._ensemble.trees.tree_of_node]
 
     @cached_property
     def _parents(self) -> Longs:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.trees import Trees
 from arboleda.estimators.tree import Tree
 from arboleda.formats.model_file.tensors import require
@@ -49,7 +48,7 @@ def _check_columns(ensemble: Ensemble, schema: Schema) -> None:
         features = trees.nodes["feature"]
         cuts = np.flatnonzero(np.append(schema.categorical, False)[features])
         require(np.diff(orders) > 0, fault)
-        require(np.isin(tree_of_nodes(trees)[cuts] * n_features + features[cuts], orders), fault)
+        require(np.isin(trees.tree_of_node[cuts] * n_features + features[cuts], orders), fault)
 
 
 def _check_outputs(model: Any) -> None:

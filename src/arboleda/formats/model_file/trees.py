@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.runtime.arrays import Longs
-from arboleda.engine.trees import LEAF, NODE, Trees
+from arboleda.engine.runtime.arrays import NODE, Longs
+from arboleda.engine.trees import LEAF, Trees
 from arboleda.formats.model_file.tensors import Form, Tensors, require
 
 _TOTALS = {"weight": np.float64, "n_rows": np.int32}

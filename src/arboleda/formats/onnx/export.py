@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from arboleda.engine.nodes import leaf_values, tree_of_nodes
+from arboleda.engine.leaves import leaf_values
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.fitted import Fitted, refuse_quantiles
@@ -117,7 +117,7 @@ def _add_positions(graph: Graph, fitted: Fitted, numbers: str, codes: dict[int, 
     """
     trees = fitted.ensemble.trees
     features, blocks, width = np.maximum(trees.nodes["feature"], 0).astype(np.int64), [numbers], 0
-    orders, tree_of_node = [trees.orders(tree) for tree in range(len(trees))], tree_of_nodes(trees)
+    orders, tree_of_node = [trees.orders(tree) for tree in range(len(trees))], trees.tree_of_node
     for column in np.unique(trees.order_feature).tolist():
         n_codes, cuts = len(fitted.levels[column]) + 1, trees.nodes["feature"] == column
         distinct, which = _distinct_orders([by_column.get(column) for by_column in orders])
@@ -149,7 +149,7 @@ def _scores(graph: Graph, fitted: Fitted, X: str, features: Longs) -> str:
     ensemble = fitted.ensemble
     trees, weights = ensemble.scoring_trees, ensemble.tree_weights
     leaves, values = np.flatnonzero(trees.is_leaf), leaf_values(trees)
-    tree = tree_of_nodes(trees)[leaves]
+    tree = trees.tree_of_node[leaves]
 
     def walk(terms: Terms) -> str:
         if np.array_equal(terms.leaves, leaves):

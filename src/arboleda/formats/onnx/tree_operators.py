@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.nodes import tree_of_nodes
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.onnx.graph import Integers
@@ -57,7 +56,7 @@ def tree_ensemble(trees: Trees, features: Longs, terms: Terms) -> dict[str, Any]
 
 def tree_ensemble_regressor(trees: Trees, features: Longs, terms: Terms) -> dict[str, Any]:
     """For `TreeEnsembleRegressor`, which takes several terms for a leaf but rounds its sums to float32."""
-    is_leaf, tree = trees.is_leaf, tree_of_nodes(trees)
+    is_leaf, tree = trees.is_leaf, trees.tree_of_node
     number = np.arange(len(tree)) - trees.node_starts[tree]
     left = number + trees.nodes["jump"]
     return {

@@ -1,10 +1,13 @@
-"""Absolute error, the one criterion that sums cannot serve.
+"""Absolute error, which sums cannot serve. A node predicts its median.
 
 Rows leave a linked list that is sorted by target, one by one, while a pointer follows the median.
 """
 
-from arboleda.engine.exact.split.binning import exact_slots, order_by_slot
-from arboleda.engine.exact.workspace import Workspace
+from arboleda.engine.exact.criteria import squared_error
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.split.binning import order_by_bin
+from arboleda.engine.exact.split.cuts import Cuts
+from arboleda.engine.exact.split.histogram import Histogram
 from arboleda.engine.runtime.arrays import Floats, Ints
 from arboleda.engine.runtime.compiler import inlined, routine
 from arboleda.engine.runtime.lanes import each
@@ -14,38 +17,26 @@ _EVEN = 1e-12
 
 
 @routine
-def summarise_medians(work: Workspace) -> None:
-    """Sort the node's rows by each output, and set its medians and loss."""
-    node, tree, medians, n = work.node, work.tree, work.medians, work.node.n
-    keys, n_rows = work.keys.placed, work.table.n_rows
-    node.loss = 0.0
-    for output in range(work.rules.n_outputs):
-        offset = output * work.whole.stride
-        place, targets, weights = medians.place[offset:], medians.targets[offset:], medians.weights[offset:]
-        for i in each(n):
-            keys[i] = tree.target_ranks[output * n_rows + node.rows[i]]
-        exact_slots(work.slots, keys, n, 0, n_rows - 1)
-        order = order_by_slot(work.slots, n)
-        # Places start at 1, so that both ends of the list have a neighbour.
-        for i in each(n):
-            place[order[i]], weights[i + 1] = i + 1, work.whole.weights[order[i]]
-            targets[i + 1] = tree.all_targets[output * n_rows + node.rows[order[i]]] / tree.target_unit
-        median, below, loss = _find_median(targets, weights, n, node.weight)
-        node.outputs[output] = _middle(
-            targets, median, min(median + 1, n), below + weights[median], node.weight
-        )
-        node.loss += loss
+def output_loss(
+    node: Node, channel: int, targets: Floats, origin: float, offset: float
+) -> tuple[float, float]:
+    # Categories are ordered by their mean residuals, whatever the criterion.
+    squared_error.output_loss(node, channel, targets, origin, offset)
+    by_target, first = node.by_target, channel * node.stride
+    ordered, weights = by_target.targets[first:], by_target.weights[first:]
+    median, below, loss = _find_median(ordered, weights, node.n, node.weight)
+    return loss, _middle(ordered, median, min(median + 1, node.n), below + weights[median], node.weight)
 
 
 @routine
-def score_by_medians(work: Workspace) -> None:
-    """Set the gain of each cut of the whole node, and the medians on its two sides."""
-    order, gain = order_by_slot(work.slots, work.node.n), work.histogram.gain
-    for slot in each(work.slots.used):
-        gain[slot] = work.node.loss
-    for output in range(work.rules.n_outputs):
-        _subtract_side_losses(work, order, output, True)
-        _subtract_side_losses(work, order, output, False)
+def score_cuts(node: Node, histogram: Histogram, cuts: Cuts) -> None:
+    """Also sets the medians on each side. The histogram is of the whole node."""
+    order, bin_of_row = order_by_bin(histogram.binning, node.n), histogram.binning.of_row
+    for bin in each(histogram.binning.n_bins):
+        cuts.gain[bin] = node.loss
+    for channel in range(node.n_channels):
+        _subtract_side_losses(node, channel, order, bin_of_row, True, cuts.gain, cuts.left_value)
+        _subtract_side_losses(node, channel, order, bin_of_row, False, cuts.gain, cuts.right_value)
 
 
 @inlined
@@ -67,11 +58,13 @@ def _middle(targets: Floats, median: int, following: int, through: float, weight
 
 
 @routine
-def _subtract_side_losses(work: Workspace, order: Ints, output: int, is_left: bool) -> None:
-    medians, n, weight, offset = work.medians, work.node.n, work.node.weight, output * work.whole.stride
-    place, targets, weights = medians.place[offset:], medians.targets[offset:], medians.weights[offset:]
-    previous, following, slot_of_row = medians.previous, medians.following, work.slots.of_row
-    gain, values = work.histogram.gain, work.histogram.left if is_left else work.histogram.right
+def _subtract_side_losses(
+    node: Node, channel: int, order: Ints, bin_of_row: Ints, is_left: bool, gain: Floats, medians: Floats
+) -> None:
+    """One side starts as the whole node, and gives up its rows in the order of their bins."""
+    by_target, n, weight, first = node.by_target, node.n, node.weight, channel * node.stride
+    place, targets, weights = by_target.place[first:], by_target.targets[first:], by_target.weights[first:]
+    previous, following = by_target.previous, by_target.following
     for at in each(n + 2):
         previous[at], following[at] = at - 1, at + 1
     median, below, loss = _find_median(targets, weights, n, weight)
@@ -99,7 +92,9 @@ def _subtract_side_losses(work: Workspace, order: Ints, output: int, is_left: bo
             below += weights[median]
             loss += (targets[following[median]] - targets[median]) * (2 * below - weight)
             median = following[median]
-        if slot_of_row[row] != slot_of_row[neighbour]:
-            cut = slot_of_row[neighbour if is_left else row]
+        if bin_of_row[row] != bin_of_row[neighbour]:
+            cut = bin_of_row[neighbour if is_left else row]
             gain[cut] -= loss
-            values[cut] = _middle(targets, median, min(following[median], n), below + weights[median], weight)
+            medians[cut] = _middle(
+                targets, median, min(following[median], n), below + weights[median], weight
+            )

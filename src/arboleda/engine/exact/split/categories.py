@@ -8,13 +8,16 @@ signal is left in the middle, in the order of its code.
 
 import math
 
-from arboleda.engine.data.ranks import ranks_of
-from arboleda.engine.exact.rules import LOGS
-from arboleda.engine.exact.split.binning import bit_length, exact_slots, order_by_slot
-from arboleda.engine.exact.workspace import Workspace
-from arboleda.engine.runtime.arrays import Ints
-from arboleda.engine.runtime.compiler import inlined, routine
-from arboleda.engine.runtime.lanes import WIDTH, add_at, each, load, store
+import numpy as np
+
+from arboleda.engine.data.ranks import RankedTable, ranks_of
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.split.binning import Binning, bin_exactly, new_binning, order_by_bin
+from arboleda.engine.exact.split.keys import Columns
+from arboleda.engine.runtime.allocation import allocate, unused
+from arboleda.engine.runtime.arrays import Floats, Ints
+from arboleda.engine.runtime.compiler import inlined, routine, struct
+from arboleda.engine.runtime.lanes import WIDTH, add_at, bit_length, each, load, store
 from arboleda.engine.runtime.random_numbers import random_fraction
 
 FEW_LEVELS = 32
@@ -25,95 +28,119 @@ _SCORE_STEPS = 1 << 29
 _SIZE_GROUPS = 32
 
 
+@struct
+class LevelScores:
+    rank_of_row: Ints
+    squared_weights: Floats
+    projections: Floats
+    """By row: its residual along the direction."""
+    direction: Floats
+    """By channel."""
+    weights: Floats
+    sizes: Floats
+    scores: Floats
+    rounded_scores: Ints
+    """By rank."""
+    group_levels: Floats
+    group_rows: Floats
+    group_squares: Floats
+    """By group of levels of like size."""
+    binning: Binning
+
+
+def new_level_scores(table: RankedTable, n_channels: int, room: int) -> LevelScores:
+    if not np.count_nonzero(table.n_levels):
+        return unused(LevelScores)
+    size = max(int(table.n_distinct[table.n_levels > 0].max()) + 1, n_channels, 64) + 2 * WIDTH
+    by_row = dict.fromkeys(("rank_of_row", "squared_weights", "projections"), room)
+    return allocate(LevelScores, size, binning=new_binning(size), **by_row)
+
+
 @routine
-def order_levels(work: Workspace, column: int) -> None:
-    """Set the position of each rank of a column. The root must be the node in hand."""
-    levels, n, ranks, n_ranks = work.levels, work.node.n, work.keys.current, work.table.n_distinct[column] + 1
-    weights = work.whole.weights
-    squares = work.histogram.masked
+def order_levels(levels: LevelScores, root: Node, column: int, columns: Columns) -> None:
+    """Set the position of each rank of a column, in `columns`."""
+    table, n, ranks, n_ranks = columns.table, root.n, levels.rank_of_row, columns.table.n_distinct[column] + 1
     for i in range(0, n, WIDTH):
-        store(ranks, i, ranks_of(work.table, work.table.by_column, column, work.node.rows[i:]))
-        store(squares, i, load(weights, i) * load(weights, i))
+        store(ranks, i, ranks_of(table, table.by_column, column, root.rows[i:]))
+        store(levels.squared_weights, i, load(root.weights, i) * load(root.weights, i))
     for rank in each(n_ranks):
         levels.weights[rank] = levels.sizes[rank] = 0.0
-    add_at(levels.weights, ranks, weights, n)
-    add_at(levels.sizes, ranks, squares, n)
+    add_at(levels.weights, ranks, root.weights, n)
+    add_at(levels.sizes, ranks, levels.squared_weights, n)
     n_seen = 0
     for rank in range(1, n_ranks):
         weight = levels.weights[rank]
         # The number of equal rows whose mean would be as steady.
         levels.sizes[rank] = weight * weight / levels.sizes[rank] if weight > 0 else 0.0
         n_seen += int(weight > 0)
-    n_axes = work.node.n_channels - int(work.rules.n_classes > 0)
-    variance = _score_levels(work, ranks, n_ranks, n_axes)
+    n_axes = root.n_channels - int(root.has_classes)
+    variance = _score_levels(levels, root, n_ranks, n_axes)
     if n_seen > FEW_LEVELS:
         # The best of several directions looks this much stronger than a given one, by chance alone.
-        flattery = (1 + math.sqrt((n_axes - 1) / n_seen)) ** 2
-        _shrink_scores(work, n_ranks, variance, flattery)
-    _sort_levels(work, levels.positions[levels.starts[column] :], n_ranks)
+        inflation = (1 + math.sqrt((n_axes - 1) / n_seen)) ** 2
+        _shrink_scores(levels, n_ranks, variance, inflation)
+    _sort_levels(levels, n_ranks, columns.positions[columns.starts[column] :])
 
 
 @inlined
-def _score_levels(work: Workspace, ranks: Ints, n_ranks: int, n_axes: int) -> float:
+def _score_levels(levels: LevelScores, root: Node, n_ranks: int, n_axes: int) -> float:
     """Score each level by its mean residual along the first principal component of those means.
 
     Returns the variance of single rows along it.
     """
-    levels, node, n, along = work.levels, work.node, work.node.n, work.histogram.masked
-    for channel in range(node.n_channels):
+    for channel in range(root.n_channels):
         levels.direction[channel] = random_fraction(n_ranks, channel) - 0.5 if n_axes > 1 else channel + 1.0
     for step in range(_POWER_STEPS if n_axes > 1 else 1):
         if step > 0:
-            _turn_toward_scores(work, ranks)
-        _project_rows(work)
+            _turn_toward_scores(levels, root)
+        _project_rows(root, levels.direction, levels.projections)
         for rank in each(n_ranks):
             levels.scores[rank] = 0.0
-        add_at(levels.scores, ranks, along, n)
+        add_at(levels.scores, levels.rank_of_row, levels.projections, root.n)
         for rank in each(n_ranks):
             levels.scores[rank] /= levels.weights[rank] + 1e-300
     squares = 0.0
-    for i in range(n if n_ranks > FEW_LEVELS else 0):
-        squares += along[i] * along[i] / work.whole.weights[i]
-    return squares / node.weight
+    for i in range(root.n if n_ranks > FEW_LEVELS else 0):
+        squares += levels.projections[i] * levels.projections[i] / root.weights[i]
+    return squares / root.weight
 
 
 @inlined
-def _project_rows(work: Workspace) -> None:
-    """Each row's weighted residual along the direction."""
-    node, whole, direction, along = work.node, work.whole, work.levels.direction, work.histogram.masked
-    weights, labels, is_classes, centre = whole.weights, whole.labels, work.rules.n_classes > 0, 0.0
-    for channel in range(node.n_channels if is_classes or node.criterion == LOGS else 0):
-        centre += direction[channel] * node.values[channel]
-    for i in each(node.n):
-        along[i] = weights[i] * ((direction[labels[i]] if is_classes else 0.0) - centre)
-    for output in range(0 if is_classes else node.n_channels):
-        amounts, factor = whole.amounts[output * whole.stride :], direction[output]
-        for i in each(node.n):
-            along[i] += amounts[i] * factor
+def _project_rows(root: Node, direction: Floats, projections: Floats) -> None:
+    centre = 0.0
+    for channel in range(root.n_channels):
+        centre += direction[channel] * (root.totals[channel] / root.weight)
+    for i in each(root.n):
+        projections[i] = root.weights[i] * ((direction[root.labels[i]] if root.has_classes else 0.0) - centre)
+    for channel in range(0 if root.has_classes else root.n_channels):
+        residuals, factor = root.residuals[channel * root.stride :], direction[channel]
+        for i in each(root.n):
+            projections[i] += residuals[i] * factor
 
 
 @inlined
-def _turn_toward_scores(work: Workspace, ranks: Ints) -> None:
-    node, whole, direction, scores = work.node, work.whole, work.levels.direction, work.levels.scores
-    for channel in each(node.n_channels):
+def _turn_toward_scores(levels: LevelScores, root: Node) -> None:
+    """One step of the power method."""
+    direction, scores, ranks = levels.direction, levels.scores, levels.rank_of_row
+    for channel in each(root.n_channels):
         direction[channel] = 0.0
-    for i in range(node.n):
-        if work.rules.n_classes > 0:
-            direction[whole.labels[i]] += whole.weights[i] * scores[ranks[i]]
+    for i in range(root.n):
+        if root.has_classes:
+            direction[root.labels[i]] += root.weights[i] * scores[ranks[i]]
         else:
-            for output in range(node.n_channels):
-                direction[output] += whole.amounts[output * whole.stride + i] * scores[ranks[i]]
+            for channel in range(root.n_channels):
+                direction[channel] += root.residuals[channel * root.stride + i] * scores[ranks[i]]
     longest = 1e-300
-    for channel in range(node.n_channels):
+    for channel in range(root.n_channels):
         longest = max(longest, abs(direction[channel]))
-    for channel in each(node.n_channels):
+    for channel in each(root.n_channels):
         direction[channel] /= longest
 
 
 @inlined
-def _shrink_scores(work: Workspace, n_ranks: int, variance: float, flattery: float) -> None:
+def _shrink_scores(levels: LevelScores, n_ranks: int, variance: float, inflation: float) -> None:
     """Empirical Bayes, by groups of levels of like size, so that common levels do not vouch for rare ones."""
-    levels, sizes, scores = work.levels, work.levels.sizes, work.levels.scores
+    sizes, scores = levels.sizes, levels.scores
     for group in each(_SIZE_GROUPS):
         levels.group_levels[group] = levels.group_rows[group] = levels.group_squares[group] = 0.0
     for rank in range(1, n_ranks):
@@ -124,7 +151,7 @@ def _shrink_scores(work: Workspace, n_ranks: int, variance: float, flattery: flo
     for rank in range(1, n_ranks):
         group = bit_length(int(sizes[rank] + 0.5))
         n_levels = levels.group_levels[group]
-        by_chance = (n_levels + 2 * math.sqrt(2 * n_levels)) * variance * flattery
+        by_chance = (n_levels + 2 * math.sqrt(2 * n_levels)) * variance * inflation
         between = (levels.group_squares[group] - by_chance) / (levels.group_rows[group] - n_levels + 1e-300)
         signal = sizes[rank] * min(between, variance)
         trust = signal / (signal + max(variance - between, 0.0)) if group > 1 and between > 0 else 0.0
@@ -132,14 +159,16 @@ def _shrink_scores(work: Workspace, n_ranks: int, variance: float, flattery: flo
 
 
 @inlined
-def _sort_levels(work: Workspace, positions: Ints, n_ranks: int) -> None:
-    levels, widest = work.levels, 1e-300
+def _sort_levels(levels: LevelScores, n_ranks: int, positions: Ints) -> None:
+    widest = 1e-300
     for rank in range(1, n_ranks):
         widest = max(widest, abs(levels.scores[rank]))
     for rank in range(n_ranks):
-        levels.keys[rank] = int((levels.scores[rank] / widest * (rank > 0) + 1) * _SCORE_STEPS + 0.5)
-    exact_slots(work.slots, levels.keys, n_ranks, 0, 2 * _SCORE_STEPS)
-    order, position = order_by_slot(work.slots, n_ranks), 0
+        levels.rounded_scores[rank] = int(
+            (levels.scores[rank] / widest * (rank > 0) + 1) * _SCORE_STEPS + 0.5
+        )
+    bin_exactly(levels.binning, levels.rounded_scores, n_ranks, 0, 2 * _SCORE_STEPS)
+    order, position = order_by_bin(levels.binning, n_ranks), 0
     for i in range(n_ranks):
         is_seen = int(order[i] > 0 and levels.weights[order[i]] > 0)
         position += is_seen

@@ -1,14 +1,19 @@
-"""Searches that sum the side of each cut straight from the rows, a vector of cuts at a time.
+"""Searches that sum one side of each cut straight from the rows, a vector of cuts at a time.
 
-They beat a histogram when there are few rows or few cuts. All need tame weights, and squared error or logs.
+They beat a histogram when there are few rows or few cuts.
 """
 
-from arboleda.engine.exact.criteria.deviance import log_gain
-from arboleda.engine.exact.rules import LOGS, UNLIMITED
-from arboleda.engine.exact.split.candidate import NO_GAIN, offer
-from arboleda.engine.exact.workspace import Sample, Workspace
-from arboleda.engine.runtime.arrays import Floats
-from arboleda.engine.runtime.compiler import inlined, routine
+from arboleda.engine.exact.class_sums import ClassSums, new_class_sums, take_vector
+from arboleda.engine.exact.criteria.table import channel_gain, total_gain
+from arboleda.engine.exact.criteria.traits import Criterion
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.rules import UNLIMITED, Rules
+from arboleda.engine.exact.sample import Sample, probe_lowest
+from arboleda.engine.exact.split.candidate import Candidate, offer
+from arboleda.engine.exact.split.cuts import NO_GAIN
+from arboleda.engine.runtime.allocation import allocate
+from arboleda.engine.runtime.arrays import Floats, Ints
+from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.lanes import (
     RUN,
     WIDTH,
@@ -35,27 +40,85 @@ from arboleda.engine.runtime.lanes import (
 )
 from arboleda.engine.runtime.sorting_network import sort_runs
 
-# Where `work.histogram.sides` has the sums on one side of each cut. Each channel follows the one before.
-_WEIGHTS, _COUNTS, _CHANNELS = 0, WIDTH, 2 * WIDTH
+_FEW_CUTS = 7
+_PAIRED_ROWS = 32
+_SORTED_ROWS = 256
+_MOST_SORTED_ROWS = 4 * _SORTED_ROWS
+
+
+@struct
+class DirectSearch:
+    side_weights: Floats
+    side_rows: Floats
+    side_sums: Floats
+    """For a vector of cuts, what lies on one side of each. The sums have a vector for each channel."""
+    gains: Floats
+    upper_rows: Ints
+    class_sums: ClassSums
+
+
+def new_direct_search(rules: Rules, room: int) -> DirectSearch:
+    return allocate(
+        DirectSearch,
+        WIDTH,
+        side_sums=WIDTH * rules.most_channels,
+        gains=_MOST_SORTED_ROWS + WIDTH,
+        upper_rows=room + RUN,
+        class_sums=new_class_sums(rules.n_classes, room),
+    )
 
 
 @inlined
-def search_pairs(work: Workspace, sample: Sample) -> None:
+def may_search_directly(node: Node, criterion: Criterion, candidate: Candidate) -> bool:
+    return criterion.has_direct_gain & node.is_well_scaled & (candidate.direction == 0)
+
+
+@inlined
+def suits_pairs(node: Node, sample: Sample) -> bool:
+    return (sample.n <= _PAIRED_ROWS) & (node.n_channels == _first_channel(node) + 1)
+
+
+@inlined
+def searches_directly(
+    direct: DirectSearch, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate
+) -> bool:
+    """Search the sample, unless a histogram would be quicker."""
+    n, n_cuts = sample.n, sample.high - sample.low
+    if n_cuts <= _FEW_CUTS:
+        search_cuts(direct, node, criterion, sample, candidate, sample.low, n_cuts)
+        return True
+    if suits_pairs(node, sample):
+        search_pairs(direct, node, criterion, sample, candidate)
+        return True
+    most_rows = min(_SORTED_ROWS * (1 + (node.n_channels > 2)), _PAIRED_ROWS + n_cuts)
+    if n > most_rows and probe_lowest(sample) < 2:
+        return False
+    n_upper = _list_upper_rows(sample, direct.upper_rows)
+    if n_upper > max(most_rows, min(n >> 2, _MOST_SORTED_ROWS)):
+        return False
+    _search_sorted(direct, node, criterion, sample, candidate, n_upper)
+    return True
+
+
+@inlined
+def search_pairs(
+    direct: DirectSearch, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate
+) -> None:
     """Cut above every row, by comparing all pairs of keys. For one output, or two classes."""
-    keys, gains, sides, tops = sample.keys, work.histogram.gain, work.histogram.sides, splat(NO_GAIN)
+    keys, gains, tops = sample.keys, direct.gains, splat(NO_GAIN)
     for i in range(0, sample.n, WIDTH):
-        weights, amounts = _sums_up_to(sample, load(keys, i), sample.weights, sample.amounts)
-        if work.rules.min_leaf_rows > 1:
-            store(sides, _COUNTS, _sums_up_to(sample, load(keys, i), sample.counts, sample.counts)[0])
-        store(sides, _CHANNELS + WIDTH * _first_channel(work), amounts)
-        store(gains, i, _gains(work, weights, numbered(i) < sample.n))
+        weights, sums = _sums_up_to(sample, load(keys, i), sample.weights, sample.residuals)
+        if node.min_side_rows > 1:
+            store(direct.side_rows, 0, _sums_up_to(sample, load(keys, i), sample.counts, sample.counts)[0])
+        store(direct.side_sums, WIDTH * _first_channel(node), sums)
+        store(gains, i, _gains(direct, node, criterion, weights, numbered(i) < sample.n))
         tops = maximum(tops, load(gains, i))
     top, lowest = largest(tops), splat(UNLIMITED)
-    if top >= work.candidate.gain:
+    if top >= candidate.needed_gain:
         for i in range(0, sample.n, WIDTH):
-            is_best = load(gains, i) >= top - work.node.tolerance
+            is_best = load(gains, i) >= top - node.tolerance
             lowest = where(is_best, minimum(lowest, load(keys, i)), lowest)
-        offer(work, top, smallest(lowest))
+        offer(candidate, top, smallest(lowest))
 
 
 @inlined
@@ -70,47 +133,47 @@ def _sums_up_to(sample: Sample, cuts: Lanes, first: Floats, second: Floats) -> t
 
 
 @routine
-def search_cuts(work: Workspace, sample: Sample, lowest: int, n_cuts: int) -> None:
+def search_cuts(
+    direct: DirectSearch,
+    node: Node,
+    criterion: Criterion,
+    sample: Sample,
+    candidate: Candidate,
+    lowest: int,
+    n_cuts: int,
+) -> None:
     """Try fewer than WIDTH cuts, from `lowest` on."""
-    if (work.rules.n_classes > 0) & (work.node.n_channels > 2):
-        _weigh_classes_by_cut(work, sample, lowest, n_cuts)
+    if node.has_classes & (node.n_channels > 2):
+        _weigh_classes_by_cut(direct, node, sample, lowest, n_cuts)
     else:
-        _sum_by_cut(work, sample, lowest, n_cuts)
-    if work.rules.min_leaf_rows > 1:
-        store(work.histogram.sides, _COUNTS, _sums_left(sample, lowest, n_cuts, sample.counts)[1])
-    gains = _gains(work, load(work.histogram.sides, _WEIGHTS), numbered(0) < n_cuts)
+        for channel in range(_first_channel(node), node.n_channels):
+            residuals = sample.residuals[(channel - _first_channel(node)) * node.stride :]
+            weights, sums = _sums_left(sample, lowest, n_cuts, residuals)
+            store(direct.side_weights, 0, weights)
+            store(direct.side_sums, WIDTH * channel, sums)
+    if node.min_side_rows > 1:
+        store(direct.side_rows, 0, _sums_left(sample, lowest, n_cuts, sample.counts)[1])
+    gains = _gains(direct, node, criterion, load(direct.side_weights, 0), numbered(0) < n_cuts)
     top = largest(gains)
-    offer(work, top, lowest + first_bit(as_bits(gains >= top - work.node.tolerance)))
+    offer(candidate, top, lowest + first_bit(as_bits(gains >= top - node.tolerance)))
 
 
 @inlined
-def _sum_by_cut(work: Workspace, sample: Sample, lowest: int, n_cuts: int) -> None:
-    first_channel = _first_channel(work)
-    for channel in range(first_channel, work.node.n_channels):
-        amounts = sample.amounts[(channel - first_channel) * sample.stride :]
-        weights, sums = _sums_left(sample, lowest, n_cuts, amounts)
-        store(work.histogram.sides, _WEIGHTS, weights)
-        store(work.histogram.sides, _CHANNELS + WIDTH * channel, sums)
-
-
-@inlined
-def _weigh_classes_by_cut(work: Workspace, sample: Sample, lowest: int, n_cuts: int) -> None:
-    """Each class has a vector of slots. Rows left of every cut take turns among those that are spare."""
-    cells, sums, weights = work.histogram.cell_of_row, work.node.class_sums, splat(0.0)
-    spare = where(numbered(0) >= n_cuts, numbered(0), 0)
+def _weigh_classes_by_cut(direct: DirectSearch, node: Node, sample: Sample, lowest: int, n_cuts: int) -> None:
+    """Each class has a vector of bins. Rows left of every cut take turns among those that are spare."""
+    sums, weights, spare = direct.class_sums, splat(0.0), where(numbered(0) >= n_cuts, numbered(0), 0)
     for i in range(0, sample.n, WIDTH):
-        slot = load(sample.keys, i) - lowest
-        cell = load(sample.labels, i) * WIDTH + where(slot > 0, slot, spare)
-        store(cells, i, where(slot < n_cuts, cell, numbered(WIDTH * work.node.n_channels)))
-    add_at(sums, cells, sample.weights, sample.n)
-    for channel in range(work.node.n_channels):
-        slots = load(sums, channel * WIDTH)
-        through = sums_through(slots) + total(where(spare > 0, slots, 0.0))
-        store(sums, channel * WIDTH, splat(0.0))
-        store(work.histogram.sides, _CHANNELS + WIDTH * channel, through)
+        bin = load(sample.keys, i) - lowest
+        cell = load(sample.labels, i) * WIDTH + where(bin > 0, bin, spare)
+        store(sums.cell_of_row, i, where(bin < n_cuts, cell, numbered(WIDTH * node.n_channels)))
+    add_at(sums.cells, sums.cell_of_row, sample.weights, sample.n)
+    for channel in range(node.n_channels):
+        bins = take_vector(sums, channel)
+        through = sums_through(bins) + total(where(spare > 0, bins, 0.0))
+        store(direct.side_sums, WIDTH * channel, through)
         weights = weights + through
-    store(sums, work.node.n_channels * WIDTH, splat(0.0))
-    store(work.histogram.sides, _WEIGHTS, weights)
+    take_vector(sums, node.n_channels)
+    store(direct.side_weights, 0, weights)
 
 
 @inlined
@@ -129,14 +192,20 @@ def _sums_left(sample: Sample, lowest: int, n_cuts: int, values: Floats) -> tupl
 
 
 @inlined
-def list_upper_rows(work: Workspace, sample: Sample) -> int:
+def _list_upper_rows(sample: Sample, listed: Ints) -> int:
     """List the rows above the lowest key, each as how far it is from the highest key and then its place.
 
     The others are on the left of every cut, so a column of mostly zeros costs only its other rows.
     Returns how many there are, or UNLIMITED if the two numbers do not fit in one.
     """
-    keys, n, listed, n_listed = sample.keys, sample.n, work.slots.order, 0
-    low, high, place_bits = sample.low - sample.margin, sample.high + sample.margin, bit_length(n)
+    keys, n, low, high, place_bits, n_listed = (
+        sample.keys,
+        sample.n,
+        sample.low,
+        sample.high,
+        bit_length(sample.n),
+        0,
+    )
     if (high - low) << place_bits > UNLIMITED:
         return UNLIMITED
     for i in range(0, n, WIDTH):
@@ -150,72 +219,61 @@ def list_upper_rows(work: Workspace, sample: Sample) -> int:
 
 
 @routine
-def search_sorted(work: Workspace, sample: Sample, n: int) -> None:
-    """Cut below each of the n rows from `list_upper_rows`, by sorting them and taking running sums."""
-    node, listed, gains, sides = work.node, work.slots.order, work.histogram.gain, work.histogram.sides
-    is_classes, place_bits, tops = work.rules.n_classes > 0, bit_length(sample.n), splat(NO_GAIN)
+def _search_sorted(
+    direct: DirectSearch, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate, n: int
+) -> None:
+    """Cut below each of the n upper rows, by sorting them and taking running sums."""
+    listed, gains, place_bits, tops = direct.upper_rows, direct.gains, bit_length(sample.n), splat(NO_GAIN)
     sort_runs(listed, n)
     for i in range(0, n, WIDTH):
         places = load(listed, i) & ((1 << place_bits) - 1)
         weights = gather(sample.weights, places)
-        labels = gather(sample.labels, places) if is_classes else places
-        _continue_sums(sides, _WEIGHTS, weights, i)
-        if work.rules.min_leaf_rows > 1:
-            _continue_sums(sides, _COUNTS, gather(sample.counts, places), i)
-        for channel in range(_first_channel(work), node.n_channels):
-            if is_classes:
-                amounts = where(labels == channel, weights, 0.0)
+        labels = gather(sample.labels, places) if node.has_classes else places
+        _continue_sums(direct.side_weights, weights, i)
+        if node.min_side_rows > 1:
+            _continue_sums(direct.side_rows, gather(sample.counts, places), i)
+        for channel in range(_first_channel(node), node.n_channels):
+            if node.has_classes:
+                values = where(labels == channel, weights, 0.0)
             else:
-                amounts = gather(sample.amounts[channel * sample.stride :], places)
-            _continue_sums(sides, _CHANNELS + WIDTH * channel, amounts, i)
+                values = gather(sample.residuals[channel * node.stride :], places)
+            _continue_sums(direct.side_sums[WIDTH * channel :], values, i)
         ends_key = (load(listed, i) >> place_bits) < (load(listed, i + 1) >> place_bits)
-        store(gains, i, _gains(work, load(sides, _WEIGHTS), ends_key))
+        store(gains, i, _gains(direct, node, criterion, load(direct.side_weights, 0), ends_key))
         tops = maximum(tops, load(gains, i))
     top, furthest = largest(tops), splat(0)
-    if top >= work.candidate.gain:
+    if top >= candidate.needed_gain:
         for i in range(0, n, WIDTH):
             is_best = load(gains, i) >= top - node.tolerance
             furthest = where(is_best, maximum(furthest, load(listed, i + 1)), furthest)
-        offer(work, top, sample.high + sample.margin - (largest(furthest) >> place_bits))
+        offer(candidate, top, sample.high - (largest(furthest) >> place_bits))
 
 
 @inlined
-def _continue_sums(sides: Floats, start: int, values: Lanes, n_before: int) -> None:
-    before = where(splat(n_before) > 0, repeat_last(load(sides, start)), 0.0)
-    store(sides, start, before + sums_through(values))
+def _continue_sums(sums: Floats, values: Lanes, n_before: int) -> None:
+    before = where(splat(n_before) > 0, repeat_last(load(sums, 0)), 0.0)
+    store(sums, 0, before + sums_through(values))
 
 
 @inlined
-def _first_channel(work: Workspace) -> int:
+def _first_channel(node: Node) -> int:
     """The heaviest class needs no sums: it is whatever the others are not."""
-    return int(work.rules.n_classes > 0)
+    return int(node.has_classes)
 
 
 @inlined
-def _gains(work: Workspace, side: Lanes, is_cut: Lanes) -> Lanes:
-    """From the sums on one side. With S its residuals, squares fall by |S|² W / (W_left W_right)."""
-    node, sides, gain, heaviest_class = work.node, work.histogram.sides, splat(0.0), side
-    other_side = node.weight - side
-    is_cut = is_cut & (minimum(side, other_side) >= node.min_side_weight)
-    if work.rules.min_leaf_rows > 1:
-        side_rows = load(sides, _COUNTS)
-        is_cut = is_cut & (minimum(side_rows, node.n - side_rows) >= work.rules.min_leaf_rows)
-    for channel in range(_first_channel(work), node.n_channels):
-        sums = load(sides, _CHANNELS + WIDTH * channel)
-        gain, heaviest_class = gain + _channel_gain(work, channel, sums, side), heaviest_class - sums
-    if work.rules.n_classes > 0:
-        gain = gain + _channel_gain(work, 0, maximum(heaviest_class, 0.0), side)
-    if node.criterion != LOGS:
-        gain = gain * (node.weight / (side * other_side))
-    return where(is_cut, gain, NO_GAIN)
-
-
-@inlined
-def _channel_gain(work: Workspace, channel: int, sums: Lanes, side: Lanes) -> Lanes:
-    node = work.node
-    if node.criterion == LOGS:
-        return log_gain(
-            work, channel, sums, side, maximum(node.totals[channel] - sums, 0.0), node.weight - side
-        )
-    residuals = sums - side * node.values[channel] if work.rules.n_classes > 0 else sums
-    return residuals * residuals
+def _gains(
+    direct: DirectSearch, node: Node, criterion: Criterion, side_weight: Lanes, is_cut: Lanes
+) -> Lanes:
+    is_cut = is_cut & (minimum(side_weight, node.weight - side_weight) >= node.min_side_weight)
+    if node.min_side_rows > 1:
+        side_rows = load(direct.side_rows, 0)
+        is_cut = is_cut & (minimum(side_rows, node.n - side_rows) >= node.min_side_rows)
+    formulas, terms, heaviest_class = criterion.formulas, splat(0.0), side_weight
+    for channel in range(_first_channel(node), node.n_channels):
+        sums = load(direct.side_sums, WIDTH * channel)
+        terms = terms + channel_gain(formulas, criterion, node, channel, sums, side_weight)
+        heaviest_class = heaviest_class - sums
+    if node.has_classes:
+        terms = terms + channel_gain(formulas, criterion, node, 0, maximum(heaviest_class, 0.0), side_weight)
+    return where(is_cut, total_gain(formulas, node, terms, side_weight), NO_GAIN)

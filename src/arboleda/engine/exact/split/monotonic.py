@@ -1,46 +1,40 @@
 """Forbid the cuts that would break a monotonic constraint."""
 
-from arboleda.engine.exact.rules import DISTANCES, SQUARES
-from arboleda.engine.exact.split.candidate import NO_GAIN
-from arboleda.engine.exact.split.cuts import sum_sides
-from arboleda.engine.exact.split.histogram import channel_plane
-from arboleda.engine.exact.workspace import Sample, Workspace
+from arboleda.engine.exact.criteria.traits import Criterion
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.sample import Sample
+from arboleda.engine.exact.split.cuts import NO_GAIN, Cuts, sum_sides
+from arboleda.engine.exact.split.histogram import Histogram, channel_plane
 from arboleda.engine.runtime.compiler import inlined, routine
-from arboleda.engine.runtime.lanes import (
-    WIDTH,
-    load,
-    maximum,
-    minimum,
-    store,
-    where,
-)
+from arboleda.engine.runtime.lanes import WIDTH, load, maximum, minimum, store, where
 
 
 @routine
-def forbid_wrong_direction(work: Workspace, sample: Sample) -> None:
-    histogram, node, direction = work.histogram, work.node, work.rules.monotonic[work.candidate.feature]
-    if node.criterion != DISTANCES:
-        _set_side_means(work, sample)
-    for slot in range(0, work.slots.used, WIDTH):
-        left, right = load(histogram.left, slot), load(histogram.right, slot)
+def forbid_wrong_direction(
+    cuts: Cuts, histogram: Histogram, node: Node, criterion: Criterion, sample: Sample, direction: int
+) -> None:
+    """A criterion that is not additive has set the sides' values itself."""
+    if criterion.is_additive:
+        _set_side_means(cuts, histogram, node, sample)
+    for bin in range(0, histogram.binning.n_bins, WIDTH):
+        left, right = load(cuts.left_value, bin), load(cuts.right_value, bin)
         is_within = (minimum(left, right) >= node.lower) & (maximum(left, right) <= node.upper)
         is_allowed = is_within & ((right - left) * direction >= 0.0)
-        store(histogram.gain, slot, where(is_allowed, load(histogram.gain, slot), NO_GAIN))
+        store(cuts.gain, bin, where(is_allowed, load(cuts.gain, bin), NO_GAIN))
 
 
 @inlined
-def _set_side_means(work: Workspace, sample: Sample) -> None:
-    histogram, node, used, is_classes = work.histogram, work.node, work.slots.used, work.rules.n_classes > 0
-    plane, base, slope = channel_plane(work, sample, int(is_classes)), 0.0, 1.0
-    if is_classes and node.classes[0] == 1:
-        base, slope = 1.0, -1.0
-    elif not is_classes and node.criterion == SQUARES:
-        base = node.values[0]
-        for slot in range(0, used, WIDTH):
-            store(plane, slot, load(plane, slot) + load(plane, histogram.stride + slot))
-    sum_sides(plane, used, 0.0, False, histogram.left, histogram.right)
-    for slot in range(0, used, WIDTH):
-        left_mean = load(histogram.left, slot) / load(histogram.left_weight, slot)
-        right_mean = load(histogram.right, slot) / load(histogram.right_weight, slot)
-        store(histogram.left, slot, left_mean * slope + base)
-        store(histogram.right, slot, right_mean * slope + base)
+def _set_side_means(cuts: Cuts, histogram: Histogram, node: Node, sample: Sample) -> None:
+    """A side predicts base + sign * sum / weight."""
+    n_bins, sums = histogram.binning.n_bins, channel_plane(histogram, node, sample, int(node.has_classes))
+    if node.has_classes:
+        base, sign = (1.0, -1.0) if node.classes[0] == 1 else (0.0, 1.0)
+    else:
+        base, sign = node.means[0] - node.totals[0] / node.weight, 1.0
+        for bin in range(0, n_bins, WIDTH):
+            store(histogram.net_sums, bin, load(sums, bin) + load(sums, histogram.stride + bin))
+        sums = histogram.net_sums
+    sum_sides(sums, n_bins, cuts.left_sum, cuts.right_sum)
+    for bin in range(0, n_bins, WIDTH):
+        store(cuts.left_value, bin, load(cuts.left_sum, bin) / load(cuts.left_weight, bin) * sign + base)
+        store(cuts.right_value, bin, load(cuts.right_sum, bin) / load(cuts.right_weight, bin) * sign + base)

@@ -4,73 +4,72 @@ import math
 
 import numpy as np
 
-from arboleda.engine.data.ranks import value_of
-from arboleda.engine.exact.rules import DISTANCES
+from arboleda.engine.data.ranks import RankedTable, value_of
+from arboleda.engine.exact.criteria.traits import Criterion
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.sample import Sample
 from arboleda.engine.exact.split.aggregates import condense
-from arboleda.engine.exact.split.direct import search_cuts
-from arboleda.engine.exact.split.search import may_search_directly, search_and_refine
-from arboleda.engine.exact.workspace import Sample, Workspace
+from arboleda.engine.exact.split.candidate import Candidate
+from arboleda.engine.exact.split.direct import may_search_directly, search_cuts
+from arboleda.engine.exact.split.search import Search, score_and_bound
 from arboleda.engine.runtime.compiler import inlined
-from arboleda.engine.runtime.lanes import WIDTH, as_ints, load, store
-from arboleda.engine.runtime.random_numbers import random_fraction
+from arboleda.engine.runtime.lanes import each
 
 _FEW_ROWS = 48
 """Looking up this many rows' values is quicker than a binary search, whose steps wait for each other."""
 
 
 @inlined
-def node_chance(work: Workspace, purpose: int) -> float:
-    """Fixed by the node and the column, so that a node that waited its turn draws the same again."""
-    place = work.node.index * work.table.n_columns + work.candidate.feature
-    return random_fraction(work.tree.seed, (1 << 60) + 2 * place + purpose)
+def threshold_between(table: RankedTable, column: int, low: int, high: int, fraction: float) -> float:
+    """This far between the values of two ranks; NaN for categories, or if they span no finite range."""
+    if table.n_levels[column] > 0:
+        return np.nan
+    least, greatest = value_of(table, column, low), value_of(table, column, high)
+    threshold = least * (1 - fraction) + greatest * fraction
+    if not math.isfinite(threshold):
+        return np.nan
+    return threshold if (least <= threshold) & (threshold < greatest) else least
 
 
 @inlined
-def draw_threshold(work: Workspace, low: int, high: int) -> float:
-    """Give the candidate a threshold between the values of two ranks; NaN if these span no finite range."""
-    table, column, fraction = work.table, work.candidate.feature, node_chance(work, 0)
-    work.candidate.threshold = np.nan
-    if table.n_levels[column] == 0:
-        least, greatest = value_of(table, column, low), value_of(table, column, high)
-        threshold = least * (1 - fraction) + greatest * fraction
-        if math.isfinite(threshold):
-            work.candidate.threshold = threshold if (least <= threshold) & (threshold < greatest) else least
-    return work.candidate.threshold
-
-
-@inlined
-def draw_rank(work: Workspace, low: int, high: int) -> int:
+def key_between(low: int, high: int, fraction: float) -> int:
     """The highest key that goes left, where there is no threshold to draw."""
-    return low + int(node_chance(work, 0) * (high - low))
+    return low + int(fraction * (high - low))
 
 
 @inlined
-def draw_cut(work: Workspace, sample: Sample, low: int, high: int) -> int:
-    """Draw a threshold, and give a key that parts the sample as it does."""
-    table, column, threshold = work.table, work.candidate.feature, draw_threshold(work, low, high)
+def draw_cut(table: RankedTable, column: int, sample: Sample, low: int, fraction: float) -> tuple[int, float]:
+    """A key that parts the sample as a threshold does, and that threshold. `low` is its lowest but NaN's."""
+    threshold = threshold_between(table, column, low, sample.high, fraction)
     if math.isnan(threshold):
-        return draw_rank(work, low, high)
-    cut, span = low, high - low
+        return key_between(low, sample.high, fraction), threshold
+    cut, span = low, sample.high - low
     if sample.n <= min(span, _FEW_ROWS):
         for i in range(sample.n):
             key = max(int(sample.keys[i]), low)
             cut = max(cut, key * int(value_of(table, column, key) <= threshold))
-        return cut
+        return cut, threshold
     while span > 1:
         half = span >> 1
         cut += half * int(value_of(table, column, cut + half) <= threshold)
         span -= half
-    return cut
+    return cut, threshold
 
 
 @inlined
-def try_cut(work: Workspace, sample: Sample, cut: int) -> None:
-    if may_search_directly(work):
-        search_cuts(work, sample, cut, 1)
-    elif work.node.criterion != DISTANCES:
-        search_and_refine(work, condense(work, sample, cut + 1, cut), -1)
+def score_cut(
+    search: Search, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate, cut: int
+) -> None:
+    if may_search_directly(node, criterion, candidate):
+        search_cuts(search.direct, node, criterion, sample, candidate, cut, 1)
+        return
+    # Search a sample with just two keys: the two sides' aggregates if sums will do, or else every row.
+    part = search.part
+    if criterion.is_additive:
+        condense(search.aggregator, node, sample, cut + 1, cut, part)
     else:
-        for i in range(0, sample.n, WIDTH):
-            store(work.keys.placed, i, as_ints(load(sample.keys, i) > cut) + cut)
-        sample.keys, sample.low, sample.high = work.keys.placed, cut, cut + 1
-        search_and_refine(work, sample, -1)
+        condense(search.aggregator, node, sample, sample.low, sample.high, part)
+        for i in each(sample.n):
+            part.keys[i] = cut + (part.keys[i] > cut)
+        part.n, part.low, part.high = sample.n, cut, cut + 1
+    score_and_bound(search, node, criterion, part, candidate, False)

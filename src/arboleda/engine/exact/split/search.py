@@ -1,129 +1,137 @@
-"""Find the exact best cut of a sample by its keys, on the path that suits its size.
+"""Find the exact best cut of a sample by its keys: bound, then refine.
 
-A large sample is put in buckets. Cuts between buckets are scored exactly and those inside are bounded,
-so only the few buckets whose bound reaches the best gain so far need to be searched in turn.
+A large sample is put in bins. Cuts between bins are scored exactly and those inside are bounded, so only
+the candidate bins, whose bound reaches the best gain so far, need to be searched in turn.
 """
 
 import math
 
-from arboleda.engine.exact.criteria.squared_error import list_suspects
-from arboleda.engine.exact.rules import LOGS, SQUARES
-from arboleda.engine.exact.split.aggregates import condense
-from arboleda.engine.exact.split.binning import FEW_KEYS, exact_slots, slots_by_shift
-from arboleda.engine.exact.split.direct import list_upper_rows, search_cuts, search_pairs, search_sorted
-from arboleda.engine.exact.split.scan import scan_slots
-from arboleda.engine.exact.workspace import Sample, Workspace
-from arboleda.engine.runtime.compiler import inlined, routine
+from arboleda.engine.exact.criteria.traits import Criterion
+from arboleda.engine.exact.node import Node
+from arboleda.engine.exact.rules import Rules
+from arboleda.engine.exact.sample import Sample, new_sample, probe_lowest
+from arboleda.engine.exact.split.aggregates import Aggregator, condense, new_aggregator
+from arboleda.engine.exact.split.binning import FEW_KEYS, Binning, bin_by_shift, bin_exactly
+from arboleda.engine.exact.split.bounds import Bounds, KeyRanges, join_ranges, list_candidate_bins
+from arboleda.engine.exact.split.candidate import Candidate
+from arboleda.engine.exact.split.cuts import Cuts, new_cuts
+from arboleda.engine.exact.split.direct import (
+    DirectSearch,
+    may_search_directly,
+    new_direct_search,
+    search_pairs,
+    searches_directly,
+    suits_pairs,
+)
+from arboleda.engine.exact.split.histogram import Histogram, new_histogram
+from arboleda.engine.exact.split.scan import scan_histogram
+from arboleda.engine.runtime.allocation import allocate
+from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.lanes import bit_length
 
-_FEW_CUTS = 7
-_PAIRED_ROWS = 32
-_SORTED_ROWS = 256
-_MAX_BUCKETS = 1 << 14
-_RANGES_PER_BIT = 2
+_MOST_BINS = 1 << 14
+_PASSES_PER_BIT = 2
 """Each range costs a pass over the rows. Past this many times log2(n), sorting the sample is cheaper."""
 
 
+@struct
+class Search:
+    direct: DirectSearch
+    histogram: Histogram
+    cuts: Cuts
+    bounds: Bounds
+    candidate_bins: KeyRanges
+    """Those of the latest bounding."""
+    pending: KeyRanges
+    """A stack of the ranges that are yet to be searched."""
+    aggregator: Aggregator
+    part: Sample
+    """The rows of one range, between aggregate rows for the others."""
+
+
+def new_search(rules: Rules, room: int) -> Search:
+    return Search(
+        direct=new_direct_search(rules, room),
+        histogram=new_histogram(rules, room),
+        cuts=new_cuts(rules, room),
+        bounds=allocate(Bounds, room),
+        candidate_bins=allocate(KeyRanges, room),
+        pending=allocate(KeyRanges, room + 128),
+        aggregator=new_aggregator(rules, room),
+        part=new_sample(rules, room, margin=1),
+    )
+
+
 @inlined
-def search_sample(work: Workspace, sample: Sample) -> None:
-    if _suits_pairs(work, sample):
-        search_pairs(work, sample)
+def search_sample(
+    search: Search, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate
+) -> None:
+    """Offer the candidate the sample's best cut. Most samples are tiny, and are spared a call."""
+    if suits_pairs(node, sample) & may_search_directly(node, criterion, candidate):
+        search_pairs(search.direct, node, criterion, sample, candidate)
     else:
-        search_and_refine(work, sample, -1)
+        search_and_refine(search, node, criterion, sample, candidate)
+
+
+@inlined
+def search_and_refine(
+    search: Search, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate
+) -> None:
+    may_bound = criterion.is_squared_error & (candidate.direction == 0)
+    score_and_bound(search, node, criterion, sample, candidate, may_bound)
+    if search.candidate_bins.n > 0:
+        binning = search.histogram.binning
+        refine(search, node, criterion, sample, candidate, binning.high - binning.low)
 
 
 @routine
-def search_and_refine(work: Workspace, sample: Sample, n_suspects: int) -> None:
-    """Start from the suspect buckets that are listed, or from the whole sample if their number is -1."""
-    histogram, part, n_searched = work.histogram, sample, 0
-    histogram.n_ranges, may_bound = 0, (work.node.criterion == SQUARES) & _is_free(work)
-    while True:
-        if n_suspects >= 0:
-            _join_suspects(work, n_suspects, part.high - part.low)
-            if histogram.n_ranges == 0:
-                return
-            if n_searched + histogram.n_ranges > _RANGES_PER_BIT * bit_length(sample.n):
-                part, may_bound, histogram.n_ranges = sample, False, 0
-            else:
-                n_searched, histogram.n_ranges = n_searched + 1, histogram.n_ranges - 1
-                pair = histogram.ranges[2 * histogram.n_ranges :]
-                part = condense(work, sample, pair[0], pair[1])
-        n_suspects = 0
-        if not (may_search_directly(work) and _searches_directly(work, part)):
-            _assign_slots(work, part, may_bound)
-            scan_slots(work, part)
-            n_suspects = list_suspects(work, part) if work.slots.shift > 0 else 0
+def refine(
+    search: Search, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate, span: int
+) -> None:
+    """Search inside the candidate bins, which were cut from `span` keys, and inside theirs in turn."""
+    pending, passes_left = search.pending, _PASSES_PER_BIT * bit_length(sample.n)
+    pending.n = 0
+    join_ranges(search.candidate_bins, span, pending)
+    while 0 < pending.n <= passes_left:
+        pending.n, passes_left = pending.n - 1, passes_left - 1
+        low, high = pending.lows[pending.n], pending.highs[pending.n]
+        condense(search.aggregator, node, sample, low, high, search.part)
+        score_and_bound(search, node, criterion, search.part, candidate, True)
+        join_ranges(search.candidate_bins, high - low, pending)
+    if pending.n > 0:
+        # Ties and flat gains leave too many candidates. Give every key a bin of its own instead.
+        score_and_bound(search, node, criterion, sample, candidate, False)
 
 
-@inlined
-def _is_free(work: Workspace) -> bool:
-    return work.rules.monotonic[work.candidate.feature] == 0
-
-
-@inlined
-def may_search_directly(work: Workspace) -> bool:
-    is_served = (work.node.criterion == SQUARES) | (work.node.criterion == LOGS)
-    return is_served & _is_free(work) & work.node.is_tame
-
-
-@inlined
-def _suits_pairs(work: Workspace, sample: Sample) -> bool:
-    has_one_sum = work.node.n_channels == 1 + (work.rules.n_classes > 0)
-    return (sample.n <= _PAIRED_ROWS) & has_one_sum & may_search_directly(work)
-
-
-@inlined
-def _searches_directly(work: Workspace, sample: Sample) -> bool:
-    """Search the sample, unless a histogram would be quicker."""
-    n, n_cuts = sample.n, sample.high - sample.low + 2 * sample.margin
-    if n_cuts <= _FEW_CUTS:
-        search_cuts(work, sample, sample.low - sample.margin, n_cuts)
-        return True
-    if _suits_pairs(work, sample):
-        search_pairs(work, sample)
-        return True
-    most_rows = min(_SORTED_ROWS * (1 + (work.node.n_channels > 2)), _PAIRED_ROWS + n_cuts)
-    if n > most_rows and _probe_lowest(sample) < 2:
-        return False
-    n_upper = list_upper_rows(work, sample)
-    if n_upper > max(most_rows, min(n >> 2, 4 * _SORTED_ROWS)):
-        return False
-    search_sorted(work, sample, n_upper)
-    return True
-
-
-@inlined
-def _probe_lowest(sample: Sample) -> int:
-    """How many of three rows have the lowest key. Many columns are mostly zeros."""
-    keys, low = sample.keys, sample.low
-    return int(keys[0] <= low) + int(keys[sample.n >> 1] <= low) + int(keys[sample.n - 1] <= low)
-
-
-@inlined
-def _assign_slots(work: Workspace, sample: Sample, may_bound: bool) -> None:
-    n, span = sample.n, sample.high - sample.low
-    if not may_bound or (n <= FEW_KEYS and span >= n):
-        exact_slots(work.slots, sample.keys, n, sample.low - sample.margin, sample.high + sample.margin)
+@routine
+def score_and_bound(
+    search: Search, node: Node, criterion: Criterion, sample: Sample, candidate: Candidate, may_bound: bool
+) -> None:
+    """Offer the best cut between bins, and list the bins that may hide a better one."""
+    search.candidate_bins.n, histogram = 0, search.histogram
+    if may_search_directly(node, criterion, candidate) and searches_directly(
+        search.direct, node, criterion, sample, candidate
+    ):
         return
-    # A sum of n residuals wanders by about sqrt(n), so the bound bites once buckets hold fewer rows.
-    n_buckets = min(max(int(6 * math.sqrt(n)), 16), _MAX_BUCKETS)
-    if span < min(n, 2 * n_buckets):
-        slots_by_shift(work.slots, sample, 0)
-        return
-    if sample.margin == 0 and _probe_lowest(sample) > 0:
-        # On the margin a crowd has a bucket to itself, which is never opened.
-        sample.low, sample.margin = sample.low + 1, 1
-    slots_by_shift(work.slots, sample, bit_length(span // n_buckets))
+    _choose_bins(histogram.binning, sample, may_bound)
+    scan_histogram(histogram, search.cuts, search.bounds, node, criterion, sample, candidate)
+    if histogram.binning.shift > 0:
+        needed_gain = max(candidate.needed_gain, 0.0)
+        list_candidate_bins(search.bounds, histogram, search.cuts, node, needed_gain, search.candidate_bins)
 
 
 @inlined
-def _join_suspects(work: Workspace, n_suspects: int, span: int) -> None:
-    """Add a range for each run of suspects that lie close together. None is more than half the span."""
-    histogram, at = work.histogram, 0
-    lows, highs, ranges = histogram.suspect_lows, histogram.suspect_highs, histogram.ranges
-    while at < n_suspects:
-        low, high, at = lows[at], highs[at], at + 1
-        while at < n_suspects and lows[at] - high <= span >> 4 and highs[at] - low <= span >> 1:
-            high, at = highs[at], at + 1
-        ranges[2 * histogram.n_ranges], ranges[2 * histogram.n_ranges + 1] = low, high
-        histogram.n_ranges += 1
+def _choose_bins(binning: Binning, sample: Sample, may_mix_keys: bool) -> None:
+    n, margin = sample.n, sample.margin
+    low, high = sample.low + margin, sample.high - margin
+    if not may_mix_keys or (n <= FEW_KEYS and high - low >= n):
+        bin_exactly(binning, sample.keys, n, sample.low, sample.high)
+        return
+    # A sum of n residuals wanders by about sqrt(n), so the bound bites once bins hold fewer rows.
+    n_bins, shift = min(max(int(6 * math.sqrt(n)), 16), _MOST_BINS), 0
+    if high - low >= min(n, 2 * n_bins):
+        shift = bit_length((high - low) // n_bins)
+        if margin == 0 and probe_lowest(sample) > 0:
+            # On the margin a crowd has a bin to itself, which is never opened.
+            low, margin = low + 1, 1
+    bin_by_shift(binning, sample.keys, n, low, high, margin, shift)

@@ -7,7 +7,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-WIDTH, RUN = 8, 16
+from arboleda.engine.runtime.arrays import SORTED_RUN, VECTOR_WIDTH
+
+WIDTH, RUN = VECTOR_WIDTH, SORTED_RUN
 I32, I64, F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _LOG_2_IN_PARTS = (0.6931471803691238, 1.9082149292705877e-10)
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
-from numba.core import codegen, compiler, types
+from numba.core import cgutils, codegen, compiler, types
+from numba.extending import intrinsic
 
 from arboleda.engine.runtime.native.cache import KernelCache
 
@@ -48,6 +49,40 @@ def callee(function: Callable[..., Any], inline: bool) -> Any:
 
     dispatcher.get_call_template = resolve_as_annotated
     return dispatcher
+
+
+def switch(calls: dict[int, tuple[Any, list[int]]]) -> Any:
+    """For each number, a callee and the places of its arguments. All must return the same type."""
+
+    @intrinsic
+    def choose(typing: Any, *arguments: Any) -> Any:
+        callees = {number: types.Dispatcher(callee) for number, (callee, _) in calls.items()}
+        signatures = {
+            number: typing.resolve_function_type(callees[number], [arguments[at] for at in places], {})
+            for number, (_, places) in calls.items()
+        }
+        [result_type] = {signature.return_type for signature in signatures.values()}
+
+        def emit(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+            values, end = cgutils.unpack_tuple(builder, packed[0]), builder.append_basic_block()
+            result = cgutils.alloca_once(builder, context.get_value_type(result_type))
+            blocks = {number: builder.append_basic_block() for number in calls}
+            branches = builder.switch(values[0], blocks[min(calls)])
+            for number, (_, places) in calls.items():
+                branches.add_case(number, blocks[number])
+                builder.position_at_end(blocks[number])
+                wanted = zip(places, signatures[number].args, strict=True)
+                cast = [context.cast(builder, values[at], arguments[at], kind) for at, kind in wanted]
+                builder.store(
+                    context.get_function(callees[number], signatures[number])(builder, cast), result
+                )
+                builder.branch(end)
+            builder.position_at_end(end)
+            return builder.load(result)
+
+        return result_type(types.StarArgTuple.from_types(arguments)), emit
+
+    return choose
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):

@@ -1,6 +1,6 @@
 """LLVM code for the operations in `lanes` that read or write arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -71,32 +71,21 @@ class Emitter(Arithmetic):
             set_apart(self._call(name, ir.VoidType(), packed, address, I32(4), filled), item_kind(address))
 
     def add_at(self, array: Any, indices: Any, amounts: Any, n: Any) -> None:
-        with cgutils.for_range(self.b, n) as loop:
-            index = self.b.zext(self.b.load(self._address(indices, loop.index, 1)), I64)
-            amount, cell = self.b.load(self._address(amounts, loop.index, 2)), self._address(array, index)
-            store_item(self.b, self.b.fadd(self.b.load(cell), amount), cell)
+        self._add_to_cells(array, indices, n, lambda i: self.b.load(self._address(amounts, i, 2)))
 
     def add_pairs_at(self, pairs: Any, indices: Any, firsts: Any, seconds: Any, n: Any) -> None:
-        b = self.b
-        with cgutils.for_range(b, n) as loop:
-            pair = ir.VectorType(F64, 2)(None)
-            for lane, amounts in enumerate((firsts, seconds)):
-                pair = b.insert_element(pair, b.load(self._address(amounts, loop.index, 2 + lane)), I32(lane))
-            index = b.zext(b.load(self._address(indices, loop.index, 1)), I64)
-            cell = b.bitcast(self._address(pairs, b.mul(index, I64(2))), pair.type.as_pointer())
-            store_item(b, b.fadd(b.load(cell, align=8), pair), cell, 8)
+        def pair_at(i: Any) -> Any:
+            return self._pair(
+                self.b.load(self._address(firsts, i, 2)), self.b.load(self._address(seconds, i, 3))
+            )
+
+        self._add_to_cells(pairs, indices, n, pair_at)
 
     def add_same_at(self, array: Any, indices: Any, n: Any, amount: Any) -> None:
-        """`amount` may be a short vector, which then is the size of an item."""
-        b, size = self.b, I64(getattr(amount.type, "count", 1))
-        with cgutils.for_range(b, n) as loop:
-            index = b.zext(b.load(self._address(indices, loop.index, 1)), I64)
-            cell = b.bitcast(self._address(array, b.mul(index, size)), amount.type.as_pointer())
-            store_item(b, b.fadd(b.load(cell, align=8), amount), cell, 8)
+        self._add_to_cells(array, indices, n, lambda _: amount)
 
     def add_pair_at(self, pairs: Any, indices: Any, n: Any, first: Any, second: Any) -> None:
-        pair = self.b.insert_element(ir.VectorType(F64, 2)(None), first, I32(0))
-        self.add_same_at(pairs, indices, n, self.b.insert_element(pair, second, I32(1)))
+        self.add_same_at(pairs, indices, n, self._pair(first, second))
 
     def sort_run(self, items: Any, start: Any) -> None:
         self._exchange_within(items, start, [1, 3, 1, 7, 2, 1, 15, 4, 2, 1])
@@ -113,6 +102,18 @@ class Emitter(Arithmetic):
         highs = face(highs)
         store_item(self.b, self.minimum(lows, highs), addresses[0], 4)
         store_item(self.b, face(self.maximum(lows, highs)), addresses[1], 4)
+
+    def _add_to_cells(self, array: Any, indices: Any, n: Any, amount_at: Callable[[Any], Any]) -> None:
+        """An amount may be a short vector, which then is the size of a cell."""
+        with cgutils.for_range(b := self.b, n) as loop:
+            index, amount = b.zext(b.load(self._address(indices, loop.index, 1)), I64), amount_at(loop.index)
+            first = self._address(array, b.mul(index, I64(getattr(amount.type, "count", 1))))
+            cell = b.bitcast(first, amount.type.as_pointer())
+            store_item(b, b.fadd(b.load(cell, align=8), amount), cell, 8)
+
+    def _pair(self, first: Any, second: Any) -> Any:
+        pair = self.b.insert_element(ir.VectorType(F64, 2)(None), first, I32(0))
+        return self.b.insert_element(pair, second, I32(1))
 
     def _listed(self, indices: Any, start: Any, argument: int) -> list[Any]:
         addresses = [self._address(indices, self.b.add(start, I64(lane)), argument) for lane in range(WIDTH)]
