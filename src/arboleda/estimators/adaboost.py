@@ -174,6 +174,9 @@ class AdaBoost(Boosted, OfLearners):
             tally.add(answer, vote)
             yield tally
 
+    def _staged_losses(self, X: Any, rows: Problem) -> Floats:
+        return np.array([tally.loss(rows) for tally in self._tallies(X)])
+
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
         return list(self._tallies(X))[-1].scores() if self._is_foreign else super()._scores(X)
 

@@ -265,6 +265,14 @@ class GradientBoosting(TreeLimits, Boosted):
         start = self._starting_scores(self._matrix(X), self._rule.link_scale) if has_start else 0.0
         return (scores + start for scores in super()._staged_scores(X))
 
+    def _staged_losses(self, X: Any, rows: Problem) -> Floats:
+        loss, y = self._make_loss(), rows.targets[0]
+        loss.adapt(y, np.ascontiguousarray(self._scores(X).T), rows.weights)
+        by_row = (
+            loss.evaluate(y, np.ascontiguousarray(scores.T)).losses for scores in self._staged_scores(X)
+        )
+        return np.array([np.average(losses, weights=rows.weights) for losses in by_row])
+
 
 def _init(method: str) -> Parameter:
     return Parameter(

@@ -10,8 +10,8 @@ from arboleda.engine.explain.shapley import shapley_values
 from arboleda.engine.leaves import leaf_values
 from arboleda.engine.predict.router import dense
 from arboleda.engine.runtime.arrays import Floats
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, as_text, bar_chart
-from arboleda.insight.models import as_it_is_now, column_names, ensemble_of
 from arboleda.methods.ensemble import Ensemble
 
 if TYPE_CHECKING:
@@ -90,27 +90,27 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     They explain `predict` for a regressor (the mean, for a quantile forest), `predict_proba` for a tree,
     forest or bagged classifier, and `decision_function` for a boosted one.
     """
-    model = as_it_is_now(model)
-    ensemble = ensemble_of(model, "shap_values")
+    fitted = FittedModel(model, "shap_values")
+    ensemble = fitted.ensemble
     if ensemble.rule == "median":
-        raise TypeError(f"shap_values needs a sum of trees, and {type(model).__name__} takes their median.")
-    matrix, weights = model._matrix(X), ensemble.tree_weights
+        raise TypeError(f"shap_values needs a sum of trees, and {fitted.name} takes their median.")
+    matrix, weights = fitted.encode(X), ensemble.tree_weights
     weights = weights / weights.sum() if ensemble.rule == "mean" else weights
-    values = shapley_values(
-        ensemble.scoring_trees, weights, ensemble.tree_columns, matrix, model._n_threads()
-    )
-    base = model._view("expected scores", lambda: _expected_scores(ensemble, weights)).copy()
+    values = shapley_values(ensemble.scoring_trees, weights, ensemble.tree_columns, matrix, fitted.n_threads)
+    base = fitted.cached("expected scores", lambda: _expected_scores(ensemble, weights)).copy()
     if ensemble.rule == "vote":
         # decision_function is the votes, scaled and shifted.
-        zero, one = model._decisions(np.outer([0, 1], np.ones_like(base)), weights.sum())
+        zero, one = fitted.decisions(np.outer([0, 1], np.ones_like(base)))
         values, base = values * (one - zero), zero + base * (one - zero)
     if ensemble.rule == "mean" and ensemble.n_classes == 2:
         values, base = np.concatenate([-values, values], axis=2), np.append(1 - base, base)
-    outputs = [str(label) for label in model.classes_] if ensemble.n_classes == len(base) > 1 else None
+    outputs = (
+        [str(label) for label in fitted.estimator.classes_] if ensemble.n_classes == len(base) > 1 else None
+    )
     if len(base) == 1:
         values, base = values[..., 0], base[0]
-    data, bases = model.schema_.decode(dense(matrix)), np.full((len(values), *base.shape), base)
-    return ShapValues(values, bases, data, column_names(model), outputs)
+    data, bases = fitted.schema.decode(dense(matrix)), np.full((len(values), *base.shape), base)
+    return ShapValues(values, bases, data, fitted.column_names, outputs)
 
 
 def _expected_scores(ensemble: Ensemble, weights: Floats) -> Floats:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import Result, Summary, new_figure
-from arboleda.insight.models import as_it_is_now, forest_and_table
-from arboleda.insight.scoring import Judge
+from arboleda.insight.scoring import Scorer
+from arboleda.insight.training_table import forest_and_table
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -41,10 +42,10 @@ def oob_curve(model: Any, X: Any, y: Any, *, scoring: Any = None, sample_weight:
 
     `scoring` is one of scikit-learn's; the default is accuracy or R2.
     """
-    model = as_it_is_now(model)
-    forest, bag, problem = forest_and_table(model, X, y, sample_weight, "oob_curve")
-    judge, n_threads = Judge.of(model, scoring, X, y, problem.weights), model._n_threads()
-    if judge.has_several_metrics:
+    fitted = FittedModel(model, "oob_curve")
+    forest, bag, problem = forest_and_table(fitted, X, y, sample_weight)
+    scorer, n_threads = Scorer.of(fitted, scoring, X, y, problem.weights), fitted.n_threads
+    if scorer.has_several_metrics:
         raise ValueError(f"oob_curve takes one scoring, not {scoring!r}.")
     matrix = problem.X.tocsr() if hasattr(problem.X, "tocsr") else problem.X
     sums, counts = np.zeros((problem.n_rows, forest.trees.width)), np.zeros(problem.n_rows)
@@ -57,13 +58,13 @@ def oob_curve(model: Any, X: Any, y: Any, *, scoring: Any = None, sample_weight:
         if len(rows) == 0:
             continue
         if len(rows) > n_rows.max():
-            judge_of_rows = judge.on(rows)
+            scorer_of_rows = scorer.on(rows)
         n_rows[tree] = len(rows)
         means = sums.take(rows, axis=0) / counts[rows, None]
         try:
-            [[scores[tree]]] = judge_of_rows.of_scores(means[:, None]).values()
+            [[scores[tree]]] = scorer_of_rows.of_scores(means[:, None]).values()
         except ValueError:
             # The first trees may leave out no row of some class, and some metrics are then undefined.
             if len(rows) == np.count_nonzero(problem.weights) or tree == len(forest) - 1:
                 raise
-    return Curve(np.arange(1, len(forest) + 1), scores, n_rows, judge.metric)
+    return Curve(np.arange(1, len(forest) + 1), scores, n_rows, scorer.metric)

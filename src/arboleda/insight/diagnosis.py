@@ -7,13 +7,11 @@ import numpy as np
 from sklearn.base import clone
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.common.fingerprint import fingerprint
 from arboleda.estimators.common.sequential_ensemble import Boosted
-from arboleda.estimators.gradient_boosting import GradientBoosting
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import Result, Summary, new_figure
-from arboleda.insight.models import as_it_is_now, forest_and_table
+from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.out_of_bag import out_of_bag_errors, strength_and_correlation, target_matrix
-from arboleda.methods.problem import Problem
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -124,14 +122,13 @@ def diagnose(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
     `BoostingDiagnosis`, from the validation loss that its fit recorded, or else from X and y. If those are
     its training table, a copy is fitted on four fifths of it and validated on the rest.
     """
-    model = as_it_is_now(model)
     ask = _diagnose_boosting if isinstance(model, Boosted) else _diagnose_forest
-    return ask(model, X, y, sample_weight)
+    return ask(FittedModel(model, "diagnose"), X, y, sample_weight)
 
 
-def _diagnose_forest(model: Any, X: Any, y: Any, sample_weight: Any) -> ForestDiagnosis:
-    forest, bag, problem = forest_and_table(model, X, y, sample_weight, "diagnose")
-    targets, n_threads = target_matrix(problem), model._n_threads()
+def _diagnose_forest(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) -> ForestDiagnosis:
+    forest, bag, problem = forest_and_table(fitted, X, y, sample_weight)
+    targets, n_threads = target_matrix(problem), fitted.n_threads
     in_bag = bag.in_bag(n_threads=n_threads)
     errors = out_of_bag_errors(forest, problem.X, targets, problem.weights, in_bag, n_threads)
     on_training = np.square(forest.scores(problem.X, n_threads) - targets).sum(axis=1)
@@ -167,8 +164,9 @@ def _diagnose_forest(model: Any, X: Any, y: Any, sample_weight: Any) -> ForestDi
     )
 
 
-def _diagnose_boosting(model: Any, X: Any, y: Any, sample_weight: Any) -> BoostingDiagnosis:
-    losses, source = _validation_losses(model, X, y, sample_weight)
+def _diagnose_boosting(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) -> BoostingDiagnosis:
+    model = fitted.estimator
+    losses, source = _validation_losses(fitted, X, y, sample_weight)
     # Single rounds are noisy, so a trend is judged on means over a tenth of them.
     window = max(len(losses) // 10, 1)
     means = np.convolve(losses, np.full(window, 1 / window), "valid")
@@ -182,25 +180,16 @@ def _diagnose_boosting(model: Any, X: Any, y: Any, sample_weight: Any) -> Boosti
     return BoostingDiagnosis(advice, losses, len(losses), int(losses.argmin()) + 1, source)
 
 
-def _validation_losses(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Source]:
-    problem = model._problem(model._matrix(X), y, sample_weight)
+def _validation_losses(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Source]:
+    model, problem = fitted.estimator, fitted.problem(X, y, sample_weight)
     if hasattr(model, "validation_loss_") and not np.isnan(model.validation_loss_).any():
         return model.validation_loss_.copy(), "recorded"
-    if fingerprint(problem) != model.fingerprint_:
-        return _staged_losses(model, X, problem), "given"
+    if not fitted.was_fitted_on(problem):
+        return fitted.staged_losses(X, problem), "given"
     # With this much patience it holds rows out but never stops.
     copy = clone(model).set_params(n_iter_no_change=model.n_estimators, validation_fraction=0.2, verbose=0)
     copy.set_params(random_state=0 if model.random_state is None else model.random_state)
     return copy.fit(X, y, sample_weight).validation_loss_, "refitted"
-
-
-def _staged_losses(model: Any, X: Any, rows: Problem) -> Floats:
-    if not isinstance(model, GradientBoosting):
-        return np.array([tally.loss(rows) for tally in model._tallies(X)])
-    loss, y = model._make_loss(), rows.targets[0]
-    loss.adapt(y, np.ascontiguousarray(model._scores(X).T), rows.weights)
-    by_row = (loss.evaluate(y, np.ascontiguousarray(scores.T)).losses for scores in model._staged_scores(X))
-    return np.array([np.average(losses, weights=rows.weights) for losses in by_row])
 
 
 def _first_that_holds(**findings: Any) -> str:

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from arboleda.engine.runtime.arrays import Floats
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, bar_chart
-from arboleda.insight.models import as_it_is_now, column_names, forest_and_table
+from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.out_of_bag import confirmed_importances
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def unbiased_importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None
     the variance, that its splits remove. It is zero on average for a column unrelated to y, however many
     values that column has, and so can be slightly negative.
     """
-    model = as_it_is_now(model)
-    forest, bag, problem = forest_and_table(model, X, y, sample_weight, "unbiased_importance")
-    by_tree = confirmed_importances(forest, problem, bag, model._n_threads())
-    return Importances.of(column_names(model), by_tree, "Unbiased importance", "share of impurity removed")
+    fitted = FittedModel(model, "unbiased_importance")
+    forest, bag, problem = forest_and_table(fitted, X, y, sample_weight)
+    by_tree = confirmed_importances(forest, problem, bag, fitted.n_threads)
+    return Importances.of(fitted.column_names, by_tree, "Unbiased importance", "share of impurity removed")

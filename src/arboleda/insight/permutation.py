@@ -12,10 +12,11 @@ from arboleda.engine.explain.permutation import Borrower
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.estimators.common.base import Estimator
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances
-from arboleda.insight.models import as_it_is_now, column_names, forest_and_table, scores_are_a_sum
-from arboleda.insight.scoring import Judge, Verdicts, stack
+from arboleda.insight.scoring import Results, Scorer, stack
+from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.problem import checked_weights
 
 ColumnGroups = Mapping[str, Sequence[str | int]] | Sequence[Sequence[str | int]]
@@ -44,35 +45,35 @@ def permutation_importance(
     list of lists. Other arguments are scikit-learn's, and `n_jobs` defaults to the model's.
     Gives `Importances`, or a dict of them if `scoring` has several metrics.
     """
-    model = as_it_is_now(model)
     check_scalar(n_repeats, "n_repeats", Integral, min_val=1)
     if not isinstance(model, Estimator):
         raise TypeError(
             f"permutation_importance takes one of Arboleda's estimators, not a {type(model).__name__}. "
             "For a pipeline or any other model, use sklearn.inspection.permutation_importance."
         )
-    n_threads = model._n_threads() if n_jobs is None else effective_n_jobs(n_jobs)
-    names, group_of = _groups(column_groups, column_names(model))
+    fitted = FittedModel(model, "oob=True" if oob else "permutation_importance")
+    n_threads = fitted.n_threads if n_jobs is None else effective_n_jobs(n_jobs)
+    names, group_of = _groups(column_groups, fitted.column_names)
     in_bag, weights = None, None
     if oob:
-        _, bag, problem = forest_and_table(model, X, y, sample_weight, "oob=True")
+        _, bag, problem = forest_and_table(fitted, X, y, sample_weight)
         matrix, weights, in_bag = problem.X, problem.weights, bag.in_bag(n_threads=n_threads)
         rows = np.flatnonzero((weights > 0) & ~in_bag.all(axis=0))
     else:
-        matrix = model._matrix(X)
+        matrix = fitted.encode(X)
         rows = np.arange(matrix.shape[0])
         weights = None if sample_weight is None else checked_weights(sample_weight, len(rows))
-    chance = np.random.RandomState(check_random_state(random_state).randint(2**31))
-    rows, judge = _at_most(rows, max_samples, chance), Judge.of(model, scoring, X, y, weights)
+    random = np.random.RandomState(check_random_state(random_state).randint(2**31))
+    rows, scorer = _at_most(rows, max_samples, random), Scorer.of(fitted, scoring, X, y, weights)
     matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
     if len(rows) < matrix.shape[0]:
-        matrix, judge, in_bag = matrix[rows], judge.on(rows), None if in_bag is None else in_bag[:, rows]
+        matrix, scorer, in_bag = matrix[rows], scorer.on(rows), None if in_bag is None else in_bag[:, rows]
 
-    donors = _shuffles(len(rows), n_repeats, chance)
-    if oob or (scores_are_a_sum(model) and not isinstance(model, RandomForestQuantileRegressor)):
-        baseline, *shuffled = _judge_by_detours(judge, matrix, group_of, donors, in_bag, n_threads)
+    donors = _shuffles(len(rows), n_repeats, random)
+    if oob or _predicts_from_a_sum(fitted):
+        baseline, *shuffled = _score_by_rerouting(scorer, matrix, group_of, donors, in_bag, n_threads)
     else:
-        baseline, *shuffled = _judge_by_predicting(judge, matrix, group_of, donors)
+        baseline, *shuffled = _score_by_predicting(scorer, matrix, group_of, donors)
     title = "Out-of-bag permutation importance" if oob else "Permutation importance"
     results = {
         metric: Importances.of(
@@ -80,20 +81,26 @@ def permutation_importance(
         )
         for metric, after in stack(shuffled).items()
     }
-    return results if judge.has_several_metrics or len(results) > 1 else results.popitem()[1]
+    return results if scorer.has_several_metrics or len(results) > 1 else results.popitem()[1]
 
 
-def _judge_by_detours(
-    judge: Judge, X: Any, group_of: Ints, donors: Longs, in_bag: Flags | None, n_threads: int
-) -> Iterator[Verdicts]:
-    """The score as it is, then for each group with each shuffle."""
-    ensemble, (n_rows, n_repeats) = judge.model.ensemble_, donors.shape
+def _predicts_from_a_sum(model: FittedModel) -> bool:
+    """Whether its predictions follow from its trees' weighted sum: no median, quantile or other learner."""
+    is_quantile_forest = isinstance(model.estimator, RandomForestQuantileRegressor)
+    return model.has_only_trees and model.ensemble.rule != "median" and not is_quantile_forest
+
+
+def _score_by_rerouting(
+    scorer: Scorer, X: Any, group_of: Ints, donors: Longs, in_bag: Flags | None, n_threads: int
+) -> Iterator[Results]:
+    """The score as it is, then for each group with each shuffle. Only changed paths are walked again."""
+    ensemble, (n_rows, n_repeats) = scorer.model.ensemble, donors.shape
     sums = np.tile(ensemble.baseline, (n_rows, ensemble.trees.width))
     sums = ensemble.add_scores(X, sums, n_threads, None if in_bag is None else np.ascontiguousarray(in_bag))
     totals = np.full(n_rows, ensemble.tree_weights.sum() if ensemble.rule == "mean" else 1.0)
     totals -= 0 if in_bag is None else in_bag.sum(axis=0)
     own_scores = (sums / totals[:, None])[:, None]
-    yield (baseline := judge.of_scores(own_scores))
+    yield (baseline := scorer.of_scores(own_scores))
 
     borrower = Borrower(ensemble.scoring_trees, ensemble.tree_weights, ensemble.tree_columns, X, in_bag)
 
@@ -109,44 +116,44 @@ def _judge_by_detours(
 
         return map_in_order(work, borrower.blocks(int(group_of.max()) + 1, donors.shape[1]), n_threads)
 
-    if judge.is_mean_loss:
-        own = judge.losses(own_scores)
+    if scorer.is_mean_loss:
+        own = scorer.losses(own_scores)
         rises = shuffled(
-            group_of, donors, lambda scores, rows: (judge.losses(scores, rows) - own[rows]).sum(0)
+            group_of, donors, lambda scores, rows: (scorer.losses(scores, rows) - own[rows]).sum(0)
         )
-        yield {judge.metric: baseline[judge.metric] - sum(rises)}
+        yield {scorer.metric: baseline[scorer.metric] - sum(rises)}
         return
     # Any other metric needs all the rows at once, so it gets a few groups at a time.
     n_variants = _CELLS_AT_ONCE // sums.size
     for groups in spans(int(group_of.max()) + 1, n_variants // n_repeats):
         chosen = np.where((group_of >= groups.start) & (group_of < groups.stop), group_of - groups.start, -1)
         for repeats in spans(n_repeats, n_variants):
-            yield judge.of_scores(np.concatenate(list(shuffled(chosen, donors[:, repeats], lambda s, _: s))))
+            yield scorer.of_scores(np.concatenate(list(shuffled(chosen, donors[:, repeats], lambda s, _: s))))
 
 
-def _judge_by_predicting(judge: Judge, X: Any, group_of: Ints, donors: Longs) -> Iterator[Verdicts]:
-    yield judge.of_matrix(X)
+def _score_by_predicting(scorer: Scorer, X: Any, group_of: Ints, donors: Longs) -> Iterator[Results]:
+    yield scorer.of_matrix(X)
     for group in range(group_of.max() + 1):
         for rows in donors.T:
             if isinstance(X, np.ndarray):
-                yield judge.of_matrix(np.where(group_of == group, X[rows], X))
+                yield scorer.of_matrix(np.where(group_of == group, X[rows], X))
             else:
                 kept, borrowed = X.copy(), X[rows]
                 kept.data[group_of[kept.indices] == group] = 0
                 borrowed.data[group_of[borrowed.indices] != group] = 0
-                yield judge.of_matrix(kept + borrowed)
+                yield scorer.of_matrix(kept + borrowed)
 
 
-def _shuffles(n_rows: int, n_repeats: int, chance: np.random.RandomState) -> Longs:
+def _shuffles(n_rows: int, n_repeats: int, random: np.random.RandomState) -> Longs:
     """As (rows, repeats). They are the ones that scikit-learn makes from the same seed."""
     step, donors = np.arange(n_rows), [np.arange(n_rows)]
     for _ in range(n_repeats):
-        chance.shuffle(step)
+        random.shuffle(step)
         donors.append(donors[-1][step])
     return np.column_stack(donors[1:])
 
 
-def _at_most(rows: Longs, max_samples: int | float, chance: np.random.RandomState) -> Longs:
+def _at_most(rows: Longs, max_samples: int | float, random: np.random.RandomState) -> Longs:
     if not len(rows):
         raise ValueError("Every tree drew every row, so none is out of bag. Grow more trees.")
     if isinstance(max_samples, Integral):
@@ -154,7 +161,7 @@ def _at_most(rows: Longs, max_samples: int | float, chance: np.random.RandomStat
     else:
         check_scalar(max_samples, "max_samples", Real, min_val=0, max_val=1, include_boundaries="right")
         wanted = max(1, int(max_samples * len(rows)))
-    return rows if wanted >= len(rows) else np.sort(chance.choice(rows, wanted, replace=False))
+    return rows if wanted >= len(rows) else np.sort(random.choice(rows, wanted, replace=False))
 
 
 def _groups(column_groups: ColumnGroups | None, names: list[str]) -> tuple[list[str], Ints]:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.common.base import Classifier
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import MOST_LINES, Result, Summary, bar_chart
-from arboleda.insight.models import as_it_is_now, forest_and_table
 from arboleda.insight.task import forest_for
+from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.bagging import out_of_bag_scores
 from arboleda.methods.out_of_bag import margins
 
@@ -68,15 +69,16 @@ def suspect_labels(
     It grows a forest, unless it is given one that was fitted on X and y. `task` is "classification" or
     "regression"; by default y decides.
     """
-    forest = as_it_is_now(forest)
     if forest is None:
         forest = forest_for(y, task, n_estimators=_N_TREES, n_jobs=n_jobs, random_state=random_state)
         # A few rows to a leaf keep one wild number from making its neighbours look wrong.
         forest.set_params(**{} if isinstance(forest, Classifier) else {"min_samples_leaf": 3}).fit(X, y)
-    trees, bag, problem = forest_and_table(forest, X, y, None, "suspect_labels")
+    fitted = FittedModel(forest, "suspect_labels")
+    forest = fitted.estimator
+    trees, bag, problem = forest_and_table(fitted, X, y, None)
     if forest.n_outputs_ > 1:
         raise ValueError(f"suspect_labels takes one column of labels, but y has {forest.n_outputs_}.")
-    scores = out_of_bag_scores(trees, problem.X, bag, forest._n_threads())
+    scores = out_of_bag_scores(trees, problem.X, bag, fitted.n_threads)
     rows = np.flatnonzero(~np.isnan(scores[:, 0]))
     scores, labels = scores[rows], problem.targets[0, rows]
     if isinstance(forest, Classifier):
@@ -86,4 +88,4 @@ def suspect_labels(
         errors = np.abs(scores[:, 0] - labels)
         margin = -errors / (np.sqrt(np.mean(errors**2)) or 1.0)
     order = np.argsort(margin, kind="stable")
-    return Suspects(rows[order], labels[order], forest._predictions(scores)[order], margin[order])
+    return Suspects(rows[order], labels[order], fitted.predictions(scores)[order], margin[order])

@@ -47,6 +47,10 @@ class Boosted(Composite):
         X = self._matrix(X)
         return self._rule.staged_scores(X, self._threads_for(X))
 
+    def _staged_losses(self, X: Any, rows: Problem) -> Floats:
+        """The loss that early stopping watches, after each round. `rows` is X with its targets, encoded."""
+        raise NotImplementedError
+
     def _round_templates(self, n_rounds: int) -> list[tuple[Tree, int | None]]:
         """Each round's unfitted tree, and the seed that it got from the fit's, which the tree holds."""
         trees = list(map(self._template_of, range(n_rounds)))

@@ -1,0 +1,1 @@
+"""All that other packages may do with an estimator beyond its public methods and attributes."""

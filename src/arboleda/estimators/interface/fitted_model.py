@@ -1,0 +1,129 @@
+"""Reading a fitted estimator: its trees, and the steps between a table and a prediction."""
+
+import copy
+from collections.abc import Callable
+from types import MethodType
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from arboleda.engine.runtime.arrays import Floats
+from arboleda.estimators.common.base import Estimator, Regressor
+from arboleda.estimators.common.fingerprint import check_training_table, fingerprint
+from arboleda.estimators.common.snapshot import snapshot
+from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.problem import Problem
+from arboleda.table.schema import Schema
+
+Value = TypeVar("Value")
+
+
+class OtherLearnersError(TypeError, ValueError):
+    """A model is more than its trees. Insight promises a TypeError for that, and exports a ValueError."""
+
+
+def ensemble_of(model: Any, caller: str) -> Ensemble:
+    """The trees that make all of a model's predictions. `caller` is who asks, for an error's message."""
+    return FittedModel(model, caller).ensemble
+
+
+class FittedModel:
+    """A fitted estimator as it is now, so that a fit in another thread cannot change it during an answer.
+
+    `caller` is who asks, for an error's message.
+    """
+
+    def __init__(self, model: Any, caller: str) -> None:
+        if not isinstance(model, Estimator):
+            kind = f"{type(model).__module__.partition('.')[0]}.{type(model).__qualname__}"
+            raise TypeError(
+                f"{caller} takes one of Arboleda's estimators, not a {kind.removeprefix('builtins.')}."
+            )
+        self.estimator: Any = snapshot(model)
+        self.schema: Schema = self.estimator._schema
+        self.caller = caller
+
+    @property
+    def name(self) -> str:
+        return type(self.estimator).__name__
+
+    @property
+    def column_names(self) -> list[str]:
+        """x0, x1 and so on, if the training table had none."""
+        return list(self.schema.names or (f"x{index}" for index in range(self.schema.n_features)))
+
+    @property
+    def n_threads(self) -> int:
+        return self.estimator._n_threads()
+
+    @property
+    def has_only_trees(self) -> bool:
+        return hasattr(self.estimator, "ensemble_")
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """The trees that make all of its predictions."""
+        model = self.estimator
+        if self.has_only_trees:
+            return model.ensemble_
+        if hasattr(model, "start_"):
+            mixture = f"{self.name} with init={type(model.start_).__name__}"
+        else:
+            mixture = f"{self.name} of {type(model.learners_[0]).__name__}"
+        raise OtherLearnersError(f"{self.caller} needs trees alone, and this {mixture} holds other learners.")
+
+    def encode(self, X: Any) -> Any:
+        """X, checked, as the matrix that the trees read."""
+        return self.estimator._matrix(X)
+
+    def problem(self, X: Any, y: Any, sample_weight: Any = None) -> Problem:
+        """A table with its targets, checked and encoded as those of the fit were."""
+        return self.estimator._problem(self.encode(X), y, sample_weight)
+
+    def was_fitted_on(self, problem: Problem) -> bool:
+        """For an ensemble, whether these are its training rows, in the same order."""
+        return fingerprint(problem) == self.estimator.fingerprint_
+
+    def training_problem(self, X: Any, y: Any) -> Problem:
+        """For a forest, its training table, encoded. Any other rows are an error."""
+        return check_training_table(self.estimator, X, y)
+
+    def predictions(self, scores: Floats) -> NDArray[Any]:
+        """The labels or numbers that the ensemble's scores stand for."""
+        return self.estimator._predictions(scores)
+
+    def decisions(self, scores: Floats) -> Floats:
+        """For AdaBoost's classifier, the `decision_function` that the ensemble's scores stand for."""
+        return self.estimator._decisions(scores, self.ensemble.tree_weights.sum())
+
+    def staged_losses(self, X: Any, problem: Problem) -> Floats:
+        """For a boosted model, the `validation_loss_` that it would have on X, whose `problem` this is."""
+        return self.estimator._staged_losses(X, problem)
+
+    def cached(self, name: str, build: Callable[[], Value]) -> Value:
+        """build(), kept with the estimator until its next fit and never saved."""
+        return self.estimator._view(name, build)
+
+    def with_matrix(self, X: Any, matrix: Any) -> Any:
+        """A copy of the estimator for a scorer to ask about X, which answers about the encoded `matrix`."""
+        twin = copy.copy(self.estimator)
+        twin._matrix = _ready_answer(X, matrix)
+        return twin
+
+    def with_scores(self, X: Any, scores: Floats) -> Any:
+        """A copy of the estimator for a scorer to ask about X, which answers from these scores."""
+        twin = copy.copy(self.estimator)
+        twin._scores = _ready_answer(X, scores)
+        if isinstance(twin, Regressor):
+            # A quantile forest then gives its mean, as it does for its oob_score.
+            vars(twin)["predict"] = MethodType(Regressor.predict, twin)
+        return twin
+
+
+def _ready_answer(X: Any, answer: Any) -> Callable[..., Any]:
+    def give_answer(asked: Any, *_: Any, **__: Any) -> Any:
+        if asked is not X and asked is not answer:
+            raise ValueError("The scoring function must ask the model about the very X that it is given.")
+        return answer
+
+    return give_answer
