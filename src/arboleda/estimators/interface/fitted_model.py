@@ -114,9 +114,9 @@ class FittedModel:
         """A copy of the estimator for a scorer to ask about X, which answers from these scores."""
         twin = copy.copy(self.estimator)
         twin._scores = _ready_answer(X, scores)
-        if isinstance(twin, Regressor):
+        if isinstance(self.estimator, Regressor):
             # A quantile forest then gives its mean, as it does for its oob_score.
-            vars(twin)["predict"] = MethodType(Regressor.predict, twin)
+            twin.predict = MethodType(Regressor.predict, twin)
         return twin
 
 
