@@ -15,10 +15,15 @@ from sklearn.linear_model import Ridge
 
 import arboleda as ab
 from arboleda.distributed.cluster import connected
-from arboleda.distributed.fitting import growing_on
-from arboleda.distributed.growing import RankedJob
+from arboleda.distributed.growing import RankedJob, grower_on
+from arboleda.estimators.interface.forest_fit import fit_with, forest_fit
 
 COLUMNS = ["area", "zone", "rooms"]
+
+
+class LogForest(ab.RandomForestRegressor):
+    def fit(self, X, y, sample_weight=None, groups=None):
+        return super().fit(X, np.log(y), sample_weight, groups=groups)
 
 
 def assert_same_trees(one, other):
@@ -58,7 +63,8 @@ def test_a_warm_start_on_a_sparse_table_by_the_schedulers_address(client):
 
 def test_columns_with_few_values_travel_light():
     X = np.random.default_rng(0).integers(9, size=(50_000, 20)).astype(float)
-    ranked = RankedJob.of(ab.RandomForestRegressor()._prepare(X, X[:, 0]))
+    with forest_fit(ab.RandomForestRegressor()) as fit:
+        ranked = RankedJob.of(fit.prepare(X, X[:, 0]))
     sent = pickle.dumps(ranked)
     assert len(sent) < X.nbytes / 3
     assert_array_equal(pickle.loads(sent).table.by_column.bytes, ranked.table.by_column.bytes)
@@ -111,9 +117,9 @@ def test_a_worker_killed_during_the_fit_changes_nothing(client, flats, tmp_path,
 
 def test_losing_the_scheduler_during_a_job_is_a_clear_error(client, flats):
     def job():
-        with connected(client.scheduler.address) as cluster, growing_on(cluster):
+        with connected(client.scheduler.address) as cluster:
             cluster.client.close()
-            ab.RandomForestRegressor().fit(flats[COLUMNS], flats.price)
+            fit_with(grower_on(cluster), ab.RandomForestRegressor(), flats[COLUMNS], flats.price)
 
     with pytest.raises(ConnectionError, match="scheduler went away"):
         job()
@@ -135,6 +141,7 @@ def test_an_unreachable_scheduler_is_a_prompt_clear_error(flats):
         (ab.AdaBoostRegressor(), "each tree corrects the ones before it"),
         (ab.DecisionTreeRegressor(), "none of these"),
         (ab.BaggingRegressor(Ridge()), "trees only"),
+        (LogForest(), "fit method of its own"),
     ],
 )
 def test_other_models_are_refused_with_the_reason(client, flats, model, reason):

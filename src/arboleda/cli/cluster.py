@@ -12,6 +12,7 @@ from arboleda.table.problems import InputError
 
 if TYPE_CHECKING:
     from arboleda.distributed.cluster import Cluster
+    from arboleda.estimators.interface.forest_fit import ForestGrower
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://127.0.0.1:8786.")
@@ -44,12 +45,11 @@ def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
 
 
 @contextmanager
-def growing_on(address: str, model: str) -> Iterator[None]:
+def growing_on(address: str, model: str) -> Iterator["ForestGrower"]:
     with reach(address, model) as cluster:
-        from arboleda.distributed import fitting
+        from arboleda.distributed.growing import grower_on
 
-        with fitting.growing_on(cluster):
-            yield
+        yield grower_on(cluster)
 
 
 @contextmanager

@@ -60,13 +60,13 @@ def fit(
         return
     if parts is not None:
         raise InputError("--parts is for a folder of Parquet files, with --scheduler.")
-    with nullcontext() if scheduler is None else growing_on(scheduler, model):
+    with nullcontext() if scheduler is None else growing_on(scheduler, model) as grower:
         read = load_dataset(data, roles, reading)
         estimator = _make_model(model, read, parsed, seed)
         _show_dataset(read, as_json)
         from arboleda.study.fitting import fit_and_score
 
-        result = fit_and_score(estimator, read, seed=seed, keep_model=output is not None)
+        result = fit_and_score(estimator, read, seed=seed, keep_model=output is not None, grower=grower)
     _finish(type(estimator).__name__, read, result, output, as_json, {"model": model})
 
 

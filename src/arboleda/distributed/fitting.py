@@ -1,21 +1,19 @@
 """`fit_distributed`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar
 
 from distributed import Client
 
-from arboleda.distributed.cluster import Cluster, connected
-from arboleda.distributed.growing import grow_on
+from arboleda.distributed.cluster import connected
+from arboleda.distributed.growing import grower_on
 from arboleda.distributed.parts import fit_in_parts
 from arboleda.distributed.pieces import pieces_of
 from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
-from arboleda.estimators.bagging import Bagging
 from arboleda.estimators.common.lazy import is_lazy
-from arboleda.estimators.common.parallel_ensemble import GROWER, Bagged
+from arboleda.estimators.common.parallel_ensemble import Bagged
 from arboleda.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from arboleda.estimators.interface.forest_fit import fit_with
+from arboleda.estimators.interface.unfitted_model import has_other_learner, has_own_fit
 
 Model = TypeVar("Model", bound=Bagged)
 
@@ -51,18 +49,7 @@ def fit_distributed(
                 pieces = pieces_of(X, y, sample_weight, groups)
             fit_in_parts(cluster, model, pieces, n_parts)
             return model
-        with growing_on(cluster):
-            return model.fit(X, y, sample_weight, groups=groups)
-
-
-@contextmanager
-def growing_on(cluster: Cluster) -> Iterator[None]:
-    """Within this block, forests that are fitted to a table in memory grow their trees on the cluster."""
-    token = GROWER.set(partial(grow_on, cluster))
-    try:
-        yield
-    finally:
-        GROWER.reset(token)
+        return fit_with(grower_on(cluster), model, X, y, sample_weight, groups)
 
 
 def check_distributable(model: Any, name: str | None = None) -> None:
@@ -77,7 +64,11 @@ def check_distributable(model: Any, name: str | None = None) -> None:
             "A cluster shares out the trees of Arboleda's forests, extra trees and bagged trees, "
             f"and {name} is none of these."
         )
-    if isinstance(model, Bagging) and model._engine_tree() is None:
+    if has_other_learner(model):
+        learner = type(model.get_params()["estimator"]).__name__
+        raise ValueError(f"A cluster bags trees only, and this {name} has a {learner}.")
+    if has_own_fit(model):
         raise ValueError(
-            f"A cluster bags trees only, and this {name} has a {type(model.estimator).__name__}."
+            f"{name} has a fit method of its own, which a cluster would not run. "
+            "Prepare the table first, and pass one of Arboleda's own classes."
         )

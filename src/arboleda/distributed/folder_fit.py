@@ -12,6 +12,7 @@ from arboleda.distributed.cluster import Cluster
 from arboleda.distributed.parquet_pieces import all_notes, read_folder
 from arboleda.distributed.parts import Outcome, fit_in_parts
 from arboleda.distributed.pieces import Pieces
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.study.fitting import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.scores import Score, score_of_out_of_bag_answers
@@ -59,7 +60,7 @@ def fit_folder(
             f"but {forward.value:.3f} on its latest rows by {quoted(column)}.",
             stacklevel=2,
         )
-    notes = all_notes(sample.notes, outcome.census.notes)
+    notes = all_notes(sample.notes, outcome.first_pass.notes)
     left_out = sum(note.count for note in notes if note.topic == "lacking")
     fields: dict[str, Any] = vars(sample) | {
         "notes": notes,
@@ -67,7 +68,7 @@ def fit_folder(
         "source": model.source_,
     }
     result = Fit(model, _score(model, sample, outcome), pilot.importance, "a sample's unbiased", None)
-    return Sampled(**fields, n_rows=sum(outcome.census.lengths)), result, outcome.n_parts
+    return Sampled(**fields, n_rows=outcome.first_pass.n_rows), result, outcome.n_parts
 
 
 def _score(model: Any, sample: Dataset, outcome: Outcome) -> Score:
@@ -77,7 +78,7 @@ def _score(model: Any, sample: Dataset, outcome: Outcome) -> Score:
     data = replace(
         sample, y=model.classes_[y] if hasattr(model, "classes_") else y, weights=outcome.scored.weights
     )
-    answers = model._predictions(outcome.scores)
+    answers = FittedModel(model, "fit").predictions(outcome.scores)
     return score_of_out_of_bag_answers(data, answers, ~np.isnan(outcome.scores[:, 0]))
 
 

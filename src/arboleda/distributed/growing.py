@@ -13,7 +13,7 @@ from arboleda.engine.data.ranks import RankedTable
 from arboleda.engine.runtime.threads import spans
 from arboleda.engine.tree_buffer import join
 from arboleda.engine.trees import Trees
-from arboleda.estimators.common.parallel_ensemble import Job
+from arboleda.estimators.common.parallel_ensemble import ForestGrower, Job
 from arboleda.methods.bagging import Progress, grow_forest
 from arboleda.methods.ensemble import Ensemble
 
@@ -44,12 +44,16 @@ class RankedJob:
         return sum(getattr(array, "nbytes", 0) for owner in owners for array in vars(owner).values())
 
 
-def grow_on(cluster: Cluster, job: Job, n_threads: int, progress: Progress | None) -> Ensemble:
-    """The forest that `job` would grow here. `n_threads` rank its table."""
-    n_trees = len(job.bag.seeds)
-    batches = task_batches(n_trees, job.problem.n_rows, cluster.n_threads)
-    futures = start_growing(cluster, cluster.share(RankedJob.of(job, n_threads)), batches)
-    return gather_forest(drained(futures), n_trees, progress)
+def grower_on(cluster: Cluster) -> ForestGrower:
+    """Gives the forest that a job would grow here. The threads here only rank its table."""
+
+    def grow(job: Job, n_threads: int, progress: Progress | None) -> Ensemble:
+        n_trees = len(job.bag.seeds)
+        batches = task_batches(n_trees, job.problem.n_rows, cluster.n_threads)
+        futures = start_growing(cluster, cluster.share(RankedJob.of(job, n_threads)), batches)
+        return gather_forest(drained(futures), n_trees, progress)
+
+    return grow
 
 
 def task_batches(n_trees: int, n_rows: int, n_threads: float) -> list[range]:

@@ -23,7 +23,7 @@ from arboleda.table.target import MAX_CLASSES
 
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 1000
-_TELLING_WORDS = 10
+_LEVELS_TO_KEEP = 10
 
 
 @dataclass(frozen=True)
@@ -90,12 +90,12 @@ def _sample(cluster: Cluster, spans: list[_Span], names: list[str], target: str)
     n_rows = sum(span.n_rows for span in spans)
     share = max(SAMPLE_CELLS // len(names), _FEWEST_SAMPLE_ROWS) / n_rows
     drawn: list[Block] = []
-    telling: list[Block] = []
+    rare: list[Block] = []
     for future in cluster.ahead((cluster.submit(_draw, span, names, target, share) for span in spans), 2):
-        random_rows, telling_rows = future.result()
+        random_rows, rare_rows = future.result()
         drawn.append(random_rows)
-        telling = [_telling(_joined([*telling, telling_rows]), target)]
-    cells, lines = _joined([*drawn, *telling])
+        rare = [_rare_rows(_joined([*rare, rare_rows]), target)]
+    cells, lines = _joined([*drawn, *rare])
     once = np.unique(lines.to_numpy(), return_index=True)[1]
     columns = [_renumbered(column, n_rows) if share < 1 else column for column in cells[once]]
     return Block(pl.DataFrame(columns), lines[once])
@@ -104,10 +104,10 @@ def _sample(cluster: Cluster, spans: list[_Span], names: list[str], target: str)
 def _draw(span: _Span, names: list[str], target: str, share: float) -> tuple[Block, Block]:
     block = span.read(names, names)
     is_drawn = np.random.default_rng(span.first_line).random(len(block.lines)) < share
-    return block.filter(pl.Series(is_drawn)), _telling(block, target)
+    return block.filter(pl.Series(is_drawn)), _rare_rows(block, target)
 
 
-def _telling(block: Block, target: str) -> Block:
+def _rare_rows(block: Block, target: str) -> Block:
     """The rows that a random sample could miss and so mislead: each class, and each column's rare values."""
     rows: set[int | None] = set()
     for column in block.cells:
@@ -119,7 +119,7 @@ def _telling(block: Block, target: str) -> Block:
         if column.name == target:
             rows.update(column.arg_unique().head(MAX_CLASSES + 2))
         elif not column.dtype.is_numeric():
-            rows.update(column.arg_unique().head(_TELLING_WORDS))
+            rows.update(column.arg_unique().head(_LEVELS_TO_KEEP))
     kept = sorted(row for row in rows if row is not None)
     return Block(block.cells[kept], block.lines[kept])
 

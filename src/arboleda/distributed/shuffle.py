@@ -1,4 +1,4 @@
-"""The second pass: every piece deals its rows among the parts, so that each part is a random sample."""
+"""The second pass: every piece is cut into a shard for each part, so that each part is a random sample."""
 
 from dataclasses import dataclass, fields
 from hashlib import blake2b
@@ -16,7 +16,7 @@ from arboleda.distributed.pieces import Piece, Pieces
 from arboleda.distributed.statistics import targets_and_weights
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.common.parallel_ensemble import group_codes
-from arboleda.estimators.common.targets import class_codes
+from arboleda.estimators.interface.partwise_fit import PartwiseFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,51 +46,49 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class Deal:
-    model: Any
-    """With its columns and classes, but no trees."""
+class ShufflePlan:
+    fit: PartwiseFit
+    """It knows the columns and classes."""
     starts: Longs
     """The number of each piece's first row, and then that of rows in all."""
     n_parts: int
     seed: int
 
 
-def start_shuffle(cluster: Cluster, pieces: Pieces, deal: Deal) -> list[list[Future]]:
-    """For each part, its rows from each piece. Dask keeps on disk what does not fit in memory."""
-    shared, name = cluster.share(deal), unique("hand")
-    tasks = zip(pieces.tasks(_deal, TaskRef(shared.key)).items(), np.diff(deal.starts), strict=True)
-    dealt = {key: task for (key, task), n_rows in tasks if n_rows}
-    hands = {
+def start_shuffle(cluster: Cluster, pieces: Pieces, plan: ShufflePlan) -> list[list[Future]]:
+    """For each part, its shard from each piece. Dask keeps on disk what does not fit in memory."""
+    shared, name = cluster.share(plan), unique("shard")
+    tasks = zip(pieces.tasks(_shards, TaskRef(shared.key)).items(), np.diff(plan.starts), strict=True)
+    sharded = {key: task for (key, task), n_rows in tasks if n_rows}
+    shards = {
         (name, part, index): Task((name, part, index), getitem, TaskRef(key), part)
-        for part in range(deal.n_parts)
-        for index, key in enumerate(dealt)
+        for part in range(plan.n_parts)
+        for index, key in enumerate(sharded)
     }
-    futures, n = cluster.start(pieces.graph | dealt | hands, list(hands)), len(dealt)
+    futures, n = cluster.start(pieces.graph | sharded | shards, list(shards)), len(sharded)
     return [futures[start : start + n] for start in range(0, len(futures), n)]
 
 
-def _deal(piece: Piece, index: int, deal: Deal) -> list[Rows]:
-    numbers = np.arange(*deal.starts[index : index + 2])
+def _shards(piece: Piece, index: int, plan: ShufflePlan) -> list[Rows]:
+    numbers = np.arange(*plan.starts[index : index + 2])
     if piece.X.shape[0] != len(numbers):
         raise ValueError("The table changed between two passes over it. Persist it, or save it first.")
-    rows = _encoded(piece, numbers, deal)
-    # Consecutive turns make the parts equal; a group's rows stay together, or they would leak out of bag.
-    turns = (
-        np.random.default_rng([deal.seed, index]).permutation(numbers) if rows.groups is None else rows.groups
+    rows = _encoded(piece, numbers, plan)
+    # Consecutive keys make the parts equal; a group's rows stay together, or they would leak out of bag.
+    keys = (
+        np.random.default_rng([plan.seed, index]).permutation(numbers) if rows.groups is None else rows.groups
     )
-    parts = turns % deal.n_parts
-    hands = np.split(parts.argsort(kind="stable"), np.bincount(parts, minlength=deal.n_parts).cumsum()[:-1])
-    return [rows.take(hand) for hand in hands]
+    parts = keys % plan.n_parts
+    shards = np.split(parts.argsort(kind="stable"), np.bincount(parts, minlength=plan.n_parts).cumsum()[:-1])
+    return [rows.take(shard) for shard in shards]
 
 
-def _encoded(piece: Piece, numbers: Longs, deal: Deal) -> Rows:
-    model = deal.model
-    y, weights = targets_and_weights(piece, model)
-    if hasattr(model, "classes_"):
-        y = np.array(list(map(class_codes, y.T, model._classes_by_output)), np.int32).T
-    X, groups = model.schema_.encode(piece.X), group_codes(piece.groups, len(numbers))
+def _encoded(piece: Piece, numbers: Longs, plan: ShufflePlan) -> Rows:
+    targets, weights = targets_and_weights(piece, plan.fit)
+    X, y = plan.fit.encode(piece.X, targets)
+    groups = group_codes(piece.groups, len(numbers))
     X = X.tocsr() if hasattr(X, "tocsr") else X
-    return Rows(numbers, X, y, weights, None if groups is None else _hashed(groups, deal.seed))
+    return Rows(numbers, X, y, weights, None if groups is None else _hashed(groups, plan.seed))
 
 
 def _hashed(groups: NDArray[Any], seed: int) -> Longs:

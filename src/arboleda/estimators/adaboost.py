@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.tree_buffer import TreeBuffer
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Regressor
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.learners import OfLearners, seeded_clone
@@ -36,6 +37,9 @@ class AdaBoost(Boosted, OfLearners):
 
     n_estimators: int = 50
     learning_rate: float = 1.0
+
+    estimator_weights_ = fitted[Floats]()
+    estimator_errors_ = fitted[Floats]()
 
     def fit(
         self,
@@ -107,9 +111,6 @@ class AdaBoost(Boosted, OfLearners):
     @property
     def _votes(self) -> Floats:
         check_is_fitted(self)
-        self.n_estimators_: int
-        self.estimator_weights_: Floats
-        self.estimator_errors_: Floats
         return self.estimator_weights_[: self.n_estimators_]
 
     def _reweighting(self, problem: Problem) -> adaboost.Reweighting:
@@ -154,7 +155,7 @@ class AdaBoost(Boosted, OfLearners):
             return self._answer(learner, self.schema_.decode(matrix))
 
         rounds = adaboost.boost(fit, predict, rule, seeds, stopping, progress)
-        self.learners_: list[Any] = rounds.learners
+        self.learners_ = rounds.learners
         return np.array(rounds.votes), np.array(rounds.errors)
 
     def _answer(self, learner: Any, X: Any) -> NDArray[Any]:

@@ -10,16 +10,16 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from arboleda.engine.runtime.arrays import Floats, Ints
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.estimators.common import foreign_bag
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier, Regressor
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.learners import OfLearners
-from arboleda.estimators.common.parallel_ensemble import Bagged, Job
+from arboleda.estimators.common.parallel_ensemble import Bagged, ForestGrower, Job
 from arboleda.estimators.common.parameters import FRACTION, Parameter, tree_settings, whole, with_parameters
 from arboleda.estimators.common.progress import progress_bar
 from arboleda.estimators.common.snapshot import on_snapshot
-from arboleda.estimators.common.targets import class_weights
 from arboleda.estimators.tree import Tree
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem
@@ -29,11 +29,14 @@ from arboleda.methods.tree import TreeSettings
 
 @with_parameters
 class Bagging(Bagged, OfLearners):
-    """`member_columns_` holds the columns that each member drew, or None for a member that has all."""
+    """Members that each draw their own rows, and perhaps columns."""
 
     n_estimators: int = field(default=10, kw_only=False)
     max_features: int | float = 1.0
     bootstrap_features: bool = False
+
+    member_columns_ = fitted[list[Ints | None]]()
+    """The columns that each member drew, or None for a member that has all."""
 
     _own_parameters: ClassVar[dict[str, Parameter]] = {
         "max_features": Parameter(
@@ -49,7 +52,7 @@ class Bagging(Bagged, OfLearners):
 
         `fit_params` go to the learner, under metadata routing.
         """
-        self._fit_members(X, y, sample_weight, groups, **self._routed("fit", "fit", fit_params))
+        self._fit_members(X, y, sample_weight, groups, fit_params=self._routed("fit", "fit", fit_params))
         return self
 
     @by_partition
@@ -155,25 +158,27 @@ class Bagging(Bagged, OfLearners):
             )
         return ColumnSampling(n_columns, n_draws, bool(self.bootstrap_features))
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Job:
-        job = super()._prepare(X, y, sample_weight, groups)
-        seeds, columns = job.bag.seeds, job.bag.columns
+    def _record_columns(self, seeds: Longs) -> None:
+        columns = self._column_sampling()
         drawn = [None] * len(seeds) if columns is None or not len(seeds) else list(columns.draw(seeds))
-        self.member_columns_: list[Ints | None] = [*getattr(self, "member_columns_", ()), *drawn]
-        return job
+        self.member_columns_ = [*getattr(self, "member_columns_", ()), *drawn]
 
-    def _grow(self, job: Job, **fit_params: Any) -> Any:
+    def _grow(
+        self, job: Job, grower: ForestGrower = Job.grow, fit_params: dict[str, Any] | None = None
+    ) -> Any:
         if self._engine_tree() is not None:
-            return super()._grow(job)
+            return super()._grow(job, grower)
         problem = replace(job.problem, X=self.schema_.decode(job.problem.X))
         with progress_bar(self.verbose, "Fitting learners", len(job.bag.seeds)) as progress:
-            return foreign_bag.fit(self._learner, problem, job.bag, fit_params, self._n_threads(), progress)
+            return foreign_bag.fit(
+                self._learner, problem, job.bag, fit_params or {}, self._n_threads(), progress
+            )
 
     def _keep(self, grown: Any) -> None:
         if isinstance(grown, Ensemble):
             super()._keep(grown)
         else:
-            self.learners_: list[Any] = [*getattr(self, "learners_", ()), *grown]
+            self.learners_ = [*getattr(self, "learners_", ()), *grown]
 
     def _out_of_bag_scores(self, X: Any) -> Floats:
         if not self._is_foreign:
@@ -206,9 +211,9 @@ class BaggingClassifier(Bagging, Classifier):
         params = self._routed("decision_function", "decision_function", params)
         return self._foreign_members().decisions(self.schema_.decode(self._matrix(X)), params)
 
-    def _class_weights(self, y: NDArray[Any], codes: NDArray[Any], weights: Floats | None) -> Floats | None:
-        choice = getattr(self._engine_tree(), "class_weight", None)
-        return None if choice is None else class_weights(choice, y, codes, weights)
+    @property
+    def _class_weight(self) -> Any:
+        return getattr(self._engine_tree(), "class_weight", None)
 
 
 @with_parameters

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.engine.runtime.arrays import Longs
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier, Regressor
 from arboleda.estimators.common.parallel_ensemble import Bagged, join_forests
 from arboleda.estimators.common.parameters import (
@@ -37,6 +38,9 @@ class Forest(TreeLimits, Bagged):
     """Bagged trees whose settings are the forest's own parameters."""
 
     monotonic_cst: Any = None
+
+    trials_ = fitted[list[dict[str, Any]]]()
+    """What was tried, if `tune` fitted the forest."""
 
     estimator_params: ClassVar[tuple[str, ...]] = (
         *TreeLimits.__dataclass_fields__,
@@ -138,10 +142,9 @@ class ForestClassifier(Forest, Classifier):
         )
     }
 
-    def _class_weights(self, y: NDArray[Any], codes: NDArray[Any], weights: Floats | None) -> Floats | None:
-        return (
-            None if self.class_weight == "balanced_subsample" else super()._class_weights(y, codes, weights)
-        )
+    @property
+    def _class_weight(self) -> Any:
+        return None if self.class_weight == "balanced_subsample" else self.class_weight
 
     def _row_sampling(self, problem: Problem, groups: NDArray[Any] | None) -> Sampling:
         rows = super()._row_sampling(problem, groups)

@@ -14,6 +14,7 @@ from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Regressor
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parameters import (
@@ -44,10 +45,7 @@ _CURVES = ("train_score_", "oob_scores_", "oob_improvement_")
 
 @with_parameters
 class GradientBoosting(TreeLimits, Boosted):
-    """With an estimator for `init`, the trees are not the whole model.
-
-    They are then in `corrections_` rather than `ensemble_`, and the fitted estimator is in `start_`.
-    """
+    """With an estimator for `init`, the trees are not the whole model, and there is no `ensemble_`."""
 
     loss: str = "squared_error"
     n_estimators: int = 100
@@ -56,6 +54,14 @@ class GradientBoosting(TreeLimits, Boosted):
     max_depth: int | None = 3
     init: Any = None
     warm_start: bool = False
+
+    start_ = fitted[Any]()
+    """The estimator that was given as `init`, fitted."""
+    corrections_ = fitted[Ensemble]()
+    """The trees that add to `start_`."""
+    train_score_ = fitted[Floats]()
+    oob_scores_ = fitted[Floats]()
+    oob_improvement_ = fitted[Floats]()
 
     _own_parameters: ClassVar[dict[str, Parameter]] = {
         "learning_rate": PARAMETERS["learning_rate"]._replace(allowed=[NOT_NEGATIVE]),
@@ -229,8 +235,7 @@ class GradientBoosting(TreeLimits, Boosted):
 
     def _record_history(self, history: History, earlier_curves: list[Any], n_earlier: int) -> None:
         """Rounds that left no rows out get 0 in the out-of-bag curves, if any other round did."""
-        self.n_estimators_: int = n_earlier + len(history.training)
-        self.oob_scores_: Floats
+        self.n_estimators_ = n_earlier + len(history.training)
         gains = -np.diff([history.out_of_bag_before, *history.out_of_bag])
         curves = (history.training, history.out_of_bag, gains.tolist())
         for name, earlier, new in zip(_CURVES, earlier_curves, curves, strict=True):

@@ -5,9 +5,11 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval
 
-from arboleda.engine.runtime.arrays import Floats, Ints
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.fingerprint import check_training_table, fingerprint
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parallel_ensemble import Job
@@ -39,6 +41,14 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
 
     default_quantiles: Any = 0.5
     max_samples_leaf: int | float | None = 1
+
+    y_train_ = fitted[Floats]()
+    leaf_starts_ = fitted[NDArray[Any]]()
+    leaf_rows_ = fitted[NDArray[Any]]()
+    """With the two above, the `LeafSamples`."""
+    calibration_rows_ = fitted[Longs]()
+    calibration_leaves_ = fitted[Ints]()
+    """The leaf of each calibration row in each tree that left it out."""
 
     _own_parameters: ClassVar[dict[str, Parameter]] = {
         "default_quantiles": Parameter(

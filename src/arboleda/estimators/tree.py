@@ -11,6 +11,7 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from arboleda.engine.exact.pruning import pruning_path
 from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier, Estimator, Regressor
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parameters import TreeLimits, tree_settings, with_parameters
@@ -28,6 +29,11 @@ class Tree(TreeLimits, Estimator):
 
     splitter: str = "best"
     monotonic_cst: Any = None
+
+    is_member_ = fitted[bool]()
+    """Only for one of an ensemble's `estimators_`."""
+    labels_ = fitted[Any]()
+    """For a member, its ensemble's `classes_`."""
 
     _takes_several_outputs: ClassVar[bool] = True
     _takes_column_of_targets: ClassVar[bool] = True
@@ -77,12 +83,7 @@ class Tree(TreeLimits, Estimator):
     @property
     @on_snapshot
     def tree_(self) -> TreeStructure:
-        def build() -> TreeStructure:
-            return TreeStructure(
-                self._ensemble, tuple(np.atleast_1d(getattr(self, "n_classes_", ())).tolist())
-            )
-
-        return self._view("tree", build)
+        return self._view("tree", lambda: TreeStructure(self._ensemble, self._class_counts))
 
     @property
     def max_features_(self) -> int:

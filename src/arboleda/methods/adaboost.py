@@ -35,6 +35,10 @@ REGRESSION_LOSSES: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
+class NoBetterThanChanceError(ValueError):
+    """The first learner earned no vote, so there is nothing to boost."""
+
+
 @dataclass(frozen=True)
 class Reweighting:
     """How a round's predictions become its error, its vote, and the next round's weights."""
@@ -114,7 +118,7 @@ def boost(
         if vote == 0 and rounds.learners:
             break
         if vote == 0 and n_classes:
-            raise ValueError(
+            raise NoBetterThanChanceError(
                 "The first learner is no better than chance, so AdaBoost cannot start. Try a deeper tree."
             )
         rounds.learners.append(learner)

@@ -1,11 +1,13 @@
 """The estimator that a name such as "forest" stands for, and how it is fitted to a dataset."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import arboleda
+from arboleda.estimators.interface.forest_fit import ForestGrower, fit_with
 from arboleda.study.splits import split_once
 from arboleda.table.dataset import Dataset
 from arboleda.table.names import suggestion
@@ -75,8 +77,11 @@ def has_out_of_bag(model: Any) -> bool:
     return bool(model.get_params().get("oob_score"))
 
 
-def train(model: Any, data: Dataset, seed: int = 0) -> Any:
-    """Fit the model so that its own scoring, out of bag or to stop early, respects groups and time."""
+def train(model: Any, data: Dataset, seed: int = 0, grower: ForestGrower | None = None) -> Any:
+    """Fit the model so that its own scoring, out of bag or to stop early, respects groups and time.
+
+    A `grower` grows a forest's trees somewhere else.
+    """
     params = model.get_params()
     extras: dict[str, Any] = {}
     if has_out_of_bag(model) and data.groups is not None:
@@ -86,4 +91,5 @@ def train(model: Any, data: Dataset, seed: int = 0) -> Any:
         if data.task == "classification":
             check = check.take(np.flatnonzero(np.isin(check.y, data.y)))
         extras = {"X_val": check.X, "y_val": check.y, "sample_weight_val": check.weights}
-    return model.fit(data.X, data.y, sample_weight=data.weights, **extras)
+    fit = model.fit if grower is None else partial(fit_with, grower, model)
+    return fit(data.X, data.y, sample_weight=data.weights, **extras)

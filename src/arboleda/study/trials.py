@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 
 from arboleda.engine.runtime.threads import map_in_order
+from arboleda.methods.adaboost import NoBetterThanChanceError
 from arboleda.study.folds import Folds, plan_folds
 from arboleda.study.metrics import METRICS
 from arboleda.study.models import train
@@ -68,10 +69,8 @@ class Trials:
         model.categorical_features = categorical if categorical.any() else None
         try:
             return train(model, data, self.seed)
-        except ValueError as error:
-            if "no better than chance" in str(error):
-                return None
-            raise
+        except NoBetterThanChanceError:
+            return None
 
     def answers(self, fitted: Any, trained_on: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Numbers, or a probability for each class of the whole table."""

@@ -1,10 +1,9 @@
 """What all estimators share: an all-or-nothing fit, the columns, and the two kinds of target."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar
 
 import joblib
 import numpy as np
@@ -15,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from arboleda.engine.runtime.arrays import Floats
+from arboleda.estimators.common.attributes import derived, fitted, unfitted_state
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parameters import (
     CLASS_CRITERION,
@@ -41,38 +41,22 @@ View = TypeVar("View")
 _FEW_ROWS = 16
 """Asking joblib how many threads to use would take longer than predicting these."""
 
-# A fresh fit forgets these by name, as a user's subclass may set attributes of its own before calling it.
-_FITTED = frozenset(
-    """
-    schema_ source_ classes_ labels_ is_member_ n_outputs_ ensemble_ learners_ fingerprint_ bag_
-    member_columns_ oob_score_ oob_prediction_ oob_decision_function_ n_estimators_ is_held_out_
-    validation_loss_ estimator_weights_ estimator_errors_ start_ corrections_ train_score_ oob_scores_
-    oob_improvement_ n_features_in_ feature_names_in_ n_classes_ trials_ templates_
-    """.split()  # noqa: SIM905
-)
-
-
-class derived(Generic[View]):
-    """A property that can be assigned over, as `validate_data` does when a subclass calls it."""
-
-    def __init__(self, get: Callable[[Any], View]) -> None:
-        self._get, self.__doc__ = get, get.__doc__
-
-    def __get__(self, model: Any, owner: type | None = None) -> View:
-        return cast(View, self) if model is None else self._get(model)
-
 
 @with_parameters
 class Estimator(BaseEstimator):
-    """Fitted state is a few plain attributes. Whatever follows from them is a property."""
+    """Fitted state is the attributes that are declared `fitted`. Whatever follows from them is a property."""
 
     random_state: Any = None
     categorical_features: Any = None
 
-    if TYPE_CHECKING:
-        fingerprint_: int | None = field(init=False)
-        classes_: Any = field(init=False)
-        """A classifier's sorted labels; a list of such arrays if there are several outputs."""
+    schema_ = fitted[Schema]()
+    n_outputs_ = fitted[int]()
+    classes_ = fitted[Any]()
+    """A classifier's sorted labels; a list of such arrays if there are several outputs."""
+    ensemble_ = fitted[Ensemble]()
+    """Only if trees make all of the predictions."""
+    source_ = fitted[dict[str, Any]]()
+    """How the training file was read, if a command fitted the model."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
     _own_parameters: ClassVar[dict[str, Parameter]] = {}
@@ -125,7 +109,7 @@ class Estimator(BaseEstimator):
         self._validate_params()
         with self._revision() as draft:
             if not getattr(self, "warm_start", False):
-                draft.__dict__ = {name: value for name, value in vars(draft).items() if name not in _FITTED}
+                draft.__dict__ = unfitted_state(draft)
             yield draft
 
     @contextmanager
@@ -149,33 +133,49 @@ class Estimator(BaseEstimator):
         }
         validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, categorical_features: Any = None) -> Problem:
+    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         """Learn the columns and classes, which a warm start keeps instead, and check the table."""
+        self._check_learner()
         is_known = self.__sklearn_is_fitted__()
         if is_known:
             X = self._matrix(X)
         else:
-            picked = self.categorical_features if categorical_features is None else categorical_features
-            self.schema_: Schema
-            self.schema_, X = Schema.learn(X, picked)
+            self.schema_, X = Schema.learn(X, self._categorical_features)
         return self._problem(X, y, sample_weight, learns=not is_known)
+
+    def _check_learner(self) -> None:
+        """For an estimator that is given its learner, whether it can use that one."""
+
+    @property
+    def _categorical_features(self) -> Any:
+        """The parameter, wherever it was set."""
+        return self.categorical_features
 
     def _problem(self, X: Any, y: Any, sample_weight: Any = None, learns: bool = False) -> Problem:
         """An encoded X with its targets. Unless it `learns` them, they must be like those of the fit."""
         owner = type(self).__name__
         y = as_targets(y, X.shape[0], owner, self._takes_several_outputs, not self._takes_column_of_targets)
         if learns:
-            self.n_outputs_: int = y.shape[1]
+            self.n_outputs_ = y.shape[1]
         elif y.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {y.shape[1]} outputs, but {owner} was fitted on {self.n_outputs_}.")
         weights = None if sample_weight is None else as_weights(sample_weight, len(y))
-        targets, weights, class_counts = self._read_targets(y, weights, learns)
+        return self._encoded_problem(X, *self._read_targets(y, weights, learns))
+
+    def _encoded_problem(self, X: Any, targets: NDArray[Any], weights: Floats | None) -> Problem:
+        counts = self._class_counts
         categorical = self.schema_.categorical if self.schema_.has_categories else None
-        return Problem.of(X, targets, bool(class_counts), weights, categorical, class_counts)
+        return Problem.of(X, targets, bool(counts), weights, categorical, counts)
+
+    @property
+    def _class_counts(self) -> tuple[int, ...]:
+        """How many classes each output has; empty for numbers."""
+        return ()
 
     def _read_targets(
         self, y: NDArray[Any], weights: Floats | None, learns: bool
-    ) -> tuple[NDArray[Any], Floats | None, tuple[int, ...]]:
+    ) -> tuple[NDArray[Any], Floats | None]:
+        """Class codes or numbers as (rows, outputs), and the weights with any `class_weight` in them."""
         raise NotImplementedError
 
     def _matrix(self, X: Any, check_names: bool = True) -> Any:
@@ -194,7 +194,6 @@ class Estimator(BaseEstimator):
 
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
         X = self._matrix(X, check_names)
-        self.ensemble_: Ensemble
         return self.ensemble_.scores(X, self._threads_for(X))
 
     def _predictions(self, scores: Floats) -> NDArray[Any]:
@@ -265,7 +264,7 @@ class Classifier(ClassifierMixin, Estimator):
     @derived
     @on_snapshot
     def n_classes_(self) -> Any:
-        counts = [len(classes) for classes in self._classes_by_output]
+        counts = list(self._class_counts)
         return counts[0] if len(counts) == 1 else counts
 
     def __sklearn_tags__(self) -> Tags:
@@ -277,22 +276,34 @@ class Classifier(ClassifierMixin, Estimator):
     def _classes_by_output(self) -> list[NDArray[Any]]:
         return self.classes_ if self._schema and self.n_outputs_ > 1 else [self.classes_]
 
+    @property
+    def _class_counts(self) -> tuple[int, ...]:
+        return tuple(map(len, self._classes_by_output))
+
+    @property
+    def _class_weight(self) -> Any:
+        """The parameter, wherever it was set, if it weighs the rows of the whole table."""
+        return getattr(self, "class_weight", None)
+
+    def _record_classes(self, by_output: Sequence[NDArray[Any]]) -> None:
+        self.classes_ = by_output[0] if len(by_output) == 1 else list(by_output)
+
     def _read_targets(
         self, y: NDArray[Any], weights: Floats | None, learns: bool
-    ) -> tuple[NDArray[Any], Floats | None, tuple[int, ...]]:
+    ) -> tuple[NDArray[Any], Floats | None]:
         if learns:
             classes, columns = zip(*map(find_classes, y.T), strict=True)
-            self.classes_ = classes[0] if len(classes) == 1 else list(classes)
+            self._record_classes(classes)
         else:
             columns = tuple(map(class_codes, y.T, self._classes_by_output))
         codes = np.array(columns).T
         factors = self._class_weights(y, codes, weights)
         if factors is not None:
             weights = factors if weights is None else weights * factors
-        return codes, weights, tuple(map(len, self._classes_by_output))
+        return codes, weights
 
     def _class_weights(self, y: NDArray[Any], codes: NDArray[Any], weights: Floats | None) -> Floats | None:
-        choice = getattr(self, "class_weight", None)
+        choice = self._class_weight
         return None if choice is None else class_weights(choice, y, codes, weights)
 
     def _probabilities(self, scores: Floats) -> Any:
@@ -317,8 +328,8 @@ class Regressor(RegressorMixin, Estimator):
 
     def _read_targets(
         self, y: NDArray[Any], weights: Floats | None, learns: bool
-    ) -> tuple[NDArray[Any], Floats | None, tuple[int, ...]]:
-        return as_numbers(y, type(self).__name__), weights, ()
+    ) -> tuple[NDArray[Any], Floats | None]:
+        return as_numbers(y, type(self).__name__), weights
 
     def _predictions(self, scores: Floats) -> NDArray[Any]:
         return scores[:, 0] if self.n_outputs_ == 1 else scores

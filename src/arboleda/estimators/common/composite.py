@@ -4,16 +4,21 @@ from bisect import bisect
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.tree import Tree
 
 
 class Composite(Estimator):
-    """A sequence of its `estimators_`, as scikit-learn's ensembles are.
+    """A sequence of its `estimators_`, as scikit-learn's ensembles are."""
 
-    `templates_` keeps the members' parameters, which a warm start may change: for each fit, the index of its
-    first member or round, and an unfitted tree.
+    templates_ = fitted[list[tuple[int, Tree]]]()
+    """The members' parameters, which a warm start may change.
+
+    For each fit, the index of its first member or round, and an unfitted tree.
     """
+    fingerprint_ = fitted[int | None]()
+    """A checksum of the training table."""
 
     estimator_params: ClassVar[tuple[str, ...]] = ()
     """The parameters that the ensemble hands to its members."""

@@ -9,22 +9,25 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from arboleda.estimators import tree as our_trees
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier
 from arboleda.estimators.common.composite import Composite
 from arboleda.estimators.common.parameters import with_parameters
 from arboleda.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from arboleda.methods.adaboost import without_trees
 from arboleda.methods.ensemble import Ensemble, Rule
-from arboleda.methods.problem import Problem
 
 _HOMES_OF_TREES = (our_trees.__name__, "sklearn.tree._classes")
 
 
 @with_parameters
 class OfLearners(Composite):
-    """Once fitted it has an `ensemble_`, or else `learners_`, the fitted foreign estimators."""
+    """Once fitted it has an `ensemble_`, or else `learners_`."""
 
     estimator: Any = field(default=None, kw_only=False)
+
+    learners_ = fitted[list[Any]]()
+    """The fitted foreign estimators."""
 
     _default_depth: ClassVar[int | None] = None
     _combines_by: ClassVar[Rule] = "mean"
@@ -76,11 +79,12 @@ class OfLearners(Composite):
             raise AttributeError("estimator has changed since the fit; fit again.")
         return clone(tree)
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, categorical_features: Any = None) -> Problem:
-        tree = self._checked_tree()
-        return super()._read_training(X, y, sample_weight, tree and tree.categorical_features)
+    @property
+    def _categorical_features(self) -> Any:
+        on_tree = getattr(self._engine_tree(), "categorical_features", None)
+        return self.categorical_features if on_tree is None else on_tree
 
-    def _checked_tree(self) -> Tree | None:
+    def _check_learner(self) -> None:
         tree = self._engine_tree()
         if self.__sklearn_is_fitted__() and self._is_foreign != (tree is None):
             raise ValueError("warm_start cannot mix trees with other learners.")
@@ -95,7 +99,6 @@ class OfLearners(Composite):
             tree._validate_params()
             if tree.categorical_features is not None and self.categorical_features is not None:
                 raise ValueError("Set categorical_features on the ensemble or on its tree, not on both.")
-        return tree
 
 
 def seeded_clone(learner: Any, seed: int) -> Any:

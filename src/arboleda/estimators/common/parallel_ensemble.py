@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any, Self
@@ -11,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.data.ranks import RankedTable
-from arboleda.engine.runtime.arrays import Floats
+from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.tree_buffer import join
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier
 from arboleda.estimators.common.composite import Composite
 from arboleda.estimators.common.fingerprint import fingerprint
@@ -48,8 +48,8 @@ class Job:
         return grow_forest(self.learner(n_threads), self.bag, n_threads, progress)
 
 
-GROWER: ContextVar[Callable[[Job, int, Progress | None], Ensemble]] = ContextVar("grower", default=Job.grow)
-"""Where a job's trees grow: here, unless a cluster has taken over."""
+ForestGrower = Callable[[Job, int, Progress | None], Ensemble]
+"""Where a job's trees grow. `Job.grow` grows them here, and a cluster has a function like it."""
 
 
 @with_parameters
@@ -66,6 +66,11 @@ class Bagged(Composite):
     warm_start: bool = False
     n_jobs: int | None = None
     verbose: int = 0
+
+    bag_ = fitted[Bag | None]()
+    oob_score_ = fitted[float]()
+    oob_prediction_ = fitted[NDArray[Any]]()
+    oob_decision_function_ = fitted[Floats]()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the members. X may hold NaN and infinity, and in a data frame text, categories and dates.
@@ -93,7 +98,6 @@ class Bagged(Composite):
 
     @property
     def _bag(self) -> Bag:
-        self.bag_: Bag | None
         if not self._schema or self.bag_ is None:
             raise AttributeError("The draws are not known: the members come from several tables or models.")
         return self.bag_
@@ -109,11 +113,21 @@ class Bagged(Composite):
         problem = self._read_training(X, y, sample_weight)
         if "ensemble_" in vars(self):
             self._check_constraints_of(tree for _, tree in self._templates)
-        rows = self._row_sampling(problem, group_codes(groups, problem.n_rows))
-        self._check_leaves_rows_out(rows)
-        bag = Bag(rows, new_seeds(self._seed(), self.n_estimators)[n_kept:], self._column_sampling())
-        self._record_draws(bag, fingerprint(problem), is_warm=n_kept > 0)
-        return Job(problem, self._tree_settings(), bag, sample_weight)
+        seeds = new_seeds(self._seed(), self.n_estimators)[n_kept:]
+        job = self._job(problem, group_codes(groups, problem.n_rows), seeds, sample_weight)
+        self._record_draws(job.bag, fingerprint(problem), is_warm=n_kept > 0)
+        self._record_columns(seeds)
+        return job
+
+    def _job(
+        self, problem: Problem, groups: NDArray[Any] | None, seeds: Longs, score_weights: Any = None
+    ) -> Job:
+        rows = self._row_sampling(problem, groups)
+        if self.oob_score and not rows.leaves_rows_out:
+            raise ValueError(
+                "Out of bag estimation only available if bootstrap=True, or if max_samples leaves rows out."
+            )
+        return Job(problem, self._tree_settings(), Bag(rows, seeds, self._column_sampling()), score_weights)
 
     def _check_constraints_of(self, members: Iterable[Tree]) -> None:
         """The mean of the members keeps a constraint only if each of them does."""
@@ -128,16 +142,10 @@ class Bagged(Composite):
                     f"monotonic_cst={tree.monotonic_cst}. Fit the model afresh."
                 )
 
-    def _check_leaves_rows_out(self, rows: Sampling) -> None:
-        if self.oob_score and not rows.leaves_rows_out:
-            raise ValueError(
-                "Out of bag estimation only available if bootstrap=True, or if max_samples leaves rows out."
-            )
-
-    def _grow(self, job: Job) -> Any:
+    def _grow(self, job: Job, grower: ForestGrower = Job.grow) -> Any:
         n_threads = self._n_threads()
         with progress_bar(self.verbose, "Growing trees", len(job.bag.seeds)) as progress:
-            return GROWER.get()(job, n_threads, progress)
+            return grower(job, n_threads, progress)
 
     def _keep(self, grown: Any) -> None:
         """Add what `_grow` gave to any members from before."""
@@ -147,7 +155,9 @@ class Bagged(Composite):
     def _finish(self, job: Job) -> None:
         self._forget_out_of_bag()
         if self.oob_score:
-            self._score_out_of_bag(job.problem, job.score_weights, self._out_of_bag_scores(job.problem.X))
+            scores = self._out_of_bag_scores(job.problem.X)
+            self._keep_out_of_bag_answers(scores)
+            self._score_out_of_bag(job.problem, job.score_weights, scores)
 
     def _forget_out_of_bag(self) -> None:
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
@@ -168,6 +178,9 @@ class Bagged(Composite):
     def _column_sampling(self) -> ColumnSampling | None:
         return None
 
+    def _record_columns(self, seeds: Longs) -> None:
+        """For an ensemble whose members draw columns, keep those that the new members draw."""
+
     def _record_draws(self, new: Bag, table: int, is_warm: bool) -> None:
         old = self.bag_ if is_warm else replace(new, seeds=new.seeds[:0])
         self.fingerprint_ = self.fingerprint_ if is_warm else table
@@ -181,6 +194,12 @@ class Bagged(Composite):
         elif len(new.seeds):
             self.bag_ = self.fingerprint_ = None
 
+    def _keep_out_of_bag_answers(self, scores: Floats) -> None:
+        if isinstance(self, Classifier):
+            self.oob_decision_function_ = _stacked(self._probabilities(scores))
+        else:
+            self.oob_prediction_ = self._predictions(scores)
+
     def _score_out_of_bag(self, problem: Problem, score_weights: Any, scores: Floats) -> None:
         weights = checked_weights(score_weights, problem.n_rows)
         is_scored = ~np.isnan(scores[:, 0]) & (weights > 0)
@@ -191,11 +210,9 @@ class Bagged(Composite):
                 stacklevel=4,
             )
         if isinstance(self, Classifier):
-            self.oob_decision_function_ = _stacked(self._probabilities(scores))
             outputs = zip(self._classes_by_output, problem.class_codes(), strict=True)
             truth = np.stack([classes[codes[is_scored]] for classes, codes in outputs], axis=1)
         else:
-            self.oob_prediction_ = self._predictions(scores)
             truth = problem.targets.T[is_scored]
         truth = truth[:, 0] if self.n_outputs_ == 1 else truth
         self.oob_score_ = float("nan")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Flags, Floats
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier
 from arboleda.estimators.common.composite import Composite
 from arboleda.estimators.common.fingerprint import fingerprint
@@ -20,16 +21,20 @@ from arboleda.methods.stopping import EarlyStopping, hold_out
 
 @with_parameters
 class Boosted(Composite):
-    """With validation rows, `validation_loss_` has their loss after every round that ran, kept or not.
-
-    `is_held_out_` marks them if they came from the training table.
-    """
+    """An ensemble that grows in rounds, and may stop early."""
 
     n_iter_no_change: int | None = None
     validation_fraction: float = 0.1
     tol: float = 1e-4
     n_jobs: int | None = None
     verbose: int = 0
+
+    n_estimators_ = fitted[int]()
+    """How many rounds were kept."""
+    validation_loss_ = fitted[Floats]()
+    """With validation rows, their loss after every round that ran, kept or not."""
+    is_held_out_ = fitted[Flags]()
+    """Marks the validation rows, if they came from the training table."""
 
     @on_snapshot
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
@@ -80,7 +85,7 @@ class Boosted(Composite):
                     "With warm_start, n_iter_no_change needs rows that the earlier rounds did not see: give "
                     "X_val and y_val, or the same table as in an earlier fit that held rows out."
                 )
-            self.is_held_out_: Flags = was_held_out if is_warm else self._draw_held_out(problem, seed)
+            self.is_held_out_ = was_held_out if is_warm else self._draw_held_out(problem, seed)
             validation = problem.take(np.flatnonzero(self.is_held_out_))
             problem = problem.take(np.flatnonzero(~self.is_held_out_))
         return problem, EarlyStopping(validation, self.n_iter_no_change, self.tol)

@@ -1,15 +1,13 @@
 """A forest's fit in steps, for a caller that grows the trees in its own way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from arboleda.estimators.common.parallel_ensemble import Bagged, Job
-from arboleda.methods.bagging import Progress
+from arboleda.estimators.common.parallel_ensemble import Bagged, ForestGrower, Job
 from arboleda.methods.ensemble import Ensemble
 
-ForestGrower = Callable[[Job, int, Progress | None], Ensemble]
-"""Like `Job.grow`: from a job, a number of threads and a progress callback, the job's trees."""
+__all__ = ["ForestFit", "ForestGrower", "Job", "fit_with", "forest_fit"]
 
 
 class ForestFit:
@@ -37,3 +35,11 @@ def forest_fit(model: Bagged) -> Iterator[ForestFit]:
     """The fit works on a draft, whose state `model` takes only if the block ends well."""
     with model._draft() as draft:
         yield ForestFit(draft)
+
+
+def fit_with(
+    grower: ForestGrower, model: Bagged, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+) -> Any:
+    """What `model.fit` does and returns, but with the trees grown by `grower`."""
+    model._fit_members(X, y, sample_weight, groups, grower=grower)
+    return model

@@ -9,6 +9,12 @@ def check_parameters(model: Estimator) -> None:
     model._validate_params()
 
 
+def has_own_fit(model: Estimator) -> bool:
+    """Whether it is of a user's subclass that overrides `fit`."""
+    owner = next(kind for kind in type(model).__mro__ if "fit" in vars(kind))
+    return not owner.__module__.startswith("arboleda.")
+
+
 def has_other_learner(model: Estimator) -> bool:
     """Whether it is an ensemble of some learner that is not a plain tree."""
     return isinstance(model, OfLearners) and model._engine_tree() is None
