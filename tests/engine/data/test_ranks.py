@@ -9,7 +9,7 @@ rng = np.random.default_rng(0)
 
 
 def unpack(table, column, n):
-    size, start = table.rank_sizes[column], table.by_column.starts[column]
+    size, start = table.by_column.steps[column], table.by_column.starts[column]
     return table.by_column.bytes[start : start + n * size].reshape(n, size) @ 256 ** np.arange(size)
 
 

@@ -48,6 +48,15 @@ def test_nodes_in_preorder_are_scikit_learns(settings):
     np.testing.assert_allclose(trees.impurity[order], theirs.impurity, atol=1e-12)
 
 
+def test_a_constrained_split_predicts_within_its_bounds_as_scikit_learns_does():
+    settings = {"monotonic_cst": [1, 1, 0], "min_samples_leaf": 6}
+    theirs = DecisionTreeRegressor(**settings).fit(X, NUMBERS, WEIGHTS).tree_
+    trees = fit_tree(X, NUMBERS, sample_weight=WEIGHTS, **settings).trees
+    np.testing.assert_allclose(
+        node_values(trees)[np.argsort(depths_and_preorder(trees)[1])], theirs.value[:, 0]
+    )
+
+
 def test_the_pruning_path_is_scikit_learns():
     theirs = DecisionTreeRegressor().cost_complexity_pruning_path(X, NUMBERS)
     alphas, impurities = pruning_path(fit_tree(X, NUMBERS).trees)

@@ -21,7 +21,7 @@ from arboleda.engine.trees import LEAF, PackedTrees, midpoint
 class TreeWriter:
     out: PackedTrees
     has_vector_by_node: bool
-    """A median cannot be worked out from the leaves, so every node then keeps its own prediction."""
+    """Whether splits keep their predictions: a median or a constrained mean is not the leaves' mean."""
     number: int
     first_node: int
     first_vector: int
@@ -40,7 +40,8 @@ class TreeWriter:
 
 
 def new_writer(rules: Rules, n_rows: int, n_columns: int) -> TreeWriter:
-    return allocate(TreeWriter, n_rows, has_vector_by_node=not rules.criterion.is_additive, is_cut=n_columns)
+    has_vector_by_node = rules.is_constrained or not rules.criterion.is_additive
+    return allocate(TreeWriter, n_rows, has_vector_by_node=has_vector_by_node, is_cut=n_columns)
 
 
 @inlined
@@ -112,9 +113,11 @@ def _set_leaf(writer: TreeWriter, index: int, stored: float) -> None:
 @routine
 def _write_vector(writer: TreeWriter, node: Node, number: int) -> None:
     vector = writer.out.vectors[(writer.first_vector + number) * writer.out.width :]
+    if writer.out.width == 1:
+        vector[0] = single_prediction(node) * writer.target_unit
+        return
     for column in range(writer.out.width):
-        within_bounds = min(max(node.predictions[column], node.lower), node.upper)
-        vector[column] = 0.0 if node.has_classes else within_bounds * writer.target_unit
+        vector[column] = 0.0 if node.has_classes else node.predictions[column] * writer.target_unit
     for channel in range(node.n_channels if node.has_classes else 0):
         vector[node.classes[channel]] = node.means[channel]
 

@@ -43,7 +43,7 @@ def allocate(cls: type[Struct], size: int = 0, /, **given: Any) -> Struct:
 
 
 def unused(cls: type[Struct]) -> Struct:
-    """For a stage that a fit does not need. Kernels work on copies of structs, so one serves all."""
+    """For a stage that a fit does not need. All fits share it, so nothing may write to it."""
     return _unused(cls)  # type: ignore[arg-type]
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
+from arboleda.engine.exact.criteria.table import criterion_names
 from arboleda.methods.tree import TreeSettings
 
 Class = TypeVar("Class", bound=type)
@@ -147,11 +148,11 @@ class TreeLimits:
 
 
 CLASS_CRITERION = Parameter(
-    [choice("gini", "entropy", "log_loss", "error")],
+    [choice(*criterion_names(for_classes=True))],
     'What a split lowers: "gini", "entropy" (or "log_loss"), or "error", the weighted misclassification.',
 )
 NUMBER_CRITERION = Parameter(
-    [choice("squared_error", "absolute_error", "poisson")],
+    [choice(*criterion_names(for_classes=False))],
     'What a split lowers: "squared_error", "absolute_error" or "poisson" deviance.',
 )
 

@@ -72,6 +72,7 @@ def new_splitter(table: RankedTable, rules: Rules, room: int) -> Splitter:
         placed_keys=room,
         entries=new_entries(table, rules, room),
         search=new_search(rules, room),
+        candidate=allocate(Candidate),
         best=allocate(Split, keys=room),
     )
 
