@@ -40,7 +40,7 @@ _PUBLIC_NAMES = {
     "study.report": ["report"],
     "study.tune": ["tune"],
     "study.warmup": ["warmup"],
-    "table.reading": ["read_table"],
+    "files.read_table": ["read_table"],
 }
 _LEFT_TO_SKLEARN = {
     r"export_graphviz": "Import it from sklearn.tree; it takes our trees of numeric columns.",
@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from arboleda.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from arboleda.estimators.tree import ExtraTreeClassifier as ExtraTreeClassifier
     from arboleda.estimators.tree import ExtraTreeRegressor as ExtraTreeRegressor
+    from arboleda.files.read_table import read_table as read_table
     from arboleda.formats.model_file.saving import load as load
     from arboleda.formats.model_file.saving import save as save
     from arboleda.formats.onnx.export import to_onnx as to_onnx
@@ -83,7 +84,6 @@ if TYPE_CHECKING:
     from arboleda.study.report import report as report
     from arboleda.study.tune import tune as tune
     from arboleda.study.warmup import warmup as warmup
-    from arboleda.table.reading import read_table as read_table
 else:
     _HOMES = {name: f"arboleda.{module}" for module, names in _PUBLIC_NAMES.items() for name in names}
     __all__ = list(_HOMES)

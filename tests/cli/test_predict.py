@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import arboleda
-from arboleda.table import delimited
+from arboleda.files.readers import delimited
 
 
 @pytest.fixture

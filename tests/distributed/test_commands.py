@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import arboleda
 from arboleda.cli import main
 from arboleda.distributed import parquet_pieces
-from arboleda.table import parquet
+from arboleda.files.readers import parquet
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from sklearn.metrics import r2_score
 
+from arboleda.files.dataset import Dataset
+from arboleda.files.options import Roles
 from arboleda.study import fitting
 from arboleda.study.fitting import evaluate, fit_and_score
 from arboleda.study.models import make_model
-from arboleda.table.dataset import Dataset
-from arboleda.table.options import Roles
 
 N = 600
 NOISE = np.random.default_rng(0).normal(size=(4, N))

@@ -1,9 +1,9 @@
 import numpy as np
 import polars as pl
 
+from arboleda.files.dataset import Dataset
+from arboleda.files.options import Roles
 from arboleda.study.models import make_model, train
-from arboleda.table.dataset import Dataset
-from arboleda.table.options import Roles
 
 
 def test_early_stopping_on_later_rows_heeds_their_weights():

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import arboleda
+from arboleda.messages.wording import Wording
 from arboleda.study.report import tables
 from arboleda.study.report.analysis import analyse
-from arboleda.study.wording import Wording
 
 QUICK = {"settings": {"n_estimators": 15}, "n_jobs": 1}
 
@@ -120,7 +120,7 @@ def test_an_unknown_language_is_refused_before_any_work(tmp_path):
 
 def test_both_languages_say_the_same_things():
     def placeholders(lang):
-        texts = tomllib.loads((files("arboleda.study") / "text" / f"{lang}.toml").read_text("utf-8"))
+        texts = tomllib.loads((files("arboleda.messages") / "text" / f"{lang}.toml").read_text("utf-8"))
         return {
             (part, key): set(re.findall(r"{\w+}", text))
             for part in texts

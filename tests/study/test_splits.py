@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from arboleda.files.dataset import Dataset
+from arboleda.files.options import Roles
+from arboleda.messages.errors import InputError
 from arboleda.study.splits import split_once
-from arboleda.table.dataset import Dataset
-from arboleda.table.options import Roles
-from arboleda.table.problems import InputError
 
 ROWS = np.arange(200)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from arboleda.table.problems import InputError
+from arboleda.messages.errors import InputError
 
 if TYPE_CHECKING:
     from arboleda.distributed.cluster import Cluster

@@ -7,8 +7,8 @@ from typer import Option
 
 import arboleda
 from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
-from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.output import check_output, is_stream
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.files.output.destination import check_output, is_stream
 
 if TYPE_CHECKING:
     from arboleda.study.comparison import Comparison
@@ -31,8 +31,8 @@ def compare(
 ) -> None:
     """Cross-validate five tree models and a baseline, and say which is best."""
     from arboleda.cli import terminal
+    from arboleda.files.dataset import load_dataset
     from arboleda.study.comparing import compare_dataset
-    from arboleda.table.dataset import load_dataset
 
     parsed = parse_settings(settings)
     if output is not None:
@@ -53,7 +53,7 @@ def compare(
 
 def show_comparison(comparison: "Comparison") -> None:
     from arboleda.cli.terminal import say, show_rows
-    from arboleda.study.wording import Wording
+    from arboleda.messages.wording import Wording
 
     words = Wording("en")
     scheme, header, rows, verdict = comparison.summary(words)

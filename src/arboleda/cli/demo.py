@@ -11,10 +11,10 @@ def demo(output: PageOutput = Path("arboleda-demo.html"), lang: Language = "en")
     from sklearn.datasets import load_breast_cancer
 
     from arboleda.cli import terminal
+    from arboleda.messages.wording import Wording
     from arboleda.study.comparing import compare_dataset
     from arboleda.study.given import given_dataset
     from arboleda.study.report import check_page
-    from arboleda.study.wording import Wording
 
     check_page(output)
     cancer = load_breast_cancer()

@@ -9,13 +9,13 @@ from typer import Option
 import arboleda
 from arboleda.cli.cluster import Parts, Scheduler, growing_on, reach
 from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
-from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.output import check_output, is_stream
-from arboleda.table.problems import InputError
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.files.output.destination import check_output, is_stream
+from arboleda.messages.errors import InputError
 
 if TYPE_CHECKING:
+    from arboleda.files.dataset import Dataset
     from arboleda.study.fitting import Fit
-    from arboleda.table.dataset import Dataset
 
 ModelName = Annotated[
     Literal["tree", "bagging", "forest", "adaboost", "gradient", "quantile"],
@@ -36,7 +36,7 @@ def fit(
     parts: Parts = None,
 ) -> None:
     """Fit a model to a table and score it on rows it did not see."""
-    from arboleda.table.dataset import load_dataset
+    from arboleda.files.dataset import load_dataset
 
     parsed = parse_settings(settings)
     if output is not None:

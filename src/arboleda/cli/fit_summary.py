@@ -3,8 +3,8 @@
 from typing import Any
 
 from arboleda.cli.terminal import counted, printable, say, show_rows
+from arboleda.files.dataset import Dataset
 from arboleda.study.fitting import Fit
-from arboleda.table.dataset import Dataset
 
 _SHOWN_COLUMNS = 10
 _BAR_WIDTH = 24

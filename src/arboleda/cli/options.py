@@ -14,9 +14,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.output import is_standard_output
-from arboleda.table.problems import InputError, quoted
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.files.output.destination import is_standard_output
+from arboleda.messages.errors import InputError, quoted
 
 Data = Annotated[
     Path,

@@ -9,8 +9,8 @@ from typer import Argument, Option
 import arboleda
 from arboleda.cli.cluster import Scheduler, answering_on
 from arboleda.cli.options import Data
-from arboleda.table.options import ReadOptions
-from arboleda.table.output import check_output, output_name
+from arboleda.files.options import ReadOptions
+from arboleda.files.output.destination import check_output, output_name
 
 
 def predict(

@@ -7,8 +7,8 @@ from typer import Option
 
 from arboleda.cli.compare import MetricName, show_comparison
 from arboleda.cli.options import Data, Seed, Settings, parse_settings
-from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.output import is_stream
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.files.output.destination import is_stream
 
 if TYPE_CHECKING:
     from arboleda.study.comparison import Comparison
@@ -31,9 +31,9 @@ def report(
 ) -> None:
     """Compare the models, study the best, and write one HTML file that opens offline."""
     from arboleda.cli import terminal
+    from arboleda.files.dataset import load_dataset
     from arboleda.study.comparing import compare_dataset
     from arboleda.study.report import check_page
-    from arboleda.table.dataset import load_dataset
 
     parsed = parse_settings(settings)
     check_page(output, data)
@@ -45,10 +45,10 @@ def report(
 
 def show_and_write(comparison: "Comparison", output: Path, lang: str, **about: str) -> None:
     from arboleda.cli.terminal import say
+    from arboleda.messages.wording import Wording
     from arboleda.study.report.analysis import analyse
     from arboleda.study.report.finding import leak_warning
     from arboleda.study.report.page import write_report
-    from arboleda.study.wording import Wording
 
     show_comparison(comparison)
     analysis = analyse(comparison)

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from arboleda.table.notes import Note
-from arboleda.table.problems import spelled_out
+from arboleda.files.notes import Note
+from arboleda.messages.errors import spelled_out
 
 if TYPE_CHECKING:
-    from arboleda.table.dataset import Dataset
+    from arboleda.files.dataset import Dataset
 
 _LISTED = 10
 

@@ -13,12 +13,12 @@ from arboleda.distributed.parquet_pieces import all_notes, read_folder
 from arboleda.distributed.parts import Outcome, fit_in_parts
 from arboleda.distributed.pieces import Pieces
 from arboleda.estimators.interface.fitted_model import FittedModel
+from arboleda.files.dataset import Dataset
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.messages.errors import InputError, quoted
 from arboleda.study.fitting import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.scores import Score, score_of_out_of_bag_answers
-from arboleda.table.dataset import Dataset
-from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.problems import InputError, quoted
 
 
 @dataclass(frozen=True)

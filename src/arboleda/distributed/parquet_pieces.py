@@ -10,16 +10,16 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from arboleda.distributed.cluster import Cluster, unique
 from arboleda.distributed.pieces import Piece, Pieces
-from arboleda.table import parquet
-from arboleda.table.columns import ColumnReader, Format
-from arboleda.table.dataset import Dataset, dataset_of, rows_with, with_levels
-from arboleda.table.files import open_table
-from arboleda.table.grid import Block, Grid
-from arboleda.table.names import find
-from arboleda.table.notes import Note, add_up
-from arboleda.table.options import ReadOptions, Roles
-from arboleda.table.problems import InputError
-from arboleda.table.target import MAX_CLASSES
+from arboleda.files.cells.columns import ColumnReader, Format
+from arboleda.files.dataset import Dataset, dataset_of, rows_with, with_levels
+from arboleda.files.names import find
+from arboleda.files.notes import Note, add_up
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.files.readers import parquet
+from arboleda.files.readers.any_format import open_table
+from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.target import MAX_CLASSES
+from arboleda.messages.errors import InputError
 
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 1000

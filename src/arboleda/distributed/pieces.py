@@ -11,7 +11,7 @@ from dask.task_spec import Task, TaskRef
 
 from arboleda.distributed.cluster import unique
 from arboleda.estimators.common.lazy import is_lazy, row_blocks
-from arboleda.table.notes import Note
+from arboleda.files.notes import Note
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,9 @@ from arboleda.distributed.pieces import Piece, Pieces
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.targets import find_classes
 from arboleda.estimators.interface.partwise_fit import ClassTotals, PartwiseFit
+from arboleda.files.notes import Note
 from arboleda.methods.problem import checked_weights
 from arboleda.table.frames import Level
-from arboleda.table.notes import Note
 from arboleda.table.schema import Schema, sorted_levels
 
 

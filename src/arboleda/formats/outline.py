@@ -9,7 +9,7 @@ import numpy as np
 
 from arboleda.engine.nodes import depths_and_preorder
 from arboleda.formats.fitted import Fitted
-from arboleda.table.problems import spelled_out
+from arboleda.messages.errors import spelled_out
 
 
 @dataclass(frozen=True)

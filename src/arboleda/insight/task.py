@@ -22,7 +22,7 @@ def _holds_classes(y: Any) -> bool:
     """As for a file's target, but a categorical column and integer codes such as 0 to 25 are classes too."""
     import polars as pl
 
-    from arboleda.table.roles import infer_task
+    from arboleda.files.roles import infer_task
 
     values = as_targets(y, len(y) if np.ndim(y) else 0, "The forest", True, False)[:, 0]
     if values.dtype.kind not in "iuf" or str(getattr(y, "dtype", "")) == "category":

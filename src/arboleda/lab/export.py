@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import arboleda
+from arboleda.files.output.destination import is_stream, write_output
+from arboleda.files.output.undo import undoing
 from arboleda.lab.site import site_files
-from arboleda.table.output import is_stream, write_output
-from arboleda.table.undo import undoing
 
 PYODIDE_VERSION = "314.0.8"
 _OFFICIAL_RUNTIME = f"https://cdn.jsdelivr.net/pyodide/v{PYODIDE_VERSION}/full/"

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arboleda.estimators.common.progress import progress_bar
+from arboleda.files.dataset import Dataset
+from arboleda.files.names import suggestion
+from arboleda.files.options import Task
+from arboleda.messages.errors import InputError, quoted
 from arboleda.study.comparison import BASELINE, Comparison, Curve
 from arboleda.study.folds import Split
 from arboleda.study.given import given_dataset
 from arboleda.study.models import make_model, setting_names
 from arboleda.study.trials import Trials
-from arboleda.table.dataset import Dataset
-from arboleda.table.names import suggestion
-from arboleda.table.options import Task
-from arboleda.table.problems import InputError, quoted
 
 MODELS = ("tree", "bagging", "forest", "adaboost", "gradient")
 

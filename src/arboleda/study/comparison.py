@@ -10,12 +10,12 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 
 from arboleda.insight.display import Result, Summary
+from arboleda.messages.wording import Wording
 from arboleda.study.fitting import forward_check
 from arboleda.study.given import GivenDataset
 from arboleda.study.models import train
 from arboleda.study.scores import Score
 from arboleda.study.trials import Trials
-from arboleda.study.wording import Wording
 
 BASELINE = "baseline"
 

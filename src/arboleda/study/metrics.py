@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arboleda.table.options import Task
+from arboleda.files.options import Task
 
 
 class Metric(NamedTuple):

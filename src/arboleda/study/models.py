@@ -8,11 +8,11 @@ import numpy as np
 
 import arboleda
 from arboleda.estimators.interface.forest_fit import ForestGrower, fit_with
+from arboleda.files.dataset import Dataset
+from arboleda.files.names import suggestion
+from arboleda.files.options import Task
+from arboleda.messages.errors import InputError, quoted
 from arboleda.study.splits import split_once
-from arboleda.table.dataset import Dataset
-from arboleda.table.names import suggestion
-from arboleda.table.options import Task
-from arboleda.table.problems import InputError, quoted
 
 FAMILIES = {
     "tree": "DecisionTree",

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from arboleda.table.files import unnamed
-from arboleda.table.later import Batch, read_as_trained
-from arboleda.table.names import tidy
-from arboleda.table.notes import Note
-from arboleda.table.options import ReadOptions
-from arboleda.table.output import check_output
-from arboleda.table.problems import InputError
+from arboleda.files.as_trained import Batch, read_as_trained
+from arboleda.files.names import tidy
+from arboleda.files.notes import Note
+from arboleda.files.options import ReadOptions
+from arboleda.files.output.destination import check_output
+from arboleda.files.output.write_table import write_table
+from arboleda.files.readers.any_format import unnamed
+from arboleda.messages.errors import InputError
 from arboleda.table.schema import Schema
-from arboleda.table.writing import write_table
 
 Batches = Iterable[Batch]
 Answer = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.table.dataset import Dataset
-from arboleda.table.problems import InputError
+from arboleda.files.dataset import Dataset
+from arboleda.messages.errors import InputError
 
 
 @dataclass(frozen=True)

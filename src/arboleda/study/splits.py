@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arboleda.table.dataset import Dataset
-from arboleda.table.problems import InputError, quoted
+from arboleda.files.dataset import Dataset
+from arboleda.messages.errors import InputError, quoted
 
 NO_LATER_GROUP = "No group appears only in the later rows. Give either --time or --group."
 

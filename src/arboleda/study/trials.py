@@ -10,12 +10,12 @@ import joblib
 import numpy as np
 
 from arboleda.engine.runtime.threads import map_in_order
+from arboleda.files.dataset import MIN_ROWS, Dataset
+from arboleda.messages.errors import InputError
 from arboleda.methods.adaboost import NoBetterThanChanceError
 from arboleda.study.folds import Folds, plan_folds
 from arboleda.study.metrics import METRICS
 from arboleda.study.models import train
-from arboleda.table.dataset import MIN_ROWS, Dataset
-from arboleda.table.problems import InputError
 from arboleda.table.schema import Schema
 
 Item = TypeVar("Item")

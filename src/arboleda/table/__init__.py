@@ -1,1 +1,1 @@
-"""Files and data frames, turned into a schema and numeric columns."""
+"""Data frames and arrays, turned into a `Schema` and a matrix of floats: all that an estimator needs."""

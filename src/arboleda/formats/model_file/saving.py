@@ -12,11 +12,11 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 import arboleda
+from arboleda.files.output.destination import check_output, write_output
 from arboleda.formats.fitted import ensemble_of, is_own
 from arboleda.formats.model_file.tensors import Inconsistent, Tensors, require
 from arboleda.formats.model_file.values import Unstorable, put_estimator, take_estimator
-from arboleda.table.output import check_output, write_output
-from arboleda.table.problems import InputError, quoted
+from arboleda.messages.errors import InputError, quoted
 
 FORMAT, VERSION = "arboleda", 1
 DESCRIPTION = "model"

@@ -4,13 +4,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from arboleda.files.output.destination import check_output, is_stream
+from arboleda.messages.errors import InputError
+from arboleda.messages.wording import Wording
 from arboleda.study.comparing import compare
 from arboleda.study.comparison import Comparison
 from arboleda.study.report.analysis import analyse
 from arboleda.study.report.page import write_report
-from arboleda.study.wording import Wording
-from arboleda.table.output import check_output, is_stream
-from arboleda.table.problems import InputError
 
 
 def report(X: Any, y: Any, path: str | PathLike[str], *, lang: str = "en", **options: Any) -> Comparison:

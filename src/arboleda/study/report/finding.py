@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arboleda.messages.wording import Wording
 from arboleda.study.comparison import BASELINE, Comparison
 from arboleda.study.report.analysis import Analysis
-from arboleda.study.wording import Wording
 
 _NAMED_COLUMNS = 3
 _SHORTLISTS = (0.1, 0.2)

@@ -8,12 +8,12 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 import arboleda
+from arboleda.files.output.destination import write_output
+from arboleda.messages.wording import Wording, plain
 from arboleda.study.comparison import Comparison
 from arboleda.study.report import charts, tables
 from arboleda.study.report.analysis import Analysis, alone_metric
 from arboleda.study.report.finding import find
-from arboleda.study.wording import Wording, plain
-from arboleda.table.output import write_output
 
 
 def write_report(

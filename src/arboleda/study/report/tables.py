@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from arboleda.messages.wording import Wording, plain
 from arboleda.study.comparison import BASELINE, Comparison
 from arboleda.study.report.analysis import Analysis, alone_metric
-from arboleda.study.wording import Wording, plain
 
 Table = dict[str, Any]
 

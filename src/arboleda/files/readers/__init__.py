@@ -1,0 +1,1 @@
+"""A reader for each file format, and the search for the header and the rows of data."""

@@ -1,0 +1,62 @@
+"""Any supported file as named columns of cells, block by block, with only the table's own rows."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from arboleda.files.notes import Note
+from arboleda.files.options import ReadOptions
+from arboleda.files.readers.data_rows import table_rows
+from arboleda.files.readers.parquet import open_parquet
+from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.messages.errors import InputError
+
+
+def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collection[str] = ()) -> Grid:
+    """Open a file by its content, whatever its extension. `expected` names help to find its header."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"There is no file {path}.")
+    if not (path.is_dir() or path.is_file()):
+        raise InputError(f"{path} is not a regular file. Save the table to one first.")
+    signature = b"PAR1"
+    if path.is_file():
+        with path.open("rb") as file:
+            signature = file.read(4)
+    if options.sheet is not None and signature != b"PK\x03\x04":
+        raise InputError(f"--sheet is for xlsx workbooks, and {path.name} is not one.")
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise InputError("The workbook is an old .xls file or has a password. Save it as plain xlsx or CSV.")
+    if signature == b"PAR1":
+        grid = open_parquet(path)
+    else:
+        if signature == b"PK\x03\x04":
+            from arboleda.files.readers.workbook import open_workbook as open_grid
+        else:
+            from arboleda.files.readers.delimited import open_delimited as open_grid
+        grid = open_grid(path, options, expected)
+        grid = replace(grid, blocks=table_rows(grid, options.keep_blank_rows))
+    return replace(grid, blocks=_named(grid))
+
+
+def unnamed(position: int) -> str:
+    return f"column_{position}"
+
+
+def _named(grid: Grid) -> Iterator[Block]:
+    names: dict[str, None] = {}
+    for block in grid.blocks:
+        for place in range(len(names), block.cells.width):
+            written = grid.header[place] if place < len(grid.header) else ""
+            name, copy = written or unnamed(place + 1), 1
+            while name in names or (name != written and name in grid.header):
+                copy += 1
+                name = f"{written or unnamed(place + 1)}_{copy}"
+            if written and copy > 1:
+                grid.notes.append(Note("repeated_name", written, value=name))
+            names[name] = None
+        block.cells.columns = list(names)
+        yield block
+    if not names:
+        raise InputError("The file has a header but no rows of data.")

@@ -1,0 +1,71 @@
+"""Which columns a model should not learn from, and which task a target sets."""
+
+import re
+
+import polars as pl
+
+from arboleda.files.cells.text import WORD_MARKS, spread_sample, without
+from arboleda.files.options import Task
+
+_MAX_INFERRED_CLASSES = 10
+_FEW_ROWS = 20  # Below this, values that never repeat prove nothing.
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|folio)($|[\W_]))|[a-z](Id|ID)$|^(id|Id|ID)[A-Z][a-z]"
+    r"|(?i:^(index|idx|row|row.?(number|no|names?)|no\.?|n[º°]|#|unnamed: 0)$)"
+)
+
+
+def named_like_an_id(name: str) -> bool:
+    return _ID_NAME.search(name) is not None
+
+
+def reason_to_ignore(column: pl.Series) -> str | None:
+    """Why the column cannot help with new rows: "empty", "constant", "row id" or "free text"."""
+    present = column.drop_nulls()
+    if present.is_empty():
+        return "empty"
+    # One value among gaps is a tick box, and says as much as any column of two values.
+    if len(present) == len(column) and present.min() == present.max():
+        return "constant"
+    if column.dtype == pl.String:
+        return _reason_for_text(present)
+    return "row id" if column.dtype.is_numeric() and _numbers_the_rows(present) else None
+
+
+def _reason_for_text(text: pl.Series) -> str | None:
+    # Among ids and remarks, NA is a gap and not a value that repeats.
+    text = without(text, WORD_MARKS).drop_nulls()
+    distinct = text.n_unique() / max(len(text), 1)
+    if len(text) < _FEW_ROWS:
+        return "row id" if distinct == 1 and named_like_an_id(text.name) else None
+    if distinct > 0.5 and _is_prose(spread_sample(text)):
+        return "free text"
+    return "row id" if distinct > 0.95 else None
+
+
+def _is_prose(text: pl.Series) -> bool:
+    return 2 * (text.str.count_matches(r"\S+") >= 4).sum() > len(text)
+
+
+def _numbers_the_rows(numbers: pl.Series) -> bool:
+    if numbers.dtype.is_float() and not (numbers == numbers.floor()).all():
+        return False
+    if named_like_an_id(numbers.name):
+        return numbers.n_unique() > 0.95 * len(numbers)
+    values = numbers.cast(pl.Float64).to_numpy()
+    low, high = values.min(), values.max()
+    are_years = low >= 1700 and high <= 2100
+    dense = 0.9 * len(values) < high - low + 1 <= 1.1 * len(values)
+    return dense and len(values) >= _FEW_ROWS and not are_years and numbers.n_unique() == len(values)
+
+
+def infer_task(target: pl.Series) -> Task:
+    """Classification for words, for two values, and for a few whole numbers that repeat."""
+    if not target.dtype.is_numeric():
+        return "classification"
+    values = target.drop_nulls().unique().cast(pl.Float64)
+    few = len(values) <= min(_MAX_INFERRED_CLASSES, target.count() / 3)
+    return (
+        "classification" if len(values) <= 2 or (few and (values == values.floor()).all()) else "regression"
+    )

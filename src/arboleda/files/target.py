@@ -1,0 +1,93 @@
+"""The column to predict, as classes or as amounts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from arboleda.files.cells.text import stripped, word_marks_in
+from arboleda.files.notes import Note
+from arboleda.messages.errors import InputError, quoted
+
+MAX_CLASSES = 1000
+MAX_AMOUNT = 1e70
+"""The spread of squared errors takes fourth powers, which must neither overflow nor vanish."""
+
+
+def _check_varies(target: pl.Series) -> None:
+    if target.min() == target.max():
+        raise InputError(
+            f"{quoted(target.name)} is {quoted(target[0])} in every row: there is nothing to learn."
+        )
+
+
+def _with_leading_zeros(target: pl.Series, cells: pl.Series) -> pl.Series:
+    """Classes written like 01 and 02 are codes, and predictions should be written the same way."""
+    if not target.dtype.is_integer() or cells.dtype != pl.String:
+        return target
+    padded = stripped(cells.unique(maintain_order=True))
+    padded = padded.filter(padded.str.contains(r"^0[0-9]+$"))
+    spellings = {int(code): code for code in padded}
+    return target.replace_strict(spellings, default=target.cast(pl.String)) if spellings else target
+
+
+def note_lost_class(target: pl.Series, cells: pl.Series, named: Sequence[str], notes: list[Note]) -> None:
+    """Rows lost to a word such as NA may be a whole class, unless the user `named` it as missing."""
+    if cells.dtype != pl.String or Note("lacking", target.name) not in notes:
+        return
+    kept = {label.casefold() for label in target.unique().cast(pl.String)}
+    marks = word_marks_in(stripped(cells.unique())).difference(named)
+    if lost := [mark for mark in marks if mark.casefold() not in kept]:
+        notes.append(Note("mark_is_no_class", target.name, min(lost)))
+
+
+def as_classes(target: pl.Series, cells: pl.Series, notes: list[Note]) -> np.ndarray:
+    """`cells` is the column as the file has it, with the rows that were left out."""
+    target, name = _with_leading_zeros(target, cells), quoted(target.name)
+    for note in notes:
+        # Among classes, a word such as "3+" may well be one more class.
+        if note == Note("not_numbers", target.name):
+            raise InputError(
+                f"Line {note.line} has {quoted(note.value)} among the numbers of {name}. "
+                f"If it is a class, give --categorical {name}; if it means no value, name it with --missing."
+            )
+    _check_varies(target)
+    if (count := target.n_unique()) > MAX_CLASSES:
+        advice = "Use --task regression." if target.dtype.is_numeric() else "Is it the right --target?"
+        raise InputError(
+            f"{name} has {count:,} different values, and the limit is {MAX_CLASSES:,} classes. {advice}"
+        )
+    if count == len(target):
+        raise InputError(f"{name} is different in every row, so it has no classes to learn.")
+    if target.dtype.is_float():
+        whole = target.cast(pl.Int64, strict=False)
+        target = whole if whole.eq_missing(target).all() else target.cast(pl.String)
+    if target.dtype != pl.String:
+        return target.to_numpy()
+    labels = target.unique()
+    return np.array(labels.to_list())[target.cast(pl.Enum(labels)).to_physical().to_numpy()]
+
+
+def as_amounts(target: pl.Series, lines: pl.Series) -> np.ndarray:
+    _check_varies(target)
+    values = target.cast(pl.Float64)
+    if (infinite := values.is_infinite()).any():
+        raise InputError(f"Line {lines.filter(infinite)[0]} has an infinite {quoted(target.name)}.")
+    if (huge := values.abs() > MAX_AMOUNT).any():
+        raise InputError(
+            f"Line {lines.filter(huge)[0]} has {values.filter(huge)[0]} in {quoted(target.name)}, and errors "
+            f"can be scored only up to {MAX_AMOUNT:g}. Divide the column by a power of ten, or if that "
+            "number means no value, name it with --missing."
+        )
+    check_scale(values.to_numpy(), quoted(target.name))
+    return values.to_numpy()
+
+
+def check_scale(values: np.ndarray, name: str) -> None:
+    """Refuse amounts or weights that are too large, or all too small, to be scored."""
+    largest = np.abs(values).max()
+    if largest and not 1 / MAX_AMOUNT <= largest <= MAX_AMOUNT:
+        raise InputError(
+            f"{name} reaches {largest:.3g}, and a score needs its largest value between {1 / MAX_AMOUNT:g} "
+            f"and {MAX_AMOUNT:g}. Rescale it by a power of ten."
+        )

@@ -1,0 +1,100 @@
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from arboleda.files.as_trained import read_as_trained
+from arboleda.files.dataset import load_dataset
+from arboleda.files.options import ReadOptions, Roles
+from arboleda.files.readers import delimited
+from arboleda.messages.errors import InputError
+
+TRAINING = "id;day;y;area;zone\n" + "".join(
+    f"{k:03};{k}/01/2024;{k % 2};1.{k:03},5;{['Norte', 'Sur'][k % 2]}\n" for k in range(1, 29)
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, training=TRAINING, target="y", keep=None):
+        (tmp_path / "old.csv").write_text(training)
+        (tmp_path / "new.csv").write_text(text)
+        source = load_dataset(tmp_path / "old.csv", Roles(target), ReadOptions(missing=["-200"])).source
+        file = read_as_trained(tmp_path / "new.csv", source, ReadOptions(), keep)
+        table = pl.concat(X.with_columns(kept) for X, kept in file.batches)
+        read.notes = " ".join(note.text() for note in file.notes)
+        return table
+
+    return read
+
+
+def test_ambiguous_cells_are_read_as_in_training(read):
+    assert read("day;area;zone\n01/02/2024;1.234;Sur\n").row(0) == (datetime(2024, 2, 1), 1234, "Sur")
+
+
+def test_a_file_that_shows_its_own_spelling_is_read_by_it(read):
+    table = read("day,area,zone\n01/02/2024,1.234,Sur\n01/13/2024,2.5,Sur\n")
+    assert table.row(0) == (datetime(2024, 1, 2), 1.234, "Sur")
+
+
+def test_columns_and_levels_are_matched_by_name_in_any_order_and_case(read):
+    table = read("ZONE,extra,Area,ID,day\nnorte,x,-200,007,2024-02-01\nEste,x,3,008,2024-02-01\n")
+    assert table.columns == ["day", "area", "zone", "ID"]
+    assert table.row(0)[1:] == (None, "Norte", "007")
+    assert "'Este' on line 3" in read.notes
+
+
+@pytest.mark.parametrize(("level", "expected"), [("N/A", "N/A"), ("Sur", None)])
+def test_a_mark_is_a_level_only_if_it_was_in_training(read, level, expected):
+    training = "zone,y\n" + f"Norte,0\n{level},1\n" * 5
+    assert read("zone\nN/A\nn/a\nNA\n", training)["zone"].to_list() == [expected, expected, None]
+
+
+def test_a_row_with_nothing_but_its_id_is_kept(read):
+    assert read("id,day,area,zone\n5,,,\n").row(0) == (None, None, None, "5")
+
+
+def test_row_names_are_ids_and_reach_the_output(read):
+    training = "area,y\n" + "".join(f"{k * k},{k % 7}.5,{k % 2}\n" for k in range(30))
+    assert read("area,y\n8,2.5,1\n", training).rows(named=True) == [{"area": 2.5, "row_names": "8"}]
+
+
+def test_files_with_no_header_match_by_position_with_or_without_the_target(read):
+    training = TRAINING.partition("\n")[2]
+    with_target = read("9;01/02/2024;1;7,5;Sur\n", training, "3", keep=[])
+    assert with_target.row(0) == (datetime(2024, 2, 1), 7.5, "Sur")
+    assert read("9;01/02/2024;7,5;Sur\n", training, "3", keep=[]).equals(with_target)
+
+
+def test_a_later_file_may_be_in_the_code_page_that_training_named(tmp_path):
+    (tmp_path / "old.csv").write_text("city,y\n" + "Łódź,1\nKraków,0\n" * 5, "cp1250")
+    source = load_dataset(tmp_path / "old.csv", Roles("y"), ReadOptions(encoding="cp1250")).source
+    for encoding in ("cp1250", "utf-8"):
+        (tmp_path / "new.csv").write_text("city\nŁódź\n", encoding)
+        [(X, _)] = read_as_trained(tmp_path / "new.csv", source, ReadOptions()).batches
+        assert X.item() == "Łódź"
+
+
+def test_a_spelling_that_changes_after_the_first_batch_is_refused(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
+    with pytest.raises(InputError, match="--date-order"):
+        read("day,area,zone\n" + "01/02/2024,1,Sur\n" * 20 + "01/13/2024,1,Sur\n")
+
+
+def test_strays_are_counted_over_all_batches(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
+    assert read("day,area,zone\n" + "2024-01-01,1,Sur\n2024-01-01,big,Sur\n" * 10).height == 20
+    assert "10, such as 'big' on line 3" in read.notes
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("day,aera,zone\n2024-01-01,1,Sur\n", "needs: 'area'. Did you mean 'aera'"),
+        ("day,area,zone\nsoon,1,Sur\n", "needs dates in 'day'"),
+        ("2024-01-01,1,Sur\n2024-01-02,2,Sur\n", "no header"),
+    ],
+)
+def test_the_wrong_columns_are_named(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
