@@ -37,7 +37,7 @@ _PUBLIC_NAMES = {
     "insight.suspects": ["suspect_labels"],
     "study.comparing": ["compare"],
     "distributed.fitting": ["fit_distributed"],
-    "study.report": ["report"],
+    "reporting": ["report"],
     "study.tune": ["tune"],
     "study.warmup": ["warmup"],
     "files.read_table": ["read_table"],
@@ -80,8 +80,8 @@ if TYPE_CHECKING:
     from arboleda.insight.importance import unbiased_importance as unbiased_importance
     from arboleda.insight.permutation import permutation_importance as permutation_importance
     from arboleda.insight.suspects import suspect_labels as suspect_labels
+    from arboleda.reporting import report as report
     from arboleda.study.comparing import compare as compare
-    from arboleda.study.report import report as report
     from arboleda.study.tune import tune as tune
     from arboleda.study.warmup import warmup as warmup
 else:

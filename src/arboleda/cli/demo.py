@@ -12,9 +12,9 @@ def demo(output: PageOutput = Path("arboleda-demo.html"), lang: Language = "en")
 
     from arboleda.cli import terminal
     from arboleda.messages.wording import Wording
+    from arboleda.reporting import check_page
     from arboleda.study.comparing import compare_dataset
     from arboleda.study.given import given_dataset
-    from arboleda.study.report import check_page
 
     check_page(output)
     cancer = load_breast_cancer()

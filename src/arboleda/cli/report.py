@@ -32,8 +32,8 @@ def report(
     """Compare the models, study the best, and write one HTML file that opens offline."""
     from arboleda.cli import terminal
     from arboleda.files.dataset import load_dataset
+    from arboleda.reporting import check_page
     from arboleda.study.comparing import compare_dataset
-    from arboleda.study.report import check_page
 
     parsed = parse_settings(settings)
     check_page(output, data)
@@ -46,9 +46,9 @@ def report(
 def show_and_write(comparison: "Comparison", output: Path, lang: str, **about: str) -> None:
     from arboleda.cli.terminal import say
     from arboleda.messages.wording import Wording
-    from arboleda.study.report.analysis import analyse
-    from arboleda.study.report.finding import leak_warning
-    from arboleda.study.report.page import write_report
+    from arboleda.reporting.analysis import analyse
+    from arboleda.reporting.finding import leak_warning
+    from arboleda.reporting.page import write_report
 
     show_comparison(comparison)
     analysis = analyse(comparison)

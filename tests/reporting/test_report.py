@@ -8,8 +8,8 @@ import pytest
 
 import arboleda
 from arboleda.messages.wording import Wording
-from arboleda.study.report import tables
-from arboleda.study.report.analysis import analyse
+from arboleda.reporting import tables
+from arboleda.reporting.analysis import analyse
 
 QUICK = {"settings": {"n_estimators": 15}, "n_jobs": 1}
 

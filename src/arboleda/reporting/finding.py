@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arboleda.messages.wording import Wording
+from arboleda.reporting.analysis import Analysis
 from arboleda.study.comparison import BASELINE, Comparison
-from arboleda.study.report.analysis import Analysis
 
 _NAMED_COLUMNS = 3
 _SHORTLISTS = (0.1, 0.2)

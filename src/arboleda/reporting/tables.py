@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from arboleda.messages.wording import Wording, plain
+from arboleda.reporting.analysis import Analysis, alone_metric
 from arboleda.study.comparison import BASELINE, Comparison
-from arboleda.study.report.analysis import Analysis, alone_metric
 
 Table = dict[str, Any]
 

@@ -7,10 +7,10 @@ from typing import Any
 from arboleda.files.output.destination import check_output, is_stream
 from arboleda.messages.errors import InputError
 from arboleda.messages.wording import Wording
+from arboleda.reporting.analysis import analyse
+from arboleda.reporting.page import write_report
 from arboleda.study.comparing import compare
 from arboleda.study.comparison import Comparison
-from arboleda.study.report.analysis import analyse
-from arboleda.study.report.page import write_report
 
 
 def report(X: Any, y: Any, path: str | PathLike[str], *, lang: str = "en", **options: Any) -> Comparison:

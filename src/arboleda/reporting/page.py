@@ -10,10 +10,10 @@ from plotly.offline import get_plotlyjs
 import arboleda
 from arboleda.files.output.destination import write_output
 from arboleda.messages.wording import Wording, plain
+from arboleda.reporting import charts, tables
+from arboleda.reporting.analysis import Analysis, alone_metric
+from arboleda.reporting.finding import find
 from arboleda.study.comparison import Comparison
-from arboleda.study.report import charts, tables
-from arboleda.study.report.analysis import Analysis, alone_metric
-from arboleda.study.report.finding import find
 
 
 def write_report(
