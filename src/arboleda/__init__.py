@@ -35,7 +35,7 @@ _PUBLIC_NAMES = {
     "insight.importance": ["unbiased_importance"],
     "insight.permutation": ["permutation_importance"],
     "insight.suspects": ["suspect_labels"],
-    "study.comparing": ["compare"],
+    "study.compare": ["compare"],
     "distributed.fitting": ["fit_distributed"],
     "reporting": ["report"],
     "study.tune": ["tune"],
@@ -81,7 +81,7 @@ if TYPE_CHECKING:
     from arboleda.insight.permutation import permutation_importance as permutation_importance
     from arboleda.insight.suspects import suspect_labels as suspect_labels
     from arboleda.reporting import report as report
-    from arboleda.study.comparing import compare as compare
+    from arboleda.study.compare import compare as compare
     from arboleda.study.tune import tune as tune
     from arboleda.study.warmup import warmup as warmup
 else:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from arboleda.study.folds import plan_folds
-from arboleda.study.given import given_dataset
+from arboleda.study.in_memory import given_dataset
 
 
 def table(n_rows, task="classification", **roles):

@@ -11,7 +11,7 @@ from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import check_output, is_stream
 
 if TYPE_CHECKING:
-    from arboleda.study.comparison import Comparison
+    from arboleda.study.leaderboard import Comparison
 
 MetricName = Annotated[
     Literal["accuracy", "auc", "log_loss", "rmse", "mae", "r2"] | None,
@@ -32,7 +32,7 @@ def compare(
     """Cross-validate five tree models and a baseline, and say which is best."""
     from arboleda.cli import terminal
     from arboleda.files.dataset import load_dataset
-    from arboleda.study.comparing import compare_dataset
+    from arboleda.study.compare import compare_dataset
 
     parsed = parse_settings(settings)
     if output is not None:

@@ -13,8 +13,8 @@ def demo(output: PageOutput = Path("arboleda-demo.html"), lang: Language = "en")
     from arboleda.cli import terminal
     from arboleda.messages.wording import Wording
     from arboleda.reporting import check_page
-    from arboleda.study.comparing import compare_dataset
-    from arboleda.study.given import given_dataset
+    from arboleda.study.compare import compare_dataset
+    from arboleda.study.in_memory import given_dataset
 
     check_page(output)
     cancer = load_breast_cancer()

@@ -15,7 +15,7 @@ from arboleda.messages.errors import InputError
 
 if TYPE_CHECKING:
     from arboleda.files.dataset import Dataset
-    from arboleda.study.fitting import Fit
+    from arboleda.study.fit import Fit
 
 ModelName = Annotated[
     Literal["tree", "bagging", "forest", "adaboost", "gradient", "quantile"],
@@ -64,7 +64,7 @@ def fit(
         read = load_dataset(data, roles, reading)
         estimator = _make_model(model, read, parsed, seed)
         _show_dataset(read, as_json)
-        from arboleda.study.fitting import fit_and_score
+        from arboleda.study.fit import fit_and_score
 
         result = fit_and_score(estimator, read, seed=seed, keep_model=output is not None, grower=grower)
     _finish(type(estimator).__name__, read, result, output, as_json, {"model": model})

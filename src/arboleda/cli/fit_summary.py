@@ -4,7 +4,7 @@ from typing import Any
 
 from arboleda.cli.terminal import counted, printable, say, show_rows
 from arboleda.files.dataset import Dataset
-from arboleda.study.fitting import Fit
+from arboleda.study.fit import Fit
 
 _SHOWN_COLUMNS = 10
 _BAR_WIDTH = 24

@@ -43,7 +43,7 @@ def predict(
 ) -> None:
     """Predict each row of a table with a saved model."""
     from arboleda.cli.terminal import counted, say, show_notes
-    from arboleda.study.predicting import answers_here, predict_file
+    from arboleda.study.predict import answers_here, predict_file
 
     check_output(output, model)
     fitted = arboleda.load(model)

@@ -11,7 +11,7 @@ from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import is_stream
 
 if TYPE_CHECKING:
-    from arboleda.study.comparison import Comparison
+    from arboleda.study.leaderboard import Comparison
 
 PageOutput = Annotated[
     Path, Option("--output", "-o", metavar="FILE.html", help="Write the report here; - for standard output.")
@@ -33,7 +33,7 @@ def report(
     from arboleda.cli import terminal
     from arboleda.files.dataset import load_dataset
     from arboleda.reporting import check_page
-    from arboleda.study.comparing import compare_dataset
+    from arboleda.study.compare import compare_dataset
 
     parsed = parse_settings(settings)
     check_page(output, data)

@@ -16,7 +16,7 @@ from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.files.dataset import Dataset
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.messages.errors import InputError, quoted
-from arboleda.study.fitting import Fit, fit_and_score
+from arboleda.study.fit import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.scores import Score, score_of_out_of_bag_answers
 

@@ -9,8 +9,8 @@ from arboleda.messages.errors import InputError
 from arboleda.messages.wording import Wording
 from arboleda.reporting.analysis import analyse
 from arboleda.reporting.page import write_report
-from arboleda.study.comparing import compare
-from arboleda.study.comparison import Comparison
+from arboleda.study.compare import compare
+from arboleda.study.leaderboard import Comparison
 
 
 def report(X: Any, y: Any, path: str | PathLike[str], *, lang: str = "en", **options: Any) -> Comparison:

@@ -7,10 +7,10 @@ import numpy as np
 
 from arboleda.insight.permutation import permutation_importance
 from arboleda.insight.suspects import Suspects, suspect_labels
-from arboleda.study.comparison import BASELINE, Comparison, over_folds
+from arboleda.study.cross_validation import Trials
 from arboleda.study.folds import Split
+from arboleda.study.leaderboard import BASELINE, Comparison, over_folds
 from arboleda.study.models import make_model
-from arboleda.study.trials import Trials
 
 _ENOUGH_ROWS = 30_000
 _LEADING_COLUMNS = 6

@@ -7,7 +7,7 @@ import numpy as np
 
 from arboleda.messages.wording import Wording, plain
 from arboleda.reporting.analysis import Analysis, Dependence
-from arboleda.study.comparison import Comparison, over_folds
+from arboleda.study.leaderboard import Comparison, over_folds
 
 COLOURS = ("#1f66c9", "#cc6400", "#8246c4", "#1f8a70")
 _DASHES = ("solid", "dash", "dot", "dashdot")

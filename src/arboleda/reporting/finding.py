@@ -6,7 +6,7 @@ import numpy as np
 
 from arboleda.messages.wording import Wording
 from arboleda.reporting.analysis import Analysis
-from arboleda.study.comparison import BASELINE, Comparison
+from arboleda.study.leaderboard import BASELINE, Comparison
 
 _NAMED_COLUMNS = 3
 _SHORTLISTS = (0.1, 0.2)

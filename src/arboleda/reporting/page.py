@@ -13,7 +13,7 @@ from arboleda.messages.wording import Wording, plain
 from arboleda.reporting import charts, tables
 from arboleda.reporting.analysis import Analysis, alone_metric
 from arboleda.reporting.finding import find
-from arboleda.study.comparison import Comparison
+from arboleda.study.leaderboard import Comparison
 
 
 def write_report(

@@ -7,7 +7,7 @@ import numpy as np
 
 from arboleda.messages.wording import Wording, plain
 from arboleda.reporting.analysis import Analysis, alone_metric
-from arboleda.study.comparison import BASELINE, Comparison
+from arboleda.study.leaderboard import BASELINE, Comparison
 
 Table = dict[str, Any]
 

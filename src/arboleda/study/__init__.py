@@ -1,1 +1,1 @@
-"""Whole jobs: compare, tune, report."""
+"""Whole jobs on a dataset: fit, predict, compare and tune."""

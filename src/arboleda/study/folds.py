@@ -9,7 +9,7 @@ from sklearn import model_selection
 
 from arboleda.files.dataset import Dataset
 from arboleda.messages.errors import InputError
-from arboleda.study.splits import NO_LATER_GROUP, held_out_rows
+from arboleda.study.holdout import NO_LATER_GROUP, held_out_rows
 
 Split = tuple[np.ndarray, np.ndarray]
 """The rows to train on, and the rows to score on."""

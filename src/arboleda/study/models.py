@@ -12,7 +12,7 @@ from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
 from arboleda.messages.errors import InputError, quoted
-from arboleda.study.splits import split_once
+from arboleda.study.holdout import split_once
 
 FAMILIES = {
     "tree": "DecisionTree",

@@ -5,7 +5,7 @@ import pytest
 from arboleda.files.dataset import Dataset
 from arboleda.files.options import Roles
 from arboleda.messages.errors import InputError
-from arboleda.study.splits import split_once
+from arboleda.study.holdout import split_once
 
 ROWS = np.arange(200)
 

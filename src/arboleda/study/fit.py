@@ -9,9 +9,9 @@ from sklearn.base import clone
 import arboleda
 from arboleda.estimators.interface.forest_fit import ForestGrower
 from arboleda.files.dataset import Dataset
+from arboleda.study.holdout import split_once
 from arboleda.study.models import has_out_of_bag, train
 from arboleda.study.scores import Score, held_out_score, out_of_bag_score
-from arboleda.study.splits import split_once
 
 _SAMPLE_ROWS = 20_000
 _MAX_DATE_COLUMNS = 3

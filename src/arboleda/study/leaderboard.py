@@ -11,11 +11,11 @@ from sklearn.base import clone
 
 from arboleda.insight.display import Result, Summary
 from arboleda.messages.wording import Wording
-from arboleda.study.fitting import forward_check
-from arboleda.study.given import GivenDataset
+from arboleda.study.cross_validation import Trials
+from arboleda.study.fit import forward_check
+from arboleda.study.in_memory import GivenDataset
 from arboleda.study.models import train
 from arboleda.study.scores import Score
-from arboleda.study.trials import Trials
 
 BASELINE = "baseline"
 

@@ -12,11 +12,11 @@ from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
 from arboleda.messages.errors import InputError, quoted
-from arboleda.study.comparison import BASELINE, Comparison, Curve
+from arboleda.study.cross_validation import Trials
 from arboleda.study.folds import Split
-from arboleda.study.given import given_dataset
+from arboleda.study.in_memory import given_dataset
+from arboleda.study.leaderboard import BASELINE, Comparison, Curve
 from arboleda.study.models import make_model, setting_names
-from arboleda.study.trials import Trials
 
 MODELS = ("tree", "bagging", "forest", "adaboost", "gradient")
 
