@@ -8,6 +8,7 @@ from arboleda.files.dataset import load_dataset
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.readers import delimited
 from arboleda.messages.errors import InputError
+from arboleda.messages.wording import Wording
 
 TRAINING = "id;day;y;area;zone\n" + "".join(
     f"{k:03};{k}/01/2024;{k % 2};1.{k:03},5;{['Norte', 'Sur'][k % 2]}\n" for k in range(1, 29)
@@ -22,7 +23,7 @@ def read(tmp_path):
         source = load_dataset(tmp_path / "old.csv", Roles(target), ReadOptions(missing=["-200"])).source
         file = read_as_trained(tmp_path / "new.csv", source, ReadOptions(), keep)
         table = pl.concat(X.with_columns(kept) for X, kept in file.batches)
-        read.notes = " ".join(note.text() for note in file.notes)
+        read.notes = " ".join(note.text(Wording()) for note in file.notes)
         return table
 
     return read
@@ -77,7 +78,7 @@ def test_a_later_file_may_be_in_the_code_page_that_training_named(tmp_path):
 
 def test_a_spelling_that_changes_after_the_first_batch_is_refused(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
-    with pytest.raises(InputError, match="--date-order"):
+    with pytest.raises(InputError, match="date_order"):
         read("day,area,zone\n" + "01/02/2024,1,Sur\n" * 20 + "01/13/2024,1,Sur\n")
 
 

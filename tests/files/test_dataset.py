@@ -7,7 +7,10 @@ import pytest
 from arboleda.files.dataset import load_dataset
 from arboleda.files.options import Roles
 from arboleda.messages.errors import InputError
+from arboleda.messages.option import as_flag
+from arboleda.messages.wording import Wording
 
+COMMAND = Wording("en", as_flag)
 N = 60
 X = np.random.default_rng(0).normal(size=N).round(2)
 
@@ -59,7 +62,7 @@ def test_a_count_is_the_feature_when_there_is_no_other(load):
 
 
 def test_an_id_that_repeats_suggests_grouping(load):
-    assert "--group 'patient_id'" in load(patient_id=np.arange(N) // 3).notes[0].text()
+    assert "--group 'patient_id'" in load(patient_id=np.arange(N) // 3).notes[0].text(COMMAND)
 
 
 def test_rows_with_no_group_are_groups_of_their_own(load):
@@ -70,9 +73,9 @@ def test_rows_with_no_group_are_groups_of_their_own(load):
 def test_rows_with_no_target_are_counted_and_left_out(load):
     data = load(y=["yes", "no", "NA"] * (N // 3))
     assert (len(data), data.rows_left_out, data.lines[2]) == (40, 20, 5)
-    assert "20, the first on line 4" in data.notes[0].text()
-    assert "20, la primera en la línea 4" in data.notes[0].text("es")
-    assert "'NA' is read as no value. If it is a class, give --categorical 'y'" in data.notes[1].text()
+    assert "20, the first on line 4" in data.notes[0].text(COMMAND)
+    assert "20, la primera en la línea 4" in data.notes[0].text(Wording("es"))
+    assert "'NA' is read as no value. If it is a class, give --categorical 'y'" in data.notes[1].text(COMMAND)
 
 
 @pytest.mark.parametrize(

@@ -275,7 +275,7 @@ def test_na_among_words_is_a_category_unless_the_file_shows_otherwise(read, word
     rows = zip(words.split(), [gap, 2, 3], strict=True)
     table = read("word,size\n" + "".join(f"{word},{size}\n" for word, size in rows), **options)
     assert (table["word"][-1], table["size"].to_list()) == (last, [None, 2, 3])
-    assert (f"give --missing '{last}'" in read.notes) == (last is not None)
+    assert (f"give missing='{last}'" in read.notes) == (last is not None)
 
 
 def test_a_missing_mark_matches_a_number_however_it_is_spelled(read):
@@ -299,7 +299,7 @@ def test_spellings_of_a_word_are_one_level_but_short_codes_are_not(read):
 
 def test_ambiguous_dates_ask_for_their_order(read):
     text = "day,n\n01/02/2024,1\n03/04/2024,2\n"
-    with pytest.raises(ValueError, match=r"Line 2 has '01/02/2024'.*--date-order"):
+    with pytest.raises(ValueError, match=r"Line 2 has '01/02/2024'.*date_order='dmy' or date_order='mdy'"):
         read(text)
     assert read(text, date_order="dmy")["day"][0] == datetime(2024, 2, 1)
     assert read(text, date_order="mdy")["day"][0] == datetime(2024, 1, 2)
@@ -312,7 +312,7 @@ def test_one_late_date_settles_the_order_of_every_column(read):
 
 def test_ambiguous_numbers_ask_for_their_decimal_mark(read):
     text = "a;b\n1.234;1\n950;2\n"
-    with pytest.raises(ValueError, match=r"Line 2 has '1\.234'.*--decimal"):
+    with pytest.raises(ValueError, match=r"Line 2 has '1\.234'.*decimal='\.' or decimal=','"):
         read(text)
     assert read(text, decimal=",")["a"][0] == 1234
     assert read(text, decimal=".")["a"][0] == read(text.replace(";", ","))["a"][0] == 1.234
@@ -366,7 +366,7 @@ def test_one_accent_in_a_file_is_decoded(read, word, encoding):
         (gzip.compress(TEXT.encode())[:-20], {}, "cut short"),
         (b"PAR1 and no more", {}, "Parquet"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
-        (bytes(range(256)) * 9, {}, "--encoding"),
+        (bytes(range(256)) * 9, {}, "`encoding`"),
         ("," * layout.MAX_COLUMNS + "x\n", {}, "more than 100,000 columns"),
     ],
     ids=range(10),

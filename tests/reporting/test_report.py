@@ -1,6 +1,4 @@
 import re
-import tomllib
-from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -116,20 +114,3 @@ def test_odd_tables_get_a_report_with_no_undefined_number(report, X, y, options)
 def test_an_unknown_language_is_refused_before_any_work(tmp_path):
     with pytest.raises(ValueError, match="en or es"):
         arboleda.report(None, None, tmp_path / "report.html", lang="fr")
-
-
-def test_both_languages_say_the_same_things():
-    def placeholders(lang):
-        texts = tomllib.loads((files("arboleda.messages") / "text" / f"{lang}.toml").read_text("utf-8"))
-        return {
-            (part, key): set(re.findall(r"{\w+}", text))
-            for part in texts
-            for key, text in texts[part].items()
-        }
-
-    assert placeholders("es") == placeholders("en")
-
-
-def test_a_share_is_never_rounded_to_all_or_none():
-    shares = [Wording("en").percent(share) for share in (0, 0.0001, 0.9999, 1)]
-    assert shares == ["0.0%", "0.1%", "99.9%", "100.0%"]

@@ -34,5 +34,5 @@ def test_rows_of_one_time_stay_together_and_come_later():
 
 def test_with_time_and_groups_only_later_rows_of_new_groups_are_scored():
     assert split_once(dataset(times=ROWS, groups=ROWS // 20))[1].times.tolist() == list(range(160, 200))
-    with pytest.raises(InputError, match="either --time or --group"):
+    with pytest.raises(InputError, match="either `times` or `groups`"):
         split_once(dataset(times=ROWS, groups=ROWS % 5))

@@ -18,6 +18,8 @@ from arboleda.cli.options import with_option_groups, with_output_apart
 from arboleda.cli.predict import predict
 from arboleda.cli.report import report
 from arboleda.cli.warmup import warmup
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import as_flag
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (demo, fit, predict, compare, report, lab, warmup):
@@ -49,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(error.format_message(), 2)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except InputError as error:
+        return _fail(error.text(as_flag))
     except ValueError as error:
         return _fail(str(error))
     except MemoryError:

@@ -52,10 +52,9 @@ def compare(
 
 
 def show_comparison(comparison: "Comparison") -> None:
-    from arboleda.cli.terminal import say, show_rows
-    from arboleda.messages.wording import Wording
+    from arboleda.cli.terminal import say, show_rows, wording
 
-    words = Wording("en")
+    words = wording()
     scheme, header, rows, verdict = comparison.summary(words)
     say()
     say(scheme)

@@ -16,7 +16,8 @@ from typer import Argument, Option
 
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import is_standard_output
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.quoting import quoted
 
 Data = Annotated[
     Path,

@@ -1,7 +1,7 @@
 """`arboleda report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -9,6 +9,7 @@ from arboleda.cli.compare import MetricName, show_comparison
 from arboleda.cli.options import Data, Seed, Settings, parse_settings
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import is_stream
+from arboleda.messages.wording import Language
 
 if TYPE_CHECKING:
     from arboleda.study.leaderboard import Comparison
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 PageOutput = Annotated[
     Path, Option("--output", "-o", metavar="FILE.html", help="Write the report here; - for standard output.")
 ]
-Language = Annotated[Literal["en", "es"], Option(help="The report's language.")]
+LanguageName = Annotated[Language, Option(help="The report's language.")]
 
 
 def report(
@@ -24,7 +25,7 @@ def report(
     roles: Roles,
     reading: ReadOptions,
     output: PageOutput,
-    lang: Language = "en",
+    lang: LanguageName = "en",
     metric: MetricName = None,
     settings: Settings = None,
     seed: Seed = 0,
@@ -44,16 +45,15 @@ def report(
 
 
 def show_and_write(comparison: "Comparison", output: Path, lang: str, **about: str) -> None:
-    from arboleda.cli.terminal import say
-    from arboleda.messages.wording import Wording
+    from arboleda.cli.terminal import say, wording
     from arboleda.reporting.analysis import analyse
     from arboleda.reporting.finding import leak_warning
     from arboleda.reporting.page import write_report
 
     show_comparison(comparison)
     analysis = analyse(comparison)
-    if warning := leak_warning(comparison, analysis, Wording("en")):
+    if warning := leak_warning(comparison, analysis, wording()):
         say(warning, "yellow")
-    write_report(comparison, analysis, output, Wording(lang), **about)
+    write_report(comparison, analysis, output, wording(lang), **about)
     if not is_stream(output):
         say(f"Wrote {output}. Open it in a browser.")

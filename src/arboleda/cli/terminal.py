@@ -10,12 +10,19 @@ from rich.table import Table
 from rich.text import Text
 
 from arboleda.files.notes import Note
-from arboleda.messages.errors import spelled_out
+from arboleda.messages.option import as_flag
+from arboleda.messages.quoting import spelled_out
+from arboleda.messages.wording import Wording
 
 if TYPE_CHECKING:
     from arboleda.files.dataset import Dataset
 
 _LISTED = 10
+
+
+def wording(lang: str = "en") -> Wording:
+    """Sentences that name options as the command's flags."""
+    return Wording(lang, as_flag)
 
 
 def printable(value: object) -> str:
@@ -40,7 +47,7 @@ def show_rows(rows: Iterable[Iterable[object]], styles: Iterable[str] = ()) -> N
 
 def show_notes(notes: list[Note], *, stderr: bool = False) -> None:
     for note in notes:
-        say(f"Note: {note.text()}", "yellow", stderr=stderr)
+        say(f"Note: {note.text(wording())}", "yellow", stderr=stderr)
 
 
 def show_json(fields: Mapping[str, Any]) -> None:
@@ -80,5 +87,5 @@ def dataset_fields(data: "Dataset") -> dict[str, Any]:
         "rows_left_out": data.rows_left_out,
         "features": data.features,
         "ignored": data.ignored,
-        "notes": [note.text() for note in data.notes],
+        "notes": [note.text(wording()) for note in data.notes],
     }

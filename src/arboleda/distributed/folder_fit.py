@@ -15,7 +15,8 @@ from arboleda.distributed.pieces import Pieces
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.files.dataset import Dataset
 from arboleda.files.options import ReadOptions, Roles
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.quoting import quoted
 from arboleda.study.fit import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.scores import Score, score_of_out_of_bag_answers

@@ -20,6 +20,7 @@ from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, Grid
 from arboleda.files.target import MAX_CLASSES
 from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
 
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 1000
@@ -60,7 +61,7 @@ def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions
     grid = open_table(path, options)
     names = next(grid.blocks).cells.columns
     spans = _spans(parquet.parquet_parts(path), parquet.BLOCK_CELLS // len(names))
-    block = _sample(cluster, spans, names, find(roles.target, names, "--target"))
+    block = _sample(cluster, spans, names, find(roles.target, names, Option("target")))
     sample = dataset_of(Grid(grid.header, iter([block]), grid.notes, grid.dialect), roles, options)
 
     roles = sample.roles

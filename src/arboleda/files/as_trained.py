@@ -16,7 +16,9 @@ from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 Batch = tuple[pl.DataFrame, list[pl.Series]]
 """The model's columns, and the kept ones as written."""
@@ -51,7 +53,7 @@ def read_as_trained(
     places = {name: names.index(found) for name, found in _by_name(list(formats), names).items()}
     if keep is None:
         keep = [found for name in source.get("ids", ()) for found in matches(name, names)]
-    kept = {name: names.index(name) for name in find_all(keep, names, "--keep")}
+    kept = {name: names.index(name) for name in find_all(keep, names, Option("keep"))}
     reader = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, formats=formats)
 
     def batches() -> Iterator[Batch]:

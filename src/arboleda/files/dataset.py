@@ -17,7 +17,9 @@ from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, Grid
 from arboleda.files.roles import infer_task, named_like_an_id, reason_to_ignore
 from arboleda.files.target import as_amounts, as_classes, check_scale, note_lost_class
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 MIN_ROWS = 5
 
@@ -77,7 +79,8 @@ def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
     formats = {column.name: with_levels(reader.formats[column.name], column) for column in X}
     notes = [note for note in grid.notes if note.column not in ignored]
     if roles.group is None:
-        notes += [Note("repeated_id", column.name) for column in X if _is_repeated_id(column)]
+        ids = [column.name for column in X if _is_repeated_id(column)]
+        notes += [Note("repeated_id", name, option=Option("groups", text=name)) for name in ids]
     source = {
         **grid.dialect,
         "target": roles.target,
@@ -107,12 +110,12 @@ def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
 
 def _resolve(roles: Roles, names: Sequence[str]) -> Roles:
     single: dict[str, Any] = {
-        role: find(wanted, names, f"--{role}")
+        role: find(wanted, names, Option(role))
         for role in ("target", "weight", "group", "time")
         if (wanted := getattr(roles, role)) is not None
     }
     several: dict[str, Any] = {
-        role: find_all(getattr(roles, role), names, f"--{role}") for role in ("ignore", "use", "categorical")
+        role: find_all(getattr(roles, role), names, Option(role)) for role in ("ignore", "use", "categorical")
     }
     for role, name in single.items():
         if role != "target" and name == single["target"]:

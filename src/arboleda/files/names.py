@@ -4,7 +4,9 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 
 def tidy(name: str) -> str:
@@ -36,22 +38,22 @@ def suggestion(wanted: str, names: Sequence[str], noun: str = "column") -> str:
     return f"Did you mean {quoted(by_key[close[0]])}?" if close else f"The {noun}s are {listed(names)}."
 
 
-def find(wanted: str | int, names: Sequence[str], option: str, noun: str = "column") -> str:
+def find(wanted: str | int, names: Sequence[str], option: Option, noun: str = "column") -> str:
     """The one name that `wanted` stands for: a name in any letter case, or else a position from 1."""
     wanted = str(wanted)
     found = matches(wanted, names)
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(f"{option}: {quoted(wanted)} could be {listed(found)}. Give the exact name.")
+        raise InputError(option, f": {quoted(wanted)} could be {listed(found)}. Give the exact name.")
     if not wanted.isdecimal():
-        raise InputError(f"{option}: there is no {noun} {quoted(wanted)}. {suggestion(wanted, names, noun)}")
+        raise InputError(option, f": there is no {noun} {quoted(wanted)}. {suggestion(wanted, names, noun)}")
     if not 1 <= int(wanted) <= len(names):
-        raise InputError(f"{option}: there is no {noun} {wanted}; positions go from 1 to {len(names)}.")
+        raise InputError(option, f": there is no {noun} {wanted}; positions go from 1 to {len(names)}.")
     return names[int(wanted) - 1]
 
 
-def find_all(wanted: Iterable[str], names: Sequence[str], option: str) -> list[str]:
+def find_all(wanted: Iterable[str], names: Sequence[str], option: Option) -> list[str]:
     """As `find`, where an item that is not itself a name may be a list with commas."""
     items = (part for item in wanted for part in ([item] if matches(item, names) else item.split(",")))
     return list(dict.fromkeys(find(item.strip(), names, option) for item in items))

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 Task = Literal["classification", "regression"]
 DateOrder = Literal["dmy", "mdy"]
@@ -26,13 +28,15 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {quoted(self.decimal)}.")
+            raise InputError(Option("decimal"), f" is '.' or ',', not {quoted(self.decimal)}.")
         if self.date_order not in (None, "dmy", "mdy"):
-            raise InputError(f"--date-order is dmy or mdy, not {quoted(self.date_order)}.")
+            raise InputError(Option("date_order"), f" is dmy or mdy, not {quoted(self.date_order)}.")
         if self.delimiter is not None and (len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n'):
-            raise InputError(f"--delimiter is one character, such as ';', not {quoted(self.delimiter)}.")
+            raise InputError(
+                Option("delimiter"), f" is one character, such as ';', not {quoted(self.delimiter)}."
+            )
         if self.header is not None and self.header < 0:
-            raise InputError("--header is a line number, or 0 for a file with no header.")
+            raise InputError(Option("header"), " is a line number, or 0 for a file with no header.")
 
 
 @dataclass(frozen=True)

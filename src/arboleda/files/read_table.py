@@ -12,6 +12,8 @@ from arboleda.files.names import find_all
 from arboleda.files.options import DateOrder, ReadOptions
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.messages.option import Option
+from arboleda.messages.wording import Wording
 
 
 def all_cells(grid: Grid) -> Block:
@@ -41,7 +43,7 @@ def read_table(
 
     The layout and the spelling of numbers and dates are worked out from the file. Whatever was skipped or
     could not be read is reported in a warning. A file that reads in two ways raises a `ValueError` that
-    names the option that settles it.
+    names the argument that settles it.
 
     Parameters
     ----------
@@ -58,8 +60,8 @@ def read_table(
     grid = open_table(path, options)
     block = all_cells(grid)
     wanted = [categorical] if isinstance(categorical, str) else categorical
-    as_text = find_all(wanted, block.cells.columns, "categorical")
+    as_text = find_all(wanted, block.cells.columns, Option("categorical"))
     frame = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, as_text).typed(block)
     for note in grid.notes:
-        warn(note.text(), stacklevel=2)
+        warn(note.text(Wording()), stacklevel=2)
     return frame

@@ -7,7 +7,9 @@ import polars as pl
 
 from arboleda.files.cells.text import stripped, word_marks_in
 from arboleda.files.notes import Note
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 MAX_CLASSES = 1000
 MAX_AMOUNT = 1e70
@@ -38,7 +40,8 @@ def note_lost_class(target: pl.Series, cells: pl.Series, named: Sequence[str], n
     kept = {label.casefold() for label in target.unique().cast(pl.String)}
     marks = word_marks_in(stripped(cells.unique())).difference(named)
     if lost := [mark for mark in marks if mark.casefold() not in kept]:
-        notes.append(Note("mark_is_no_class", target.name, min(lost)))
+        option = Option("categorical", text=target.name)
+        notes.append(Note("mark_is_no_class", target.name, min(lost), option=option))
 
 
 def as_classes(target: pl.Series, cells: pl.Series, notes: list[Note]) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from arboleda.engine.nodes import depths_and_preorder
 from arboleda.formats.fitted import Fitted
-from arboleda.messages.errors import spelled_out
+from arboleda.messages.quoting import spelled_out
 
 
 @dataclass(frozen=True)

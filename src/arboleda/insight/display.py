@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from arboleda.messages.errors import spelled_out
+from arboleda.messages.quoting import spelled_out
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

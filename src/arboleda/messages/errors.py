@@ -1,20 +1,20 @@
-"""The error that stops a job, and how a user's names and cells are shown in messages."""
+"""The error that stops a job."""
 
-import re
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from arboleda.messages.option import Option, OptionStyle, as_argument
 
 
 class InputError(ValueError):
-    """A fault in a file or an option, worded for the person who gave it."""
+    """A fault in a file or an option, worded for the person who gave it.
 
+    The message is given in parts, so that an `Option` among them can be shown as an argument in Python and
+    as a flag by the command. A message that only a command can cause may simply spell out its flags.
+    """
 
-def spelled_out(value: object) -> str:
-    """The text with control codes, which a terminal would obey, written as escapes."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+    def __init__(self, *parts: str | Option) -> None:
+        super().__init__(*parts)
 
+    def __str__(self) -> str:
+        return self.text(as_argument)
 
-def quoted(value: object, limit: int = 60) -> str:
-    """A name or a cell as it appears in a message: short, with control characters spelled out."""
-    text = str(value)
-    return repr(text if len(text) <= limit else text[: limit - 3] + "...")
+    def text(self, style: OptionStyle) -> str:
+        return "".join(style(part) if isinstance(part, Option) else part for part in self.args)

@@ -5,28 +5,36 @@ import tomllib
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal, get_args
 
-from arboleda.messages.errors import InputError, quoted, spelled_out
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option, OptionStyle, as_argument
+from arboleda.messages.quoting import quoted, spelled_out
 
-LANGUAGES = ("en", "es")
+Language = Literal["en", "es"]
+LANGUAGES = get_args(Language)
 
 _UNDEFINED = "n/a"
 _LONGEST_NAME = 80
 
 
 class Wording:
-    def __init__(self, lang: str) -> None:
+    def __init__(self, lang: str = "en", option_style: OptionStyle = as_argument) -> None:
         if lang not in LANGUAGES:
             raise InputError(f"The language is {' or '.join(LANGUAGES)}, not {quoted(lang)}.")
-        self.lang, self._texts = lang, _texts(lang)
+        self.lang, self._texts, self._option_style = lang, _texts(lang), option_style
 
     def __call__(self, key: str, /, **values: Any) -> str:
         """The text at "section.name", filled in. If `count` is 1, that at "section.name_one" comes first."""
         section, name = key.split(".", 1)
         texts = self._texts[section]
         text = texts.get(f"{name}_one", texts[name]) if values.get("count") == 1 else texts[name]
-        return text.format_map({k: self.fixed(v) if isinstance(v, int) else v for k, v in values.items()})
+        return text.format_map({field: self._written(value) for field, value in values.items()})
+
+    def _written(self, value: Any) -> Any:
+        if isinstance(value, Option):
+            return self._option_style(value)
+        return self.fixed(value) if isinstance(value, int) else value
 
     def fixed(self, value: float, decimals: int = 0) -> str:
         if math.isnan(value):

@@ -44,7 +44,7 @@ def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
         names = words.listed([words.quote(data.X.columns[column]) for column in leaders])
         sentences.append(words("lede.columns", count=len(leaders), columns=names))
     warnings = [leak_warning(comparison, analysis, words), *comparison.warnings(words)]
-    warnings += [note.text(words.lang) for note in data.notes if note.topic == "repeated_id"]
+    warnings += [note.text(words) for note in data.notes if note.topic == "repeated_id"]
     headline = words(f"headline.{kind}", **values)
     # Many readers stop at the headline, so it carries the gravest doubt.
     doubts = {"leak": warnings[0], "forward": comparison.forward, "copies": comparison.n_copies}

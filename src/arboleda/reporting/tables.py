@@ -162,7 +162,7 @@ def reading(comparison: Comparison, file_name: str, words: Wording) -> Table:
         "n_aside": len(data.ignored),
         "columns": columns,
         "n_columns": len(kinds),
-        "notes": [note.text(words.lang) for note in data.notes],
+        "notes": [note.text(words) for note in data.notes],
     }
 
 

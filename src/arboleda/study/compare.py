@@ -11,7 +11,9 @@ from arboleda.estimators.common.progress import progress_bar
 from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 from arboleda.study.cross_validation import Trials
 from arboleda.study.folds import Split
 from arboleda.study.in_memory import given_dataset
@@ -127,7 +129,8 @@ def _models(trials: Trials, settings: Mapping[str, Any]) -> dict[str, Any]:
         owner, _, setting = key.rpartition(".")
         if owner and owner not in MODELS:
             raise InputError(
-                f"--set: there is no model {quoted(owner)}. {suggestion(owner, MODELS, 'model')}"
+                Option("settings"),
+                f": there is no model {quoted(owner)}. {suggestion(owner, MODELS, 'model')}",
             )
         takers = [owner] if owner else [name for name in MODELS if key in setting_names(name, task)]
         for name in takers or ["forest"]:

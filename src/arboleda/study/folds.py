@@ -83,7 +83,7 @@ def _forward(data: Dataset, n_folds: int) -> list[Split]:
         if scored.any():
             splits.append((np.flatnonzero(~from_here), np.flatnonzero(scored)))
     if not splits:
-        raise InputError(NO_LATER_GROUP)
+        raise InputError(*NO_LATER_GROUP)
     # With few distinct times, such as two years, a period is scored in parts.
     n_parts = -(-_FEWEST_SCORES // len(splits))
     return [(train, part) for train, test in splits for part in np.array_split(test, n_parts) if len(part)]

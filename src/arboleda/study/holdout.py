@@ -3,9 +3,17 @@
 import numpy as np
 
 from arboleda.files.dataset import Dataset
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
-NO_LATER_GROUP = "No group appears only in the later rows. Give either --time or --group."
+NO_LATER_GROUP = (
+    "No group appears only in the later rows. Give either ",
+    Option("times"),
+    " or ",
+    Option("groups"),
+    ".",
+)
 
 
 def split_once(data: Dataset, seed: int = 0, share: float = 0.25) -> tuple[Dataset, Dataset]:
@@ -15,7 +23,7 @@ def split_once(data: Dataset, seed: int = 0, share: float = 0.25) -> tuple[Datas
     if data.times is not None and data.groups is not None:
         held &= ~np.isin(data.groups, data.groups[train])
         if not held.any():
-            raise InputError(NO_LATER_GROUP)
+            raise InputError(*NO_LATER_GROUP)
     return data.take(train), data.take(np.flatnonzero(held))
 
 
@@ -23,11 +31,15 @@ def held_out_rows(data: Dataset, seed: int, share: float) -> np.ndarray:
     random = np.random.default_rng(seed)
     if data.times is not None:
         if data.times.min() == data.times.max():
-            raise InputError(f"--time: {quoted(data.roles.time)} has one value, so no rows come later.")
+            raise InputError(
+                Option("times"), f": {quoted(data.roles.time)} has one value, so no rows come later."
+            )
         return _highest(data.times, share)
     if data.groups is not None:
         if data.groups.min() == data.groups.max():
-            raise InputError(f"--group: {quoted(data.roles.group)} has too few groups to hold one out.")
+            raise InputError(
+                Option("groups"), f": {quoted(data.roles.group)} has too few groups to hold one out."
+            )
         return _highest(random.permutation(data.groups.max() + 1)[data.groups], share)
     order = random.permutation(len(data))
     if data.task == "regression":

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 
 from arboleda.insight.display import Result, Summary
+from arboleda.messages.option import Option
 from arboleda.messages.wording import Wording
 from arboleda.study.cross_validation import Trials
 from arboleda.study.fit import forward_check
@@ -156,7 +157,7 @@ class Comparison(Result):
                 "forward": words.fixed(score.value, 3),
                 "shuffled": words.fixed(self.mean(self.best, score.metric), 3),
             }
-            found.append(words("verdict.forward", **values))
+            found.append(words("verdict.forward", option=Option("times"), **values))
         return found
 
     def summary(self, words: Wording) -> Summary:
@@ -172,7 +173,7 @@ class Comparison(Result):
         return Summary(self.scheme(words), header, rows, self.verdict(words))
 
     def _summary(self) -> Summary:
-        summary = self.summary(words := Wording("en"))
+        summary = self.summary(words := Wording())
         return summary._replace(footer=" ".join([summary.footer, *self.warnings(words)]))
 
     @property

@@ -11,7 +11,9 @@ from arboleda.estimators.interface.forest_fit import ForestGrower, fit_with
 from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 from arboleda.study.holdout import split_once
 
 FAMILIES = {
@@ -52,7 +54,8 @@ def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None,
         if key not in known and f"estimator__{key}" not in known:
             names = setting_names(name, task)
             raise InputError(
-                f"--set: {name} has no setting {quoted(key)}. {suggestion(key, names, 'setting')}"
+                Option("settings"),
+                f": {name} has no setting {quoted(key)}. {suggestion(key, names, 'setting')}",
             )
         model.set_params(**{key if key in known else f"estimator__{key}": value})
         model._validate_params()

@@ -36,13 +36,17 @@ from arboleda.files.cells.text import (
 from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.raw_table import Block
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 # A model fitted in Python knows only that a column was a "quantity": numbers or dates.
 Kind = Literal["number", "category", "date", "quantity", "other"]
 
 CLOCK = "hours since midnight"
 _MAX_CLOCK_LEVELS = 96
+_DATE_ORDERS = (Option("date_order", "dmy"), " or ", Option("date_order", "mdy"))
+_DECIMAL_MARKS = (Option("decimal", "."), " or ", Option("decimal", ","))
 
 
 @dataclass(frozen=True)
@@ -139,7 +143,8 @@ class ColumnReader:
             levels = word_marks_in(text) if as_spelled else marks_that_are_levels(text, marks_of_gaps)
             column.values = without(text, WORD_MARKS - levels)
             if levels:
-                self.notes.append(Note("mark_is_level", text.name, min(levels)))
+                mark = min(levels)
+                self.notes.append(Note("mark_is_level", text.name, mark, option=Option("missing", text=mark)))
 
     def _guess(self, text: pl.Series) -> Format:
         sample = spread_sample(text)
@@ -159,21 +164,24 @@ class ColumnReader:
         if sample.n_unique() > _MAX_CLOCK_LEVELS and _mostly(parse_clock(sample).is_not_null(), sample):
             return Format("number", unit=CLOCK)
         if 2 * is_number.sum() >= len(sample):
-            self.notes.append(Note("mixed", text.name, sample.filter(~is_number)[0]))
+            self.notes.append(
+                Note("mixed", text.name, sample.filter(~is_number)[0], option=Option("missing"))
+            )
         return Format("category")
 
     def _spelling(self, column: _Column, proven: set[str | None], lines: pl.Series) -> str | None:
         """By the option, the column, the file's other columns, the training file, then the delimiter."""
         name, is_date = column.values.name, column.format.kind == "date"
-        option = "--date-order dmy or --date-order mdy" if is_date else "--decimal . or --decimal ,"
+        choices = _DATE_ORDERS if is_date else _DECIMAL_MARKS
         chosen = self.options.date_order if is_date else self.options.decimal
         if chosen:
             return chosen
         own = column.format.spelling
         if own and self._assumed.get(name, own) != own:
             raise InputError(
-                f"From line {lines[0]} on, {quoted(name)} is written otherwise than was assumed above. "
-                f"Give {option}."
+                f"From line {lines[0]} on, {quoted(name)} is written otherwise than was assumed above. Give ",
+                *choices,
+                ".",
             )
         earlier = self.formats[name].spelling if name in self.formats else None
         spelling = own or self._assumed.get(name) or (next(iter(proven)) if len(proven) == 1 else earlier)
@@ -185,12 +193,16 @@ class ColumnReader:
                 spelling = "."
             elif self.delimiter == ",":
                 spelling = "."
-                self.notes.append(Note("thousands", name, cell))
+                self.notes.append(Note("thousands", name, cell, option=Option("decimal", ",")))
         if spelling is None:
             doubt = "the day or the month comes first" if is_date else "that is a decimal or a thousands mark"
             raise InputError(
                 f"Line {lines[column.doubtful_row]} has {quoted(cell)} in {quoted(name)}, and nothing in the "
-                f"file shows whether {doubt}. Give {option}, or --categorical for codes."
+                f"file shows whether {doubt}. Give ",
+                *choices,
+                ", or ",
+                Option("categorical"),
+                " for codes.",
             )
         self._assumed[name] = spelling
         return spelling
@@ -224,7 +236,8 @@ class ColumnReader:
         if text.name not in self.categorical and (usual := respellings(text, form.levels)):
             text = text.replace(usual)
             if form.levels is None:
-                self.notes.append(Note("respelled", text.name, *next(iter(usual.items()))))
+                variant, level = next(iter(usual.items()))
+                self.notes.append(Note("respelled", text.name, variant, level, option=Option("categorical")))
         if form.levels is not None:
             self._note_cells("unseen", text, ~text.is_in(form.levels), lines)
         return text

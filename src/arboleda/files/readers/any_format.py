@@ -11,6 +11,7 @@ from arboleda.files.readers.data_rows import table_rows
 from arboleda.files.readers.parquet import open_parquet
 from arboleda.files.readers.raw_table import Block, Grid
 from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
 
 
 def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collection[str] = ()) -> Grid:
@@ -25,7 +26,7 @@ def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collec
         with path.open("rb") as file:
             signature = file.read(4)
     if options.sheet is not None and signature != b"PK\x03\x04":
-        raise InputError(f"--sheet is for xlsx workbooks, and {path.name} is not one.")
+        raise InputError(Option("sheet"), f" is for xlsx workbooks, and {path.name} is not one.")
     if signature == b"\xd0\xcf\x11\xe0":
         raise InputError("The workbook is an old .xls file or has a password. Save it as plain xlsx or CSV.")
     if signature == b"PAR1":

@@ -10,7 +10,9 @@ from typing import IO, Any
 
 import charset_normalizer
 
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 _ENCODING_SAMPLE_BYTES = 64 << 20
 
@@ -33,7 +35,9 @@ def encoding_of(path: Path, code_page: str) -> str:
     # Its ranking goes by looks, and can put a code page above valid UTF-8, which is no accident.
     best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if best is None:
-        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
+        raise InputError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252. Name its ", Option("encoding"), "."
+        )
     return best.encoding
 
 
@@ -42,7 +46,7 @@ def decoding_errors(encoding: str | None) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise InputError(f"The file is not all {encoding} text. Name its --encoding.") from None
+        raise InputError(f"The file is not all {encoding} text. Name its ", Option("encoding"), ".") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError("The gzip file is damaged or cut short.") from None
 
@@ -51,5 +55,5 @@ def open_text(path: Path, encoding: str) -> IO[str]:
     try:
         "".encode(encoding)
     except LookupError:
-        raise InputError(f"--encoding: {quoted(encoding)} is not a known encoding.") from None
+        raise InputError(Option("encoding"), f": {quoted(encoding)} is not a known encoding.") from None
     return io.TextIOWrapper(_open_bytes(path), encoding)

@@ -15,7 +15,9 @@ from arboleda.files.options import ReadOptions
 from arboleda.files.readers.decoding import decoding_errors, encoding_of, open_text
 from arboleda.files.readers.layout import HEAD_ROWS, MAX_COLUMNS, Layout, Row, find_layout
 from arboleda.files.readers.raw_table import Block, Grid, block_of_rows
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
+from arboleda.messages.quoting import quoted
 
 BLOCK_CHARACTERS = 16 << 20
 MAX_LINE_CHARACTERS = 16 << 20
@@ -177,7 +179,9 @@ def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) 
     with decoding_errors(encoding):
         lines = _head_lines(path, encoding)
     if lines and lines[0].count("\0") > 10:
-        raise InputError("The file is not a table in CSV, TSV, Parquet or xlsx, or needs its --encoding.")
+        raise InputError(
+            "The file is not a table in CSV, TSV, Parquet or xlsx, or needs its ", Option("encoding"), "."
+        )
     delimiter = options.delimiter
     if lines and len(lines[0].strip("\n")) == 5 and lines[0].lower().startswith("sep="):
         delimiter, lines[0] = delimiter or lines[0][4], "\n"  # Excel's way to name the delimiter.

@@ -11,6 +11,7 @@ from arboleda.files.cells.text import GAP_MARKS, MISSING_MARKS
 from arboleda.files.names import folded, tidy
 from arboleda.files.notes import Note
 from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
 
 HEAD_ROWS = 300
 MAX_COLUMNS = 100_000
@@ -210,18 +211,22 @@ def find_layout(head: Sequence[Row], header_line: int | None, expected: Collecti
         header = lines.index(header_line)
         data = header + 1
     else:
-        raise InputError(f"--header: line {header_line} is blank, or not among the first {HEAD_ROWS} rows.")
+        raise InputError(
+            Option("header"), f": line {header_line} is blank, or not among the first {HEAD_ROWS} rows."
+        )
     if data == len(rows):
         raise InputError("The file has a header but no rows of data.")
 
     if above := rows[: data if header is None else header]:
-        notes.append(Note("above_header", value=_filled(above[0])[0], count=len(above)))
+        notes.append(
+            Note("above_header", value=_filled(above[0])[0], count=len(above), option=Option("header"))
+        )
     if header is None:
         if header_line is None:
-            notes.append(Note("no_header", line=lines[data]))
+            notes.append(Note("no_header", line=lines[data], option=Option("header", lines[data])))
         # Blank rows are data only where they cannot be the space below a title.
         starts = [row.line for row in head if len(row.cells) == profile.width and not above]
         return Layout([""] * profile.width, min([*starts, lines[data]]), notes)
-    notes += [Note("units_row", line=line) for line in lines[header + 1 : data]]
+    notes += [Note("units_row", line=line, option=Option("header")) for line in lines[header + 1 : data]]
     first_line = next(row.line for row in head if row.line > lines[data - 1])
     return Layout([tidy(cell) for cell in rows[header].cells], first_line, notes)

@@ -15,6 +15,7 @@ from arboleda.files.options import ReadOptions
 from arboleda.files.readers.layout import HEAD_ROWS, Row, find_layout
 from arboleda.files.readers.raw_table import Grid, block_of_rows
 from arboleda.messages.errors import InputError
+from arboleda.messages.option import Option
 
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEET_CELLS = 100_000_000
@@ -67,7 +68,7 @@ def _main_sheet(book: CalamineWorkbook) -> str:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if not names:
-        raise InputError("The workbook has no visible sheet of cells. Name one with --sheet.")
+        raise InputError("The workbook has no visible sheet of cells. Name one with ", Option("sheet"), ".")
     if len(names) == 1:
         return names[0]
     sizes = [sheet.height * sheet.width for sheet in map(book.get_sheet_by_name, names)]
@@ -79,9 +80,10 @@ def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
-            name = (
-                _main_sheet(book) if options.sheet is None else find(options.sheet, names, "--sheet", "sheet")
-            )
+            if options.sheet is None:
+                name = _main_sheet(book)
+            else:
+                name = find(options.sheet, names, Option("sheet"), "sheet")
             sheet = book.get_sheet_by_name(name)
             values, top = sheet.to_python(), (sheet.start or (0, 0))[0]
     except (zipfile.BadZipFile, zlib.error, CalamineError) as error:
@@ -90,6 +92,6 @@ def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
     layout = find_layout(rows[:HEAD_ROWS], options.header, expected)
     notes = list(layout.notes)
     if options.sheet is None and len(names) > 1:
-        notes.insert(0, Note("sheet", value=name, count=len(names)))
+        notes.insert(0, Note("sheet", value=name, count=len(names), option=Option("sheet")))
     block = block_of_rows(rows[layout.first_line - top - 1 :], len(layout.header))
     return Grid(layout.header, iter([block]), notes, {"format": "xlsx", "sheet": name})

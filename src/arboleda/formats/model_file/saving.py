@@ -16,7 +16,8 @@ from arboleda.files.output.destination import check_output, write_output
 from arboleda.formats.fitted import ensemble_of, is_own
 from arboleda.formats.model_file.tensors import Inconsistent, Tensors, require
 from arboleda.formats.model_file.values import Unstorable, put_estimator, take_estimator
-from arboleda.messages.errors import InputError, quoted
+from arboleda.messages.errors import InputError
+from arboleda.messages.quoting import quoted
 
 FORMAT, VERSION = "arboleda", 1
 DESCRIPTION = "model"
