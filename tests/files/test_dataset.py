@@ -124,7 +124,7 @@ def test_the_target_is_a_name_in_any_case_or_a_position(load, target):
         ({"y": [1] * N}, "nothing to learn"),
         ({"y": [None] * N}, "Only 0 rows"),
         ({"y": [*X[1:], np.inf]}, "Line 61 has an infinite"),
-        ({"y": [*X[1:], -1e200]}, r"Line 61 has -1e\+200 in 'y'.* Divide the column"),
+        ({"y": [*X[1:], -1e200]}, r"'y' reaches 1e\+200 on line 61.* if -1e\+200 means no value"),
         ({"y": X * 1e-200}, r"'y' reaches 2.\d+e-200.* Rescale"),
         ({"roles": {"weight": "w"}, "w": [1e307] * N}, r"--weight: 'w' reaches 1e\+307"),
         ({"y": ["3+", *"012" * 19, "0", "1"]}, "'3\\+' among the numbers"),

@@ -12,7 +12,7 @@ from arboleda.messages.option import Option
 from arboleda.messages.quoting import quoted
 
 MAX_CLASSES = 1000
-MAX_AMOUNT = 1e70
+MAX_MAGNITUDE = 1e70
 """The spread of squared errors takes fourth powers, which must neither overflow nor vanish."""
 
 
@@ -76,21 +76,24 @@ def as_amounts(target: pl.Series, lines: pl.Series) -> np.ndarray:
     values = target.cast(pl.Float64)
     if (infinite := values.is_infinite()).any():
         raise InputError(f"Line {lines.filter(infinite)[0]} has an infinite {quoted(target.name)}.")
-    if (huge := values.abs() > MAX_AMOUNT).any():
-        raise InputError(
-            f"Line {lines.filter(huge)[0]} has {values.filter(huge)[0]} in {quoted(target.name)}, and errors "
-            f"can be scored only up to {MAX_AMOUNT:g}. Divide the column by a power of ten, or if that "
-            "number means no value, name it with --missing."
-        )
-    check_scale(values.to_numpy(), quoted(target.name))
+    check_scale(values.to_numpy(), quoted(target.name), lines)
     return values.to_numpy()
 
 
-def check_scale(values: np.ndarray, name: str) -> None:
-    """Refuse amounts or weights that are too large, or all too small, to be scored."""
-    largest = np.abs(values).max()
-    if largest and not 1 / MAX_AMOUNT <= largest <= MAX_AMOUNT:
-        raise InputError(
-            f"{name} reaches {largest:.3g}, and a score needs its largest value between {1 / MAX_AMOUNT:g} "
-            f"and {MAX_AMOUNT:g}. Rescale it by a power of ten."
-        )
+def check_scale(values: np.ndarray, name: str, lines: pl.Series | None = None) -> None:
+    """Refuse targets or weights that are too large, or all too small, to be scored.
+
+    `lines` says where each value is, if they come from a file.
+    """
+    row = int(np.abs(values).argmax())
+    largest = abs(values[row])
+    if largest == 0 or 1 / MAX_MAGNITUDE <= largest <= MAX_MAGNITUDE:
+        return
+    where, advice = "", "Rescale it by a power of ten"
+    if lines is not None and largest > 1:
+        where = f" on line {lines[row]}"
+        advice += f", or if {values[row]} means no value, name it with --missing"
+    raise InputError(
+        f"{name} reaches {largest:.3g}{where}, and a score needs its largest value between "
+        f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}. {advice}."
+    )
