@@ -29,5 +29,6 @@ tables = (
 )
 suites = [SUITES[name] for name in arguments.suites]
 report(
-    ((table.name, race) for table in tables for suite in suites for race in suite(table)), arguments.repeats
+    ((table.name, benchmark) for table in tables for suite in suites for benchmark in suite(table)),
+    arguments.repeats,
 )

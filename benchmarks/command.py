@@ -77,7 +77,7 @@ def run(*arguments: object) -> tuple[float, str]:
     return time.perf_counter() - start, done.stdout
 
 
-def race(title: str, ours: list[object], peer: list[object], runs: int) -> list[str]:
+def time_both(title: str, ours: list[object], peer: list[object], runs: int) -> list[str]:
     """Print the median times of alternating runs, and return what each side printed."""
     results = [(run(*ours), run(*peer)) for _ in range(runs)]
     our_time, peer_time = (median(pair[side][0] for pair in results) for side in (0, 1))
@@ -118,9 +118,11 @@ def main() -> None:
         predict = ["-m", "arboleda", "predict", ours, ten, "-o", out]
         run(*predict)
 
-        race("predict, 10 rows", predict, ["-c", PEER_PREDICT, peer, ten, out], options.runs)
+        time_both("predict, 10 rows", predict, ["-c", PEER_PREDICT, peer, ten, out], options.runs)
         title = f"fit, {options.rows:,} rows, {options.trees} trees"
-        printed = race(title, fit(large, options.trees), ["-c", PEER_FIT, large, options.trees], options.runs)
+        printed = time_both(
+            title, fit(large, options.trees), ["-c", PEER_FIT, large, options.trees], options.runs
+        )
         our_score, peer_score = (json.loads(text)["score"] for text in printed)
         print(f"out-of-bag accuracy: arboleda {our_score:.4f}, scikit-learn {peer_score:.4f}")
 

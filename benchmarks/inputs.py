@@ -11,7 +11,7 @@ import sklearn.ensemble
 
 import arboleda
 from benchmarks.forests import intelex_forest
-from benchmarks.harness import Race, Suite, fit_then_predict, report
+from benchmarks.harness import Benchmark, Suite, fit_then_predict, report
 from benchmarks.tables import Table
 
 CONTAINERS: dict[str, Callable[[np.ndarray], Any]] = {
@@ -22,7 +22,7 @@ CONTAINERS: dict[str, Callable[[np.ndarray], Any]] = {
 }
 
 
-def containers(table: Table) -> Iterator[Race]:
+def containers(table: Table) -> Iterator[Benchmark]:
     for name, convert in CONTAINERS.items():
         ours = table.model(arboleda, "RandomForest", **table.forest_settings)
         peers = {"intelex": intelex_forest(table, **table.forest_settings)}
@@ -30,7 +30,7 @@ def containers(table: Table) -> Iterator[Race]:
         yield from fit_then_predict(name, ours, peers, convert(X), y, convert(X_test))
 
 
-def awkward_shapes(seed: int) -> Iterator[Race]:
+def awkward_shapes(seed: int) -> Iterator[Benchmark]:
     """Against scikit-learn, to which intelex hands some of these."""
     rng, n = np.random.default_rng(seed), 40_000
     X = rng.normal(size=(n, 10)).astype(np.float32)
@@ -64,4 +64,4 @@ def awkward_shapes(seed: int) -> Iterator[Race]:
 SUITES: dict[str, Suite] = {"containers": containers}
 
 if __name__ == "__main__":
-    report((("generated", race) for race in awkward_shapes(seed=0)), repeats=1)
+    report((("generated", benchmark) for benchmark in awkward_shapes(seed=0)), repeats=1)

@@ -8,7 +8,7 @@ import sklearn.ensemble
 import sklearn.inspection
 
 import arboleda
-from benchmarks.harness import Race, Suite
+from benchmarks.harness import Benchmark, Suite
 from benchmarks.tables import Table
 
 _QUANTILES = [0.05, 0.5, 0.95]
@@ -20,14 +20,14 @@ def _forests(table: Table, n_estimators: int) -> list[Any]:
     return [table.model(library, "RandomForest", **settings).fit(*table.train) for library in libraries]
 
 
-def permutation(table: Table) -> Iterator[Race]:
+def permutation(table: Table) -> Iterator[Benchmark]:
     n_columns = table.X.shape[1]
     table = table.cut(12_000 if n_columns < 100 else 2000)
     ours, theirs = _forests(table, 100 if n_columns < 50 else 20)
     # The peer is fastest when its two workers take a column each, and its forest one thread.
     theirs.set_params(n_jobs=1)
     options = {"n_repeats": 5 if n_columns < 1000 else 1, "random_state": 0, "n_jobs": 2}
-    yield Race(
+    yield Benchmark(
         "permutation importance",
         lambda: arboleda.permutation_importance(ours, *table.test, **options),
         {"sklearn": lambda: sklearn.inspection.permutation_importance(theirs, *table.test, **options)},
@@ -35,13 +35,13 @@ def permutation(table: Table) -> Iterator[Race]:
     )
 
 
-def shap_values(table: Table) -> Iterator[Race]:
+def shap_values(table: Table) -> Iterator[Benchmark]:
     import shap
 
     table = table.cut(8000)
     (ours, theirs), X = _forests(table, 20), table.test[0][:64]
     explainer = shap.TreeExplainer(theirs)
-    yield Race(
+    yield Benchmark(
         "shap values",
         lambda: arboleda.shap_values(ours, X).values,
         {"shap": lambda: explainer.shap_values(X, check_additivity=False)},
@@ -49,7 +49,7 @@ def shap_values(table: Table) -> Iterator[Race]:
     )
 
 
-def quantiles(table: Table) -> Iterator[Race]:
+def quantiles(table: Table) -> Iterator[Benchmark]:
     """Scored by the pinball loss."""
     import quantile_forest
 
@@ -67,10 +67,10 @@ def quantiles(table: Table) -> Iterator[Race]:
         return np.mean(errors * (_QUANTILES - (errors < 0) * 1.0))
 
     peers = {"quantile-forest": fit_and_predict(quantile_forest)}
-    yield Race("quantiles", fit_and_predict(arboleda), peers, pinball_loss)
+    yield Benchmark("quantiles", fit_and_predict(arboleda), peers, pinball_loss)
 
 
-def tune(table: Table) -> Iterator[Race]:
+def tune(table: Table) -> Iterator[Benchmark]:
     """Scored by accuracy or R2."""
     import fastforest
     from sklearn.metrics import accuracy_score, r2_score
@@ -82,7 +82,7 @@ def tune(table: Table) -> Iterator[Race]:
         if table.is_classification
         else ("regression", fastforest.FastForest, r2_score)
     )
-    yield Race(
+    yield Benchmark(
         "tune",
         lambda: arboleda.tune(*table.train, task=task, n_jobs=2, random_state=0),
         {"fastforest": lambda: peer(seed=0).fit(*table.train)},

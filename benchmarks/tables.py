@@ -82,25 +82,31 @@ GENERATED: dict[str, Callable[[int], Any]] = {
 
 
 def load_tables(folder: Path | None, wanted: list[str] | None, seed: int) -> Iterator[Table]:
-    """A folder's index.json may give each table's "task"; otherwise a target with few values is classes."""
-    index = folder / "index.json" if folder else None
-    tasks = {t["name"]: t["task"] for t in json.loads(index.read_text())} if index and index.exists() else {}
-    for name in [*GENERATED, *sorted(path.stem for path in (folder.glob("*.parquet") if folder else ()))]:
-        if wanted and name not in wanted:
-            continue
-        if folder and name not in GENERATED:
-            frame = pd.read_parquet(folder / f"{name}.parquet")
+    """The generated tables, then the folder's. A file named like a generated table keeps its suffix."""
+    for name, generate in GENERATED.items():
+        if not wanted or name in wanted:
+            X, y = generate(seed)
+            yield _prepare(name, pd.DataFrame(X), pd.Series(y), None, seed)
+    if folder is None:
+        return
+    tasks = _tasks(folder)
+    for path in sorted(folder.glob("*.parquet"), key=lambda path: path.stem):
+        name = path.name if path.stem in GENERATED else path.stem
+        if not wanted or path.stem in wanted or name in wanted:
+            frame = pd.read_parquet(path)
             target = frame.pop("target")
-        else:
-            frame, target = (
-                make(part)
-                for make, part in zip((pd.DataFrame, pd.Series), GENERATED[name](seed), strict=True)
-            )
-        is_classification = tasks[name] == "classification" if name in tasks else target.nunique() <= 100
-        yield _prepare(name, frame, target, is_classification, seed)
+            yield _prepare(name, frame, target, tasks.get(path.stem), seed)
 
 
-def _prepare(name: str, frame: pd.DataFrame, target: pd.Series, is_classification: bool, seed: int) -> Table:
+def _tasks(folder: Path) -> dict[str, str]:
+    """The "task" of each table in the folder's index.json, if it has one."""
+    index = folder / "index.json"
+    return {table["name"]: table["task"] for table in json.loads(index.read_text())} if index.exists() else {}
+
+
+def _prepare(name: str, frame: pd.DataFrame, target: pd.Series, task: str | None, seed: int) -> Table:
+    """With no `task`, a target with few values is classes."""
+    is_classification = task == "classification" if task else target.nunique() <= 100
     is_categorical = ~frame.columns.isin(frame.select_dtypes(["number", "bool"]).columns)
     for column in frame.columns[is_categorical]:
         frame[column] = pd.factorize(frame[column], sort=True, use_na_sentinel=False)[0]
