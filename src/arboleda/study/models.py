@@ -8,6 +8,7 @@ import numpy as np
 
 import arboleda
 from arboleda.estimators.interface.forest_fit import ForestGrower, fit_with
+from arboleda.estimators.interface.unfitted_model import check_parameters
 from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
@@ -58,7 +59,7 @@ def make_model(name: str, task: Task, settings: Mapping[str, Any] | None = None,
                 f": {name} has no setting {quoted(key)}. {suggestion(key, names, 'setting')}",
             )
         model.set_params(**{key if key in known else f"estimator__{key}": value})
-        model._validate_params()
+        check_parameters(model)
     if np.ndim(settings.get("default_quantiles", "mean")):
         raise InputError(
             "--set: default_quantiles takes one quantile here. For bounds, predict with --interval."

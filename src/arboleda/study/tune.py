@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.data.presort import rank_table
-from arboleda.estimators.common.parallel_ensemble import Job
+from arboleda.estimators.interface.forest_fit import Job, forest_fit
 from arboleda.insight.task import forest_for
 from arboleda.methods.bagging import Bag, grow_forest
 from arboleda.methods.ensemble import Ensemble
@@ -45,15 +45,15 @@ def tune(
     forest = forest_for(y, task, **parameters)
     if "n_estimators" not in parameters and np.ndim(y):
         forest.n_estimators = int(np.clip(_ROWS_IN_THE_FOREST // max(len(y), 1), *_FOREST_TREES))
-    with forest._draft() as draft:
-        job = draft._prepare(X, y, sample_weight, groups)
+    with forest_fit(forest) as fit:
+        draft, job = fit.model, fit.prepare(X, y, sample_weight, groups)
         if not job.bag.rows.leaves_rows_out:
             raise ValueError("tune judges by out-of-bag rows, so it needs bootstrap=True.")
         counts, start = _feature_counts(draft.n_features_in_, bool(job.problem.class_counts))
         if "max_features" in parameters:
             counts, start = [parameters["max_features"]], 0
         sizes = [parameters["min_samples_leaf"]] if "min_samples_leaf" in parameters else _LEAF_SIZES
-        trials, best = _Trials(job, draft._n_threads()), (counts[start], sizes[0])
+        trials, best = _Trials(job, fit.n_threads), (counts[start], sizes[0])
         if job.bag.rows.n_units >= _FEWEST_ROWS:
             best = trials.search(counts, start, sizes)
         draft.max_features, draft.min_samples_leaf = best
@@ -62,8 +62,7 @@ def tune(
             rows = replace(job.bag.rows, n_draws=2 * job.bag.rows.n_draws)
             job = replace(job, bag=replace(job.bag, rows=rows))
             draft.max_samples, draft.bag_ = 2.0, job.bag
-        draft._keep(trials.grow(*best, job.bag))
-        draft._finish(job)
+        fit.finish(job, trials.grow(*best, job.bag))
         draft.trials_ = [
             {"max_features": tried[0], "min_samples_leaf": tried[1], "loss": loss}
             for tried, loss in sorted(trials.losses.items(), key=lambda trial: (trial[0] != best, trial[1]))
