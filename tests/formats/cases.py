@@ -1,12 +1,14 @@
 """Small tables, and a fitted model of every kind."""
 
+from dataclasses import fields, is_dataclass
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 import arboleda
-from arboleda.formats.fitted import SHARED_NAMES
+from arboleda.formats.scikit_learn import SHARED_NAMES
 
 TASKS = [
     (name, target)
@@ -71,6 +73,21 @@ def assert_same_answers(actual, expected, rtol=1e-12):
             np.testing.assert_allclose(found, wanted, rtol=rtol, atol=1e-12)
         else:
             np.testing.assert_array_equal(found, wanted)
+
+
+def content(value):
+    """Every bit of a value, in a form that == compares."""
+    if isinstance(value, BaseEstimator):
+        return type(value), content(value.__getstate__())
+    if is_dataclass(value):
+        return type(value), [content(getattr(value, field.name)) for field in fields(value)]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, repr(value.tolist()) if value.dtype == object else value.tobytes()
+    if isinstance(value, dict):
+        return {key: content(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value), [content(item) for item in value]
+    return content(value.get_state()) if isinstance(value, np.random.RandomState) else repr(value)
 
 
 def beside_thresholds(model, dtype):

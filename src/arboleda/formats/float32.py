@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Flags, Floats, Longs
 from arboleda.engine.trees import Trees
-from arboleda.formats.fitted import Fitted
+from arboleda.formats.exported_model import ExportedModel
 
 _LIMITS = np.finfo(np.float32)
 _LARGEST_WHOLE = 2.0**24
@@ -34,9 +34,9 @@ def float32_thresholds(thresholds: Floats) -> Floats:
     return np.select([rises, falls], [nearest, below], thresholds)
 
 
-def check_cuts(fitted: Fitted, job: str, remedy: str) -> None:
+def check_cuts(exported: ExportedModel, caller: str, remedy: str) -> None:
     """Refuse a model that cuts a column more finely than float32 can."""
-    trees = fitted.ensemble.trees
+    trees = exported.ensemble.trees
     features, thresholds = trees.nodes["feature"], trees.nodes["threshold"]
     splits = np.flatnonzero(
         ~trees.is_leaf & np.isfinite(thresholds) & ~np.isin(features, trees.order_feature)
@@ -47,9 +47,10 @@ def check_cuts(fitted: Fitted, job: str, remedy: str) -> None:
         cuts = thresholds[inexact[features[inexact] == column]]
         if in_doubt[column] > _MOST_ROWS_IN_DOUBT or _is_out_of_range(cuts) or _is_large_and_close(cuts):
             raise ValueError(
-                f"{job} cannot represent column {fitted.quoted_name(column)}: float32 cannot tell apart the "
-                f"values beside its cuts, which run from {cuts.min():.12g} to {cuts.max():.12g}. {remedy}, "
-                "or fit again with that column shifted or scaled nearer to 1, or rounded to float32."
+                f"{caller} cannot represent column {exported.quoted_name(column)}: float32 cannot tell "
+                f"apart the values beside its cuts, which run from {cuts.min():.12g} to {cuts.max():.12g}. "
+                f"{remedy}, or fit again with that column shifted or scaled nearer to 1, or rounded to "
+                "float32."
             )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.nodes import depths_and_preorder
-from arboleda.formats.fitted import Fitted
+from arboleda.formats.exported_model import ExportedModel
 from arboleda.messages.quoting import spelled_out
 
 
@@ -52,24 +52,25 @@ class _Reach:
 
 class Outline:
     def __init__(
-        self, model: Any, job: str, feature_names: Any, class_names: Any, show_missing: bool | None
+        self, model: Any, caller: str, feature_names: Any, class_names: Any, show_missing: bool | None
     ) -> None:
-        self.fitted = fitted = Fitted.of(model, job)
-        if not hasattr(model, "tree_"):
-            member = "estimators_[0, 0]" if fitted.ensemble.rule == "sum" else "estimators_[0]"
-            raise TypeError(f"{job} shows one tree. For a {type(model).__name__}, pass its {member}.")
-        self.tree, n_features = fitted.ensemble.trees, fitted.ensemble.n_features
-        self.values, self.numbers = fitted.values(), depths_and_preorder(self.tree)[1]
+        self.exported = exported = ExportedModel.of(model, caller)
+        estimator = exported.estimator
+        if not hasattr(estimator, "tree_"):
+            member = "estimators_[0, 0]" if exported.ensemble.rule == "sum" else "estimators_[0]"
+            raise TypeError(f"{caller} shows one tree. For a {type(model).__name__}, pass its {member}.")
+        self.tree, n_features = exported.ensemble.trees, exported.ensemble.n_features
+        self.values, self.numbers = exported.values(), depths_and_preorder(self.tree)[1]
         self.jumps: list[int] = self.tree.nodes["jump"].tolist()
         self._names = (
-            fitted.names if feature_names is None else _counted(feature_names, n_features, "feature")
+            exported.names if feature_names is None else _counted(feature_names, n_features, "feature")
         )
         # The trees of a forest predict codes, and keep the forest's labels beside them.
-        labels = getattr(model, "labels_", fitted.classes)
+        labels = getattr(estimator, "labels_", exported.classes)
         by_output = labels if isinstance(labels, list) else [labels]
         self._class_names = [[spelled_out(label) for label in classes] for classes in by_output]
-        if class_names is not None and len(fitted.classes) == 1:
-            self._class_names = [_counted(class_names, len(fitted.classes[0]), "class")]
+        if class_names is not None and len(exported.classes) == 1:
+            self._class_names = [_counted(class_names, len(exported.classes[0]), "class")]
         self._orders = self.tree.orders(0)
         self._shows_missing = np.full(n_features, bool(show_missing))
         if show_missing is None:
@@ -92,7 +93,7 @@ class Outline:
 
     def shares(self, node: int) -> list[Any]:
         """For each output, the share of each class."""
-        return [self.values[node, span] for span in self.fitted.class_spans()]
+        return [self.values[node, span] for span in self.exported.class_spans()]
 
     def class_name(self, node: int) -> str:
         by_output = zip(self._class_names, self.shares(node), strict=True)
@@ -108,7 +109,7 @@ class Outline:
         if column not in self._orders:
             return Rule(name, "<=" if is_left else "> ", threshold, None, or_missing), reach
         reach = replace(reach, high=threshold) if is_left else replace(reach, low=threshold)
-        positions, levels = self._orders[column], self.fitted.levels[column]
+        positions, levels = self._orders[column], self.exported.levels[column]
         codes = np.flatnonzero((positions > reach.low) & (positions <= reach.high))
         return Rule(name, "in", None, [_level(levels[code]) for code in codes.tolist()], or_missing), reach
 

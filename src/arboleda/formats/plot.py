@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arboleda.formats.fitted import from_extra
+from arboleda.formats.optional_imports import from_extra
 from arboleda.formats.outline import Outline, Step, bracketed, check_count, number
 
 _FONT_SIZE, _LARGEST_FONT = 10.0, 14.0
@@ -59,7 +59,7 @@ def plot_tree(
         raise ValueError(f"label must be 'all', 'root' or 'none', not {label!r}.")
     given_names = None if isinstance(class_names, bool) else class_names
     outline = Outline(decision_tree, "plot_tree", feature_names, given_names, show_missing)
-    criterion = decision_tree.criterion if impurity else None
+    criterion = outline.exported.estimator.criterion if impurity else None
     caption = _Caption(outline, label, criterion, node_ids, proportion, precision, class_names is not False)
     from_extra("matplotlib", "plot")
     boxes = _boxes(outline, None if max_depth is None else max_depth + 1)
@@ -110,13 +110,13 @@ class _Caption:
             f"{tree.n_rows[node] / tree.n_rows[0]:.1%}" if self.proportion else tree.n_rows[node]
         )
         facts["value"] = self._value(node)
-        if outline.fitted.classes and self.shows_class:
+        if outline.exported.classes and self.shows_class:
             facts["class"] = outline.class_name(node)
         lines += [f"{name} = {fact}" if is_labelled else str(fact) for name, fact in facts.items()]
         return "\n".join(_wrapped(line) for line in lines)
 
     def _value(self, node: int) -> str:
-        if self.outline.fitted.classes:
+        if self.outline.exported.classes:
             scale = 1 if self.proportion else self.outline.tree.weight[node]
             items = [bracketed(map(self._number, shares * scale)) for shares in self.outline.shares(node)]
         else:
@@ -138,7 +138,7 @@ def _colors(outline: Outline, nodes: list[int], fill_colors: Any) -> Any:
     """Each node's colour: its class's, paler as its lead shrinks; or for numbers, paler as they fall."""
     from matplotlib import colors
 
-    values, classes = outline.values[nodes], outline.fitted.classes
+    values, classes = outline.values[nodes], outline.exported.classes
     n_colors = len(classes[0]) if len(classes) == 1 else 1
     if fill_colors is None:
         hues = [colors.hsv_to_rgb((k / n_colors, 0.7, 0.9)) for k in range(n_colors)]

@@ -11,8 +11,16 @@ from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.tree import _tree
 
-from arboleda.formats.fitted import SHARED_NAMES, Fitted, is_own, refuse_quantiles
+from arboleda.estimators.common.base import Estimator
+from arboleda.formats.exported_model import ExportedModel
 from arboleda.formats.float32 import check_cuts, float32_thresholds
+
+_FAMILIES = (
+    *("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"),
+    *("Bagging", "AdaBoost", "GradientBoosting"),
+)
+SHARED_NAMES = tuple(family + task for family in _FAMILIES for task in ("Classifier", "Regressor"))
+"""The estimators that scikit-learn has too."""
 
 _MOST_LEVELS = 255
 
@@ -25,27 +33,32 @@ _COPIED = (
 
 def to_sklearn(model: Any) -> Any:
     """A fitted scikit-learn estimator that predicts as `model` does, on values that float32 tells apart."""
-    fitted = Fitted.of(model, "to_sklearn")
-    refuse_quantiles(model, "to_sklearn")
-    check_cuts(fitted, "to_sklearn", "scikit-learn's trees read float32, so use to_onnx")
-    twin = _twin(model)
-    _set_categories(twin, fitted)
+    exported = ExportedModel.of(model, "to_sklearn")
+    exported.refuse_quantiles("to_sklearn")
+    check_cuts(exported, "to_sklearn", "scikit-learn's trees read float32, so use to_onnx")
+    return _fitted_twin(exported)
+
+
+def _fitted_twin(exported: ExportedModel) -> Any:
+    model = exported.estimator
+    twin = _twin_without_trees(model)
+    _set_categories(twin, exported)
     if hasattr(model, "tree_"):
         twin.tree_ = _structure(model.tree_, twin)
         return twin
     members = [_member(member, twin) for member in np.ravel(model.estimators_)]
-    if fitted.ensemble.rule == "sum":
-        _set_stages(twin, members, fitted)
+    if exported.ensemble.rule == "sum":
+        _set_stages(twin, members, exported)
         return twin
     twin.estimators_, twin.estimator_ = members, clone(members[0]).set_params(random_state=None)
-    if fitted.ensemble.rule != "mean":
-        twin.estimator_weights_ = _votes(fitted)
+    if exported.ensemble.rule != "mean":
+        twin.estimator_weights_ = _votes(exported)
     elif hasattr(model, "estimators_features_"):
         twin.estimators_features_ = list(model.estimators_features_)
     return twin
 
 
-def _twin(model: Any) -> Any:
+def _twin_without_trees(model: Any) -> Any:
     """The scikit-learn estimator with the same parameters and plain fitted attributes, but no trees."""
     twin = _unfitted_twin(model)
     for name in _COPIED:
@@ -59,13 +72,13 @@ def _unfitted_twin(model: Any) -> Any:
     twin = (getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name))()
     ours = model.get_params(deep=False)
     shared = {key: ours[key] for key in twin.get_params(deep=False) if key in ours}
-    if is_own(type(shared.get("estimator"))):
+    if isinstance(shared.get("estimator"), Estimator):
         shared["estimator"] = _unfitted_twin(shared["estimator"])
     return clone(twin.set_params(**shared))
 
 
 def _member(tree: Any, owner: Any) -> Any:
-    member = _twin(tree)
+    member = _twin_without_trees(tree)
     # An ensemble checks the names of the columns and encodes them, then hands its trees a bare matrix.
     vars(member).pop("feature_names_in_", None)
     _clear_categories(member)
@@ -81,41 +94,41 @@ def _clear_categories(twin: Any) -> None:
         twin._categorical_encoder = twin._preprocessor = None
 
 
-def _set_categories(twin: Any, fitted: Fitted) -> None:
+def _set_categories(twin: Any, exported: ExportedModel) -> None:
     """Have scikit-learn's own encoder learn the levels, which it sorts as the schema does."""
     _clear_categories(twin)
-    if not fitted.levels:
+    if not exported.levels:
         return
-    names = {column: fitted.quoted_name(column) for column in fitted.levels}
+    names = {column: exported.quoted_name(column) for column in exported.levels}
     if not hasattr(twin, "is_categorical_"):
         raise ValueError(
             f"to_sklearn cannot represent the categorical columns {', '.join(names.values())}: "
             f"scikit-learn {sklearn.__version__}'s {type(twin).__name__} has none. "
             "Its trees and forests have them from 1.10; to_onnx takes them in every model."
         )
-    for column, levels in fitted.levels.items():
+    for column, levels in exported.levels.items():
         if len(levels) > _MOST_LEVELS or len({isinstance(level, str) for level in levels}) > 1:
             raise ValueError(
                 f"to_sklearn cannot represent column {names[column]}, with its {len(levels)} levels: "
                 f"scikit-learn takes at most {_MOST_LEVELS}, all of them text or all numbers."
             )
-    twin.is_categorical_ = np.isin(np.arange(fitted.ensemble.n_features), list(fitted.levels))
+    twin.is_categorical_ = np.isin(np.arange(exported.ensemble.n_features), list(exported.levels))
     twin.categorical_features = twin.is_categorical_.copy()
-    twin._preprocess_X(_table_of_levels(fitted), reset=True)
+    twin._preprocess_X(_table_of_levels(exported), reset=True)
     # Beside a column of text it keeps numbers as objects, which it then cannot match with a numeric column.
     learned = twin._categorical_encoder.categories_
     learned[:] = [found if isinstance(found[0], str) else np.array(found.tolist()) for found in learned]
 
 
-def _table_of_levels(fitted: Fitted) -> Any:
+def _table_of_levels(exported: ExportedModel) -> Any:
     """A table of the model's columns, in which every level occurs."""
     import polars as pl
 
-    n_rows = max(1, *map(len, fitted.levels.values()))
-    levels = [fitted.levels.get(column) or [np.nan] for column in range(fitted.ensemble.n_features)]
+    n_rows = max(1, *map(len, exported.levels.values()))
+    levels = [exported.levels.get(column) or [np.nan] for column in range(exported.ensemble.n_features)]
     columns = [list(islice(cycle(found), n_rows)) for found in levels]
-    if fitted.names:
-        return pl.DataFrame(dict(zip(fitted.names, columns, strict=True)), strict=False)
+    if exported.names:
+        return pl.DataFrame(dict(zip(exported.names, columns, strict=True)), strict=False)
     return np.array(columns, object if any(isinstance(cells[0], str) for cells in columns) else float).T
 
 
@@ -143,19 +156,19 @@ def _structure(ours: Any, owner: Any) -> Any:
     return tree
 
 
-def _votes(fitted: Fitted) -> Any:
+def _votes(exported: ExportedModel) -> Any:
     """scikit-learn divides the votes by their total before its softmax, which flattens the probabilities.
 
     One more weight, which has no tree, brings that total to the divisor that gives ours.
     """
-    votes, n_classes = fitted.ensemble.tree_weights, fitted.ensemble.n_classes
+    votes, n_classes = exported.ensemble.tree_weights, exported.ensemble.n_classes
     if n_classes < 2:
         return votes.copy()
     return np.append(votes, n_classes / (n_classes - 1) ** 2 - votes.sum())
 
 
-def _set_stages(twin: Any, members: list[Any], fitted: Fitted) -> None:
-    ensemble, baseline = fitted.ensemble, fitted.ensemble.baseline
+def _set_stages(twin: Any, members: list[Any], exported: ExportedModel) -> None:
+    ensemble, baseline = exported.ensemble, exported.ensemble.baseline
     # A warm start can give rounds different rates, where scikit-learn has one.
     twin.learning_rate = float(ensemble.tree_weights.max())
     for member, rate in zip(members, ensemble.tree_weights, strict=True):

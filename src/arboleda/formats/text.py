@@ -39,7 +39,7 @@ def export_text(
 
 
 def _prediction(outline: Outline, node: int, decimals: int, show_weights: bool) -> str:
-    if not outline.fitted.classes:
+    if not outline.exported.classes:
         return "value: " + bracketed(number(value, decimals) for value in outline.values[node])
     weights = [
         bracketed(number(share * outline.tree.weight[node], decimals) for share in shares)

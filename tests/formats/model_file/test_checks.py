@@ -9,14 +9,16 @@ import pytest
 import safetensors.numpy
 
 import arboleda
-from arboleda.formats.model_file.saving import DESCRIPTION, checksum
+from arboleda.formats.model_file.container import checksum
+from arboleda.formats.model_file.description import Writer
+from arboleda.formats.model_file.migrations import VERSION
+from arboleda.formats.model_file.saving import DESCRIPTION
 from arboleda.formats.model_file.tensors import Tensors
-from arboleda.formats.model_file.values import put_estimator
 from tests.formats.cases import answers, fitted, new_rows, table
 
-TREES = "attributes.ensemble_.Ensemble.trees.trees."
-ENSEMBLE = "attributes.ensemble_.Ensemble."
-ROWS = "attributes.bag_.Bag.rows.Sampling."
+TREES = "fitted.ensemble.trees."
+ENSEMBLE = "fitted.ensemble."
+ROWS = "fitted.bag.rows."
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +27,7 @@ def stored():
     model = arboleda.RandomForestClassifier(3, min_samples_leaf=5, random_state=0)
     model.fit(X, targets["three"], sample_weight=np.arange(len(X)) % 5)
     tensors = Tensors()
-    return json.loads(json.dumps(put_estimator(model, tensors))), tensors.by_name
+    return json.loads(json.dumps(Writer(tensors).put_estimator(model))), tensors.by_name
 
 
 def load_altered(stored, where, change, path):
@@ -41,7 +43,7 @@ def load_altered(stored, where, change, path):
     else:
         holder[key] = change
     tensors.by_name[DESCRIPTION] = np.frombuffer(json.dumps(description).encode(), np.uint8)
-    header = {"format": "arboleda", "version": "1"}
+    header = {"format": "arboleda", "version": str(VERSION)}
     safetensors.numpy.save_file(tensors.by_name, path, header | {"sha256": checksum(header, tensors.by_name)})
     return arboleda.load(path)
 
@@ -77,9 +79,10 @@ def put(value, place=0):
         (TREES + "order_feature", put(0), "order of levels"),
         (TREES + "order_size", put(1000), "do not add up"),
         (TREES + "positions", put(99), "impossible position"),
-        (ENSEMBLE + "n_features", 2, "differ in columns"),
+        (ENSEMBLE + "n_features", 2, "column that does not exist"),
+        (ENSEMBLE + "n_features", 7, "differ in columns"),
         (ENSEMBLE + "n_classes", 2, "outputs"),
-        (ENSEMBLE + "rule", "median", "wrong rule"),
+        (ENSEMBLE + "rule", "median", "ensemble.rule is malformed"),
         (ENSEMBLE + "tree_weights", lambda weights: weights[1:], "weights are malformed"),
         (ENSEMBLE + "baseline", lambda baseline: np.zeros(3), "outputs"),
         (ROWS + "alias", put(10**6), "each tree drew"),
@@ -87,9 +90,22 @@ def put(value, place=0):
         (ROWS + "unit_of_row", put(-1), "each tree drew"),
         (ROWS + "n_draws", 10**15, "draws more than"),
         (ROWS + "n_rows", 7, "each tree drew"),
-        ("attributes.bag_.Bag.seeds", lambda seeds: seeds[1:], "each tree drew"),
-        ("attributes.predict", 1, "replace part of the estimator"),
-        ("attributes.classes_", {"pickle": "..."}, "unknown kind of value"),
+        ("fitted.bag.seeds", lambda seeds: seeds[1:], "each tree drew"),
+        ("fitted.bag.seeds", lambda seeds: seeds / 2, "bag.seeds is malformed"),
+        ("fitted.ensemble", None, "ensemble is malformed"),
+        ("fitted.templates", [[0, "tree"]], "templates is malformed"),
+        ("fitted.leaf_rows", 1, "unknown field"),
+        ("fitted", {"n_outputs": 1}, "schema is missing"),
+        ("fitted", {}, "no fitted trees"),
+        ("extras.predict", 1, "replace part of the estimator"),
+        ("extras.n_jobs", 1, "replace part of the estimator"),
+        ("extras.bag_", 1, "replace part of the estimator"),
+        ("extras.trials_", 1, "replace part of the estimator"),
+        ("extras._views", {"dict": []}, "replace part of the estimator"),
+        ("extras.learners_", [], "more than trees"),
+        ("fitted.classes", {"pickle": "..."}, "unknown kind of value"),
+        ("class", "sklearn.DecisionTreeClassifier", "no fitted trees"),
+        ("class", "arboleda.DecisionTreeClassifier", "unknown field"),
         ("class", "arboleda.load", "unknown estimator"),
         ("class", "sklearn.Pipeline", "unknown estimator"),
     ],
@@ -100,9 +116,9 @@ def test_an_impossible_model_is_refused(stored, where, change, message, tmp_path
 
 
 def test_trees_are_refused_where_nothing_would_check_them(stored, tmp_path):
-    attributes = {"corrections_": stored[0]["attributes"]["ensemble_"]}
+    trees = {"trees": stored[0]["fitted"]["ensemble"]["trees"]}
     with pytest.raises(ValueError, match="unknown kind of value"):
-        load_altered(stored, "attributes", attributes, tmp_path / "model")
+        load_altered(stored, "extras.corrections_", trees, tmp_path / "model")
 
 
 @pytest.mark.parametrize(
@@ -111,6 +127,11 @@ def test_trees_are_refused_where_nothing_would_check_them(stored, tmp_path):
         ("BaggingRegressor", {"max_features": 3}, "member_columns_", lambda c: [c[0][:1]] * 6, "columns"),
         ("RandomForestQuantileRegressor", {}, "leaf_starts_", lambda starts: starts[::-1], "targets"),
         ("RandomForestQuantileRegressor", {}, "y_train_", lambda targets: targets[1:], "targets"),
+        ("RandomForestQuantileRegressor", {}, "leaf_rows_", lambda rows: rows + 200, "targets"),
+        ("RandomForestQuantileRegressor", {}, "calibration_rows_", lambda rows: rows - 1, "targets"),
+        ("RandomForestQuantileRegressor", {}, "calibration_leaves_", lambda leaves: leaves + 999, "targets"),
+        ("RandomForestQuantileRegressor", {}, "bag_", lambda bag: None, "bag is malformed"),
+        ("GradientBoostingRegressor", {}, "n_outputs_", lambda n_outputs: 2, "outputs"),
     ],
 )
 def test_parts_that_do_not_fit_are_not_even_saved(name, parameters, attribute, change, message, tmp_path):
@@ -129,7 +150,7 @@ def places(description, above=""):
 
 def test_whatever_is_put_anywhere_the_model_is_refused_or_predicts(stored, tmp_path):
     X, outcomes = new_rows("mixed")[:20], set()
-    for where in places({"attributes": stored[0]["attributes"]}):
+    for where in places({"fitted": stored[0]["fitted"]}):
         for junk in (None, -1, 2**70, "0", [3], {}):
             try:
                 model = load_altered(stored, where, junk, tmp_path / "model")

@@ -1,7 +1,6 @@
 import copy
 import os
 import pickle
-from dataclasses import fields, is_dataclass
 
 import numpy as np
 import pytest
@@ -9,13 +8,22 @@ import safetensors
 import safetensors.numpy
 import sklearn.ensemble
 import sklearn.tree
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 import arboleda
-from tests.formats.cases import SEVERAL_OUTPUTS, TASKS, answers, assert_same_answers, fitted, new_rows, table
+from arboleda.formats.model_file.migrations import VERSION
+from tests.formats.cases import (
+    SEVERAL_OUTPUTS,
+    TASKS,
+    answers,
+    assert_same_answers,
+    content,
+    fitted,
+    new_rows,
+    table,
+)
 
 
 @pytest.fixture
@@ -26,21 +34,6 @@ def path(tmp_path):
 def reloaded(model, path):
     arboleda.save(model, path)
     return arboleda.load(path)
-
-
-def content(value):
-    """Every bit of a value, in a form that == compares."""
-    if isinstance(value, BaseEstimator):
-        return type(value), content(value.__getstate__())
-    if is_dataclass(value):
-        return type(value), [content(getattr(value, field.name)) for field in fields(value)]
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, repr(value.tolist()) if value.dtype == object else value.tobytes()
-    if isinstance(value, dict):
-        return {key: content(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value), [content(item) for item in value]
-    return content(value.get_state()) if isinstance(value, np.random.RandomState) else repr(value)
 
 
 @pytest.mark.parametrize(
@@ -186,6 +179,16 @@ def test_what_a_file_cannot_hold_is_refused_by_name(model, message, path):
     assert path.read_text() == "earlier"
 
 
+def test_a_fitted_estimator_inside_another_is_saved_under_the_same_rules(path):
+    X, targets = table("plain")
+    model = copy.copy(fitted("RandomForestRegressor", "number", "plain"))
+    model.rival = fitted("AdaBoostRegressor", "number", "plain")
+    assert content(reloaded(model, path)) == content(model)
+    model.rival = arboleda.BaggingRegressor(KNeighborsRegressor(), 2).fit(X, targets["number"])
+    with pytest.raises(ValueError, match=r"BaggingRegressor of KNeighborsRegressor.*Pickle"):
+        arboleda.save(model, path)
+
+
 def test_only_our_fitted_estimators_are_saved(path):
     with pytest.raises(NotFittedError):
         arboleda.save(arboleda.RandomForestRegressor(), path)
@@ -214,7 +217,10 @@ def test_a_failed_write_leaves_the_earlier_model(path, monkeypatch):
         (b"a,b\n1,2\n3,4\n", "not an Arboleda model"),
         (pickle.dumps([1, 2, 3]), "looks like a pickle"),
         (safetensors.numpy.save({"w": np.ones(2)}), "safetensors file of something else"),
-        (safetensors.numpy.save({}, {"format": "arboleda", "version": "2"}), "format version '2'.*upgrade"),
+        (
+            safetensors.numpy.save({}, {"format": "arboleda", "version": str(VERSION + 1)}),
+            f"format version '{VERSION + 1}'.*reads versions 1 to {VERSION}; upgrade",
+        ),
     ],
     ids=["empty", "csv", "pickle", "weights", "newer"],
 )

@@ -1,49 +1,59 @@
-"""Whether the parts of a model fit each other. Kernels check no bounds, so nothing reaches them unchecked."""
+"""Whether the fields of a model fit each other. Kernels check no bounds, so nothing reaches them unchecked.
+
+`records.py` says which check each field has. By then every value is known to be of its field's type.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
 
+from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
-from arboleda.estimators.tree import Tree
-from arboleda.formats.model_file.tensors import require
+from arboleda.formats.model_file.faults import require
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
-from arboleda.methods.sampling import ColumnSampling, Sampling
+from arboleda.methods.sampling import Sampling
 from arboleda.table.schema import Schema
 
-_MOST_ROWS = 2**31 - 1
 _MOST_DRAWS_OF_A_ROW, _FEW_DRAWS = 10, 10**8
 """A kernel repeats the draws and cannot be interrupted, so their number must be of the table's order."""
 
+_BAD_OUTPUTS = "the trees' predictions do not match the model's outputs"
+_BAD_DRAWS = "the record of the rows that each tree drew is malformed"
+_BAD_LEAF_SAMPLES = "the training targets that the leaves keep are malformed"
 
-def check_model(model: Any) -> None:
-    require(type(vars(model).get("ensemble_")) is Ensemble, "it holds no fitted trees")
-    require(type(model.ensemble_.trees) is Trees, "it holds no fitted trees")
-    require(not {"learners_", "start_"} & vars(model).keys(), "it holds more than trees")
-    require(type(model.schema_) is Schema, "it has no schema")
-    _check_columns(model.ensemble_, model.schema_)
-    _check_outputs(model)
-    if getattr(model, "bag_", None) is not None:
-        _check_bag(model.bag_, model.ensemble_)
-    if "templates_" in vars(model):
-        _check_templates(model.templates_)
-    if hasattr(model, "bootstrap_features"):
-        _check_member_columns(model.member_columns_, model.ensemble_)
-    if hasattr(model, "predict_interval"):
-        _check_leaf_samples(model)
+# The ensemble
 
 
-def _check_columns(ensemble: Ensemble, schema: Schema) -> None:
-    trees, n_features = ensemble.trees, schema.n_features
-    require(_is_count(ensemble.n_features, n_features, n_features), "trees and schema differ in columns")
+def weight_of_each_tree(weights: Floats, trees: Trees) -> None:
+    require(len(weights) == len(trees), "the trees' weights are malformed")
+    require(np.isfinite(weights) & (weights >= 0), "a tree's weight is impossible")
+
+
+def columns_exist(n_features: int, trees: Trees) -> None:
     require(trees.nodes["feature"].max() < n_features, "a split reads a column that does not exist")
+
+
+def link_is_finite(numbers: Floats | float) -> None:
+    require(np.isfinite(np.asarray(numbers, np.float64)), "the baseline or the link's scale is not a number")
+
+
+def is_one_tree(ensemble: Ensemble) -> None:
+    require(len(ensemble) == 1, "a single tree holds several")
+
+
+# Columns and outputs
+
+
+def schema_fits_trees(schema: Schema, ensemble: Ensemble) -> None:
+    trees, n_features = ensemble.trees, schema.n_features
+    require(ensemble.n_features == n_features, "trees and schema differ in columns")
     ordered, fault = trees.order_feature, "a tree's order of levels does not match the schema"
-    require((ordered >= 0) & (ordered < n_features), fault)
+    require(_is_index(ordered, n_features), fault)
     require(trees.order_size <= np.array([len(levels or ()) for levels in schema.levels])[ordered], fault)
     if schema.has_categories:
+        # Each tree has one order for each categorical column that it cuts. A pair of the two is one number.
         orders = np.repeat(np.arange(len(trees)), np.diff(trees.order_starts)) * n_features + ordered
         features = trees.nodes["feature"]
         cuts = np.flatnonzero(np.append(schema.categorical, False)[features])
@@ -51,104 +61,100 @@ def _check_columns(ensemble: Ensemble, schema: Schema) -> None:
         require(np.isin(trees.tree_of_node[cuts] * n_features + features[cuts], orders), fault)
 
 
-def _check_outputs(model: Any) -> None:
-    ensemble, fault = model.ensemble_, "the trees' predictions do not match the model's outputs"
-    name, is_about_classes = type(model).__name__, is_classifier(model)
-    boosted_by_votes = "vote" if is_about_classes else "median"
-    rule = "sum" if name.startswith("Gradient") else boosted_by_votes if name.startswith("Ada") else "mean"
-    require(type(ensemble.rule) is str and ensemble.rule == rule, "the trees are combined by the wrong rule")
-    require(_is_count(model.n_outputs_, 1, _MOST_ROWS if rule == "mean" else 1), fault)
-    n_classes, n_columns = 0, model.n_outputs_
-    if is_about_classes:
-        classes = [model.classes_] if model.n_outputs_ == 1 else model.classes_
-        require(type(classes) is list and len(classes) == model.n_outputs_, fault)
-        require(
-            [type(labels) is np.ndarray and labels.ndim == 1 and labels.size > 0 for labels in classes], fault
-        )
-        n_classes = len(classes[0]) if len(classes) == 1 else 0
-        n_columns = 1 if n_classes == 2 else sum(map(len, classes))
-    width, per_round = (1, n_columns) if rule == "sum" else (n_columns, 1)
-    require(_is_count(ensemble.n_classes, n_classes, n_classes) and ensemble.trees.width == width, fault)
-    require(_is_array(ensemble.baseline, np.float64, per_round) and len(ensemble) % per_round == 0, fault)
-    require(_is_array(ensemble.tree_weights, np.float64, len(ensemble)), "the trees' weights are malformed")
-    require(np.isfinite([*ensemble.baseline, float(ensemble.link_scale)]), "the baseline is not a number")
-    require((ensemble.tree_weights >= 0) & (ensemble.tree_weights < np.inf), "a tree's weight is impossible")
-    require(len(ensemble) == 1 or hasattr(model, "n_estimators"), "a single tree holds several")
+def outputs_fit_trees(n_outputs: int, ensemble: Ensemble) -> None:
+    _outputs(ensemble, n_outputs, n_classes=0, n_scores=n_outputs)
 
 
-def _check_bag(bag: Bag, ensemble: Ensemble) -> None:
-    fault = "the record of the rows that each tree drew is malformed"
-    require(type(bag) is Bag and type(bag.rows) is Sampling, fault)
-    require(_is_array(bag.seeds, np.int64, len(ensemble)), fault)
-    rows, columns = bag.rows, bag.columns
-    require(_is_count(rows.n_rows, 1, _MOST_ROWS) and _is_count(rows.n_units, 1, rows.n_rows), fault)
-    require(ensemble.trees.n_rows[ensemble.trees.node_starts[:-1]] <= rows.n_rows, fault)
-    most_draws = (
-        max(_MOST_DRAWS_OF_A_ROW * rows.n_units, _FEW_DRAWS) if rows.with_replacement else rows.n_units
-    )
-    require(_is_count(rows.n_draws, 1, most_draws), f"a tree draws more than {most_draws} rows")
-    n_aliases = rows.n_units if len(rows.keep) else 0
-    require(_is_array(rows.keep, np.float64, n_aliases) and _is_array(rows.alias, np.int64, n_aliases), fault)
-    require((rows.alias >= 0) & (rows.alias < rows.n_units), fault)
+def classes_fit_trees(classes: Any, n_outputs: int, ensemble: Ensemble) -> None:
+    """`classes` is one array, or a list of them if there are several outputs."""
+    require((type(classes) is list) == (n_outputs > 1), _BAD_OUTPUTS)
+    counts = [len(classes)] if n_outputs == 1 else list(map(len, classes))
+    require(len(counts) == n_outputs and min(counts) > 0, _BAD_OUTPUTS)
+    n_classes = counts[0] if n_outputs == 1 else 0
+    _outputs(ensemble, n_outputs, n_classes, n_scores=1 if n_classes == 2 else sum(counts))
+
+
+def _outputs(ensemble: Ensemble, n_outputs: int, n_classes: int, n_scores: int) -> None:
+    """In a sum each score has trees of its own. Under the other rules every leaf gives all the scores."""
+    width, per_round = (1, n_scores) if ensemble.rule == "sum" else (n_scores, 1)
+    require(n_outputs == 1 or ensemble.rule == "mean", _BAD_OUTPUTS)
+    require(ensemble.n_classes == n_classes and ensemble.trees.width == width, _BAD_OUTPUTS)
+    require(len(ensemble.baseline) == per_round and len(ensemble) % per_round == 0, _BAD_OUTPUTS)
+
+
+# The draws of a bag
+
+
+def draws_are_few(n_draws: int, n_units: int, with_replacement: bool) -> None:
+    most = max(_MOST_DRAWS_OF_A_ROW * int(n_units), _FEW_DRAWS) if with_replacement else n_units
+    require(n_draws <= most, f"a tree draws more than {most} rows")
+
+
+def weight_of_each_row(weights: Floats, n_rows: int) -> None:
+    require(len(weights) == n_rows, _BAD_DRAWS)
+    require(np.isfinite(weights) & (weights >= 0), _BAD_DRAWS)
+
+
+def alias_of_each_unit(alias: Longs, keep: Floats, n_units: int) -> None:
+    require(len(alias) == len(keep) and len(keep) in (0, n_units), _BAD_DRAWS)
+    require(_is_index(alias, n_units), _BAD_DRAWS)
+
+
+def unit_of_each_row(rows: Sampling) -> None:
     if rows.unit_of_row is None:
-        require(rows.n_units == rows.n_rows, fault)
+        require(rows.n_units == rows.n_rows, _BAD_DRAWS)
     else:
-        require(_is_array(rows.unit_of_row, np.integer, rows.n_rows), fault)
-        require((rows.unit_of_row >= 0) & (rows.unit_of_row <= rows.n_units), fault)
-    if rows.draw_weights is not None:
-        require(_is_array(rows.draw_weights, np.float64, rows.n_rows), fault)
-        require(np.isfinite(rows.draw_weights) & (rows.draw_weights >= 0), fault)
-    if (classes := rows.balanced_classes) is not None:
-        require(type(classes) is np.ndarray and classes.dtype == np.int32, fault)
-        require(classes.shape[1:] == (rows.n_rows,) and classes.max() <= max(ensemble.trees.width, 1), fault)
-    if columns is not None:
-        n_features = ensemble.n_features
-        require(
-            type(columns) is ColumnSampling and _is_count(columns.n_columns, n_features, n_features), fault
-        )
-        require(_is_count(columns.n_draws, 1, n_features), fault)
+        require(rows.n_units <= rows.n_rows == len(rows.unit_of_row), _BAD_DRAWS)
+        require(_is_index(rows.unit_of_row, int(rows.n_units) + 1), _BAD_DRAWS)
 
 
-def _check_templates(templates: list[Any]) -> None:
-    is_sound = [type(first) is int and isinstance(tree, Tree) for first, tree in templates]
-    require(is_sound, "the record of the trees' parameters is malformed")
+def bag_fits_trees(bag: Bag, ensemble: Ensemble) -> None:
+    trees, n_rows = ensemble.trees, bag.rows.n_rows
+    require(len(bag.seeds) == len(ensemble), _BAD_DRAWS)
+    require(trees.n_rows[trees.node_starts[:-1]] <= n_rows, _BAD_DRAWS)
+    if (codes := bag.rows.balanced_classes) is not None:
+        require(codes.shape[1] == n_rows and codes.max() <= trees.width, _BAD_DRAWS)
+    if bag.columns is not None:
+        require(bag.columns.n_draws <= bag.columns.n_columns == ensemble.n_features, _BAD_DRAWS)
 
 
-def _check_member_columns(member_columns: list[Any], ensemble: Ensemble) -> None:
+def members_read_own_columns(member_columns: list[Ints | None], ensemble: Ensemble) -> None:
     """A member of a bag is given only the columns that it drew, so it must read no other."""
     fault = "the record of the columns that each tree drew is malformed"
-    require(type(member_columns) is list and len(member_columns) == len(ensemble), fault)
+    require(len(member_columns) == len(ensemble), fault)
     for index, columns in enumerate(member_columns):
         if columns is not None:
             tree = ensemble.trees[index]
-            require(_is_array(columns, np.int32, len(columns)) and len(columns) > 0, fault)
-            require(_rises(columns, 0, ensemble.n_features - 1), fault)
-            require(
-                np.isin(np.append(tree.nodes["feature"][~tree.is_leaf], tree.order_feature), columns), fault
-            )
+            read = np.append(tree.nodes["feature"][~tree.is_leaf], tree.order_feature)
+            require(len(columns) > 0 and _rises(columns, ensemble.n_features - 1), fault)
+            require(np.isin(read, columns), fault)
 
 
-def _check_leaf_samples(model: Any) -> None:
-    trees, fault = model.ensemble_.trees, "the training targets that the leaves keep are malformed"
-    n_rows, starts, kept = model.bag_.rows.n_rows, model.leaf_starts_, model.leaf_rows_
-    require(_is_array(model.y_train_, np.float64, n_rows, trees.width), fault)
-    require(_is_array(starts, np.integer, len(trees.nodes) + 1) and _rises(starts, 0, len(kept)), fault)
-    for rows in (kept, model.calibration_rows_):
-        require(_is_array(rows, np.integer, len(rows)) and ((rows >= 0) & (rows < n_rows)).all(), fault)
-    leaves = model.calibration_leaves_
-    require(_is_array(leaves, np.integer, len(model.calibration_rows_), len(trees)), fault)
-    require((leaves >= -1) & (leaves < np.diff(trees.node_starts)), fault)
+# The training targets in a quantile forest's leaves
 
 
-def _rises(numbers: NDArray[Any], least: int, most: int) -> bool:
-    return bool(least <= numbers[0] and numbers[-1] <= most and (numbers[:-1] <= numbers[1:]).all())
+def target_of_each_row(targets: Floats, bag: Bag, ensemble: Ensemble) -> None:
+    require(targets.shape == (bag.rows.n_rows, ensemble.trees.width), _BAD_LEAF_SAMPLES)
 
 
-def _is_count(value: Any, least: int, most: int) -> bool:
-    return (
-        isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(least <= value <= most)
-    )
+def start_of_each_node(starts: NDArray[Any], rows: NDArray[Any], ensemble: Ensemble) -> None:
+    require(len(starts) == len(ensemble.trees.nodes) + 1 and _rises(starts, len(rows)), _BAD_LEAF_SAMPLES)
 
 
-def _is_array(value: Any, kind: Any, *shape: int) -> bool:
-    return type(value) is np.ndarray and np.issubdtype(value.dtype, kind) and value.shape == shape
+def rows_exist(rows: NDArray[Any], bag: Bag) -> None:
+    require(_is_index(rows, bag.rows.n_rows), _BAD_LEAF_SAMPLES)
+
+
+def leaves_exist(leaves: NDArray[Any], rows: NDArray[Any], ensemble: Ensemble) -> None:
+    """Each row's leaf in each tree, or -1."""
+    require(leaves.shape == (len(rows), len(ensemble)), _BAD_LEAF_SAMPLES)
+    require((leaves >= -1) & (leaves < np.diff(ensemble.trees.node_starts)), _BAD_LEAF_SAMPLES)
+
+
+def _is_index(numbers: NDArray[Any], size: int) -> bool:
+    return bool(((numbers >= 0) & (numbers < size)).all())
+
+
+def _rises(numbers: NDArray[Any], most: int) -> bool:
+    """Whether they are in order, and from 0 to `most`."""
+    return bool(numbers[0] >= 0 and numbers[-1] <= most and (numbers[:-1] <= numbers[1:]).all())

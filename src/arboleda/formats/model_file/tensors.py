@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arboleda.formats.model_file.faults import require
+
 Form = dict[str, Any]
 
 _FEW_ITEMS = 256
@@ -75,16 +77,6 @@ class Tensors:
         tensor = self.by_name.pop(name)
         require(tensor.shape == (size,), "an array has the wrong length")
         return tensor
-
-
-class Inconsistent(ValueError):
-    """What a model file holds is not something that fitting could have made."""
-
-
-def require(holds: Any, fault: str) -> None:
-    """`holds` is a truth, or an array of them that must all be true."""
-    if not np.all(holds):
-        raise Inconsistent(fault)
 
 
 def _bits(items: NDArray[Any]) -> NDArray[Any]:

@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import NODE, Longs
 from arboleda.engine.trees import LEAF, Trees
-from arboleda.formats.model_file.tensors import Form, Tensors, require
-
-_TOTALS = {"weight": np.float64, "n_rows": np.int32}
-"""A split's is the sum of its children's, up to rounding."""
+from arboleda.formats.model_file.faults import require
+from arboleda.formats.model_file.tensors import Form, Tensors
 
 _DTYPES = {
     "is_split": np.bool_,
@@ -33,14 +31,17 @@ _DTYPES = {
     "vector_counts": np.int64,
     "order_counts": np.int64,
 }
+"""The arrays, by their names in the file."""
 
 
 def put_trees(trees: Trees, tensors: Tensors) -> dict[str, Form]:
     """Splits and leaves are stored apart, because each has its own kind of numbers."""
     is_split = ~trees.is_leaf
     splits, leaves = np.flatnonzero(is_split), np.flatnonzero(~is_split)
-    arrays = {name: trees.nodes[name][splits] for name in ("feature", "jump", "threshold")}
-    arrays |= {
+    arrays = {
+        "feature": trees.nodes["feature"][splits],
+        "jump": trees.nodes["jump"][splits],
+        "threshold": trees.nodes["threshold"][splits],
         "is_split": is_split,
         "missing_left": trees.missing_left,
         "split_impurity": trees.impurity[splits],
@@ -54,8 +55,7 @@ def put_trees(trees: Trees, tensors: Tensors) -> dict[str, Form]:
         "order_counts": np.diff(trees.order_starts),
     }
     left = splits + arrays["jump"]
-    for name in _TOTALS:
-        totals = getattr(trees, name)
+    for name, totals in _totals(trees).items():
         arrays[f"leaf_{name}"] = totals[leaves]
         arrays[f"split_{name}"] = _as_integers(totals[splits]) - _as_integers(totals[left] + totals[left + 1])
     forms = {name: tensors.put(array) for name, array in arrays.items()}
@@ -111,6 +111,11 @@ def take_trees(forms: dict[str, Form], tensors: Tensors) -> Trees:
     return trees
 
 
+def _totals(trees: Trees) -> dict[str, NDArray[Any]]:
+    """The arrays in which a split has the sum of its children, up to rounding."""
+    return {"weight": trees.weight, "n_rows": trees.n_rows}
+
+
 def _as_integers(numbers: NDArray[Any]) -> NDArray[Any]:
     """Neighbouring floats become neighbouring integers, so a rounding error is a small whole number."""
     return numbers.view(f"i{numbers.itemsize}")
@@ -152,6 +157,6 @@ def _add_up(trees: Trees) -> None:
         levels.append((splits, left))
         nodes = np.stack([left, left + 1], axis=1).ravel()
     with np.errstate(all="ignore"):
-        for totals in (getattr(trees, name) for name in _TOTALS):
+        for totals in _totals(trees).values():
             for splits, left in reversed(levels):
                 _as_integers(totals)[splits] += _as_integers(totals[left] + totals[1:][left])

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from arboleda.engine.leaves import leaf_values
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
-from arboleda.formats.fitted import Fitted, refuse_quantiles
+from arboleda.formats.exported_model import ExportedModel
 from arboleda.formats.float32 import check_cuts, float32_thresholds
 from arboleda.formats.onnx.graph import Graph
 from arboleda.formats.onnx.tree_operators import Terms, least_bytes, tree_ensemble, tree_ensemble_regressor
@@ -23,41 +23,41 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     Its input is the matrix "X" or, if a column holds text, one (rows, 1) input for each column, by name.
     Its outputs are "label" and "probabilities", or "prediction". It runs on ONNX Runtime 1.21 or later.
     """
-    fitted = Fitted.of(model, "to_onnx")
-    refuse_quantiles(model, "to_onnx")
+    exported = ExportedModel.of(model, "to_onnx")
+    exported.refuse_quantiles("to_onnx")
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
-    graph, ensemble = Graph(), fitted.ensemble
+    graph, ensemble = Graph(), exported.ensemble
     graph.check_room(least_bytes(ensemble.trees))
     if np.dtype(dtype) == np.float32:
-        fitted = _for_float32(fitted)
-    numbers, codes = _read_columns(graph, fitted, dtype)
-    X, features = _add_positions(graph, fitted, numbers, codes)
-    scores = _scores(graph, fitted, X, features)
-    if fitted.classes:
-        _output_classes(graph, fitted, scores)
+        exported = _for_float32(exported)
+    numbers, codes = _read_columns(graph, exported, dtype)
+    X, features = _add_positions(graph, exported, numbers, codes)
+    scores = _scores(graph, exported, X, features)
+    if exported.classes:
+        _output_classes(graph, exported, scores)
     elif ensemble.trees.width == 1:
         graph.output("prediction", graph.apply("Reshape", scores, [-1]), np.float64, [])
     else:
         graph.output("prediction", scores, np.float64, [ensemble.trees.width])
-    metadata = {"feature_names": fitted.names, "classes": [_labels(c).tolist() for c in fitted.classes]}
+    metadata = {"feature_names": exported.names, "classes": [_labels(c).tolist() for c in exported.classes]}
     return graph.finish(type(model).__name__, {k: json.dumps(v) for k, v in metadata.items() if v})
 
 
-def _for_float32(fitted: Fitted) -> Fitted:
-    check_cuts(fitted, "to_onnx", "Use dtype=float64")
-    trees = fitted.ensemble.trees
+def _for_float32(exported: ExportedModel) -> ExportedModel:
+    check_cuts(exported, "to_onnx", "Use dtype=float64")
+    trees = exported.ensemble.trees
     nodes = trees.nodes.copy()
     on_numbers = ~trees.is_leaf & ~np.isin(nodes["feature"], trees.order_feature)
     nodes["threshold"][on_numbers] = float32_thresholds(nodes["threshold"][on_numbers])
-    return replace(fitted, ensemble=replace(fitted.ensemble, trees=replace(trees, nodes=nodes)))
+    return replace(exported, ensemble=replace(exported.ensemble, trees=replace(trees, nodes=nodes)))
 
 
-def _read_columns(graph: Graph, fitted: Fitted, dtype: DTypeLike) -> tuple[str, dict[int, str]]:
+def _read_columns(graph: Graph, exported: ExportedModel, dtype: DTypeLike) -> tuple[str, dict[int, str]]:
     """All columns as doubles, and the codes of those categorical ones that a tree cuts."""
-    n_features = fitted.ensemble.n_features
-    texts = {column for column, levels in fitted.levels.items() if any(isinstance(v, str) for v in levels)}
-    is_cut = set(fitted.ensemble.trees.order_feature.tolist())
+    n_features = exported.ensemble.n_features
+    texts = {column for column, levels in exported.levels.items() if any(isinstance(v, str) for v in levels)}
+    is_cut = set(exported.ensemble.trees.order_feature.tolist())
 
     def as_doubles(value: str) -> str:
         return value if np.dtype(dtype) == np.float64 else graph.cast(value, np.float64)
@@ -65,23 +65,23 @@ def _read_columns(graph: Graph, fitted: Fitted, dtype: DTypeLike) -> tuple[str, 
     if not texts:
         X = as_doubles(graph.input("X", dtype, n_features))
         cells = {column: graph.apply("Gather", X, [column], axis=1) for column in sorted(is_cut)}
-        return X, {column: _codes(graph, fitted, column, cell, dtype) for column, cell in cells.items()}
-    names = fitted.names or [f"x{column}" for column in range(n_features)]
+        return X, {column: _codes(graph, exported, column, cell, dtype) for column, cell in cells.items()}
+    names = exported.names or [f"x{column}" for column in range(n_features)]
     if "" in names:
         raise ValueError("to_onnx cannot represent a column whose name is empty.")
     inputs = [graph.input(name, object if column in texts else dtype, 1) for column, name in enumerate(names)]
     inputs = [value if column in texts else as_doubles(value) for column, value in enumerate(inputs)]
     codes = {
-        c: _codes(graph, fitted, c, inputs[c], object if c in texts else dtype)
+        c: _codes(graph, exported, c, inputs[c], object if c in texts else dtype)
         for c in sorted(is_cut | texts)
     }
     columns = [graph.cast(codes[c], np.float64) if c in texts else value for c, value in enumerate(inputs)]
     return graph.apply("Concat", *columns, axis=1), codes
 
 
-def _codes(graph: Graph, fitted: Fitted, column: int, cells: str, dtype: DTypeLike) -> str:
+def _codes(graph: Graph, exported: ExportedModel, column: int, cells: str, dtype: DTypeLike) -> str:
     """Each cell's code; -1 if it is not a level."""
-    keys = _keys(fitted, column, np.dtype(dtype))
+    keys = _keys(exported, column, np.dtype(dtype))
     return graph.apply(
         "LabelEncoder",
         cells,
@@ -91,9 +91,10 @@ def _codes(graph: Graph, fitted: Fitted, column: int, cells: str, dtype: DTypeLi
     )
 
 
-def _keys(fitted: Fitted, column: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+def _keys(exported: ExportedModel, column: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """A column's levels as they arrive through an input of this type: text, or doubles rounded to it."""
-    levels, refusal = fitted.levels[column], f"to_onnx cannot represent column {fitted.quoted_name(column)}"
+    levels = exported.levels[column]
+    refusal = f"to_onnx cannot represent column {exported.quoted_name(column)}"
     if dtype.kind == "O":
         keys = np.array([str(level) for level in levels], object)
     else:
@@ -110,18 +111,20 @@ def _keys(fitted: Fitted, column: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return keys
 
 
-def _add_positions(graph: Graph, fitted: Fitted, numbers: str, codes: dict[int, str]) -> tuple[str, Longs]:
+def _add_positions(
+    graph: Graph, exported: ExportedModel, numbers: str, codes: dict[int, str]
+) -> tuple[str, Longs]:
     """Append a column for each order that the trees give to levels, and say which column each node reads.
 
     Every split is then a comparison, and the graph grows with the levels, not with the splits on them.
     """
-    trees = fitted.ensemble.trees
+    trees = exported.ensemble.trees
     features, blocks, width = np.maximum(trees.nodes["feature"], 0).astype(np.int64), [numbers], 0
     orders, tree_of_node = [trees.orders(tree) for tree in range(len(trees))], trees.tree_of_node
     for column in np.unique(trees.order_feature).tolist():
-        n_codes, cuts = len(fitted.levels[column]) + 1, trees.nodes["feature"] == column
+        n_codes, cuts = len(exported.levels[column]) + 1, trees.nodes["feature"] == column
         distinct, which = _distinct_orders([by_column.get(column) for by_column in orders])
-        features[cuts] = fitted.ensemble.n_features + width + which[tree_of_node[cuts]]
+        features[cuts] = exported.ensemble.n_features + width + which[tree_of_node[cuts]]
         graph.check_room(n_codes * len(distinct) * np.float64().itemsize)
         table = np.full((n_codes, len(distinct)), np.nan)
         for positions, order in zip(table.T, distinct, strict=True):
@@ -144,9 +147,9 @@ def _distinct_orders(orders: list[Ints | None]) -> tuple[list[Ints], Longs]:
     return distinct, which
 
 
-def _scores(graph: Graph, fitted: Fitted, X: str, features: Longs) -> str:
+def _scores(graph: Graph, exported: ExportedModel, X: str, features: Longs) -> str:
     """As `Ensemble.scores`."""
-    ensemble = fitted.ensemble
+    ensemble = exported.ensemble
     trees, weights = ensemble.scoring_trees, ensemble.tree_weights
     leaves, values = np.flatnonzero(trees.is_leaf), leaf_values(trees)
     tree = trees.tree_of_node[leaves]
@@ -160,7 +163,7 @@ def _scores(graph: Graph, fitted: Fitted, X: str, features: Longs) -> str:
     if ensemble.rule == "median":
         return _weighted_median(graph, walk(Terms(leaves, tree, values[:, 0], len(trees))), weights)
     amounts = values * weights[tree, None]
-    if trees.width > 1 and not fitted.classes:
+    if trees.width > 1 and not exported.classes:
         # Several numbers for a leaf would be rounded to float32, so the trees only say which leaf it is.
         reached = walk(Terms(leaves, tree, np.arange(len(leaves), dtype=np.float64), len(trees)))
         looked_up = graph.apply("Gather", amounts, graph.cast(reached, np.int64))
@@ -186,15 +189,15 @@ def _weighted_median(graph: Graph, predictions: str, weights: Floats) -> str:
     return graph.apply("GatherElements", ordered, n_below, axis=1)
 
 
-def _output_classes(graph: Graph, fitted: Fitted, scores: str) -> None:
+def _output_classes(graph: Graph, exported: ExportedModel, scores: str) -> None:
     """As `Ensemble.probabilities` and `Ensemble.decide`. Several outputs are numbered from 0."""
-    ensemble, is_mean = fitted.ensemble, fitted.ensemble.rule == "mean"
+    ensemble, is_mean = exported.ensemble, exported.ensemble.rule == "mean"
     if ensemble.n_classes == 2:
         first = graph.apply("Sub", 1.0, scores) if is_mean else graph.apply("Mul", scores, 0.0)
         scores = graph.apply("Concat", first, scores, axis=1)
-    for output, (classes, span) in enumerate(zip(fitted.classes, fitted.class_spans(), strict=True)):
+    for output, (classes, span) in enumerate(zip(exported.classes, exported.class_spans(), strict=True)):
         suffix, own, labels = "", scores, _labels(classes)
-        if len(fitted.classes) > 1:
+        if len(exported.classes) > 1:
             suffix, own = f"_{output}", graph.apply("Slice", scores, [span.start], [span.stop], [1])
         likeliest = graph.apply("ArgMax", own, axis=1, keepdims=0)
         graph.output(f"label{suffix}", graph.apply("Gather", labels, likeliest), labels.dtype, [])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import arboleda
-from arboleda.formats.fitted import from_extra
+from arboleda.formats.optional_imports import from_extra
 
 _ML = "ai.onnx.ml"
 _ML_VERSIONS = {"LabelEncoder": 4, "TreeEnsembleRegressor": 4, "TreeEnsemble": 5}
