@@ -84,7 +84,7 @@ def test_a_lab_can_be_worked_by_keyboard_alone(served, open_page):
     assert page.get_by_text("It has memorised the points").is_visible()
     tab_to("li:nth-child(4) .link", "Enter")
     assert learner.read("single") == ["1.317"]
-    assert page.locator(".bench:focus").count() == 1
+    assert page.locator(".widget:focus").count() == 1
 
 
 @pytest.mark.parametrize(("width", "scheme", "language"), [(320, "dark", "es"), (768, "light", "en")])

@@ -40,8 +40,8 @@ def test_partial_dependence_recovers_each_effect(random):
     X = pd.DataFrame({"x": random.uniform(-1, 1, 600), "kind": random.choice(["a", "b", None], 600)})
     y = 10 * X["x"] + 4 * (X["kind"] == "b") - 4 * X["kind"].isna()
     slope, steps = analyse(arboleda.compare(X, y, **QUICK)).dependences
-    assert np.polyfit(slope.grid, slope.answers, 1)[0] == pytest.approx(10, abs=0.5)
-    by_level = steps.answers[np.argsort(steps.grid)]
+    assert np.polyfit(slope.grid, slope.predictions, 1)[0] == pytest.approx(10, abs=0.5)
+    by_level = steps.predictions[np.argsort(steps.grid)]
     assert by_level - by_level[0] == pytest.approx([0, 4, -4], abs=0.4)
 
 

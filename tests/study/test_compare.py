@@ -55,7 +55,7 @@ def test_scores_are_those_of_cross_validating_a_frame_by_hand(random):
     y = X["size"] + 3 * (X["shop"] == "b") + random.normal(size=120)
     found = compare(X, y)
     for name, model in found.models.items():
-        expected = cross_val_score(model, X, y, cv=found.trials.folds.splits[:2])
+        expected = cross_val_score(model, X, y, cv=found.cv.folds.splits[:2])
         assert found.scores[name]["r2"][:2] == pytest.approx(expected)
     assert found.best_model.score(X[["shop", "size"]], y) > 0.6
 

@@ -3,11 +3,11 @@ import pytest
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from arboleda.study.folds import plan_folds
-from arboleda.study.in_memory import given_dataset
+from arboleda.study.in_memory import in_memory_dataset
 
 
 def table(n_rows, task="classification", **roles):
-    return given_dataset(np.zeros((n_rows, 1)), np.arange(n_rows) % 3 == 0, task, **roles)
+    return in_memory_dataset(np.zeros((n_rows, 1)), np.arange(n_rows) % 3 == 0, task, **roles)
 
 
 def test_a_small_table_gets_scikit_learns_repeated_stratified_folds():

@@ -53,8 +53,8 @@ def growing_on(address: str, model: str) -> Iterator["ForestGrower"]:
 
 
 @contextmanager
-def answering_on(address: str) -> Iterator[Any]:
+def predicting_on(address: str) -> Iterator[Any]:
     with reach(address) as cluster:
-        from arboleda.distributed.predicting import answers_on
+        from arboleda.distributed.predicting import map_on_cluster
 
-        yield partial(answers_on, cluster)
+        yield partial(map_on_cluster, cluster)

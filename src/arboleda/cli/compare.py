@@ -68,7 +68,7 @@ def show_comparison(comparison: "Comparison") -> None:
 
 
 def _fields(comparison: "Comparison") -> dict[str, Any]:
-    folds = comparison.trials.folds
+    folds = comparison.cv.folds
     fields = {
         "scoring": folds.scheme,
         "folds": len(folds.repeats[0]),

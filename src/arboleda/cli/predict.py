@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import arboleda
-from arboleda.cli.cluster import Scheduler, answering_on
+from arboleda.cli.cluster import Scheduler, predicting_on
 from arboleda.cli.options import Data
 from arboleda.files.options import ReadOptions
 from arboleda.files.output.destination import check_output, output_name
@@ -43,11 +43,11 @@ def predict(
 ) -> None:
     """Predict each row of a table with a saved model."""
     from arboleda.cli.terminal import counted, say, show_notes
-    from arboleda.study.predict import answers_here, predict_file
+    from arboleda.study.predict import map_locally, predict_file
 
     check_output(output, model)
     fitted = arboleda.load(model)
-    with nullcontext(answers_here) if scheduler is None else answering_on(scheduler) as answers:
+    with nullcontext(map_locally) if scheduler is None else predicting_on(scheduler) as map_batches:
         result = predict_file(
             fitted,
             data,
@@ -56,7 +56,7 @@ def predict(
             keep=keep,
             probabilities=probabilities,
             interval=interval,
-            answers=answers,
+            map_batches=map_batches,
         )
     show_notes(result.notes)
     say(f"Wrote {counted(result.rows, 'prediction')} to {output_name(output)}.")

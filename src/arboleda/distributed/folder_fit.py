@@ -19,7 +19,7 @@ from arboleda.messages.errors import InputError
 from arboleda.messages.quoting import quoted
 from arboleda.study.fit import Fit, fit_and_score
 from arboleda.study.models import has_out_of_bag
-from arboleda.study.scores import Score, score_of_out_of_bag_answers
+from arboleda.study.scores import Score, score_of_out_of_bag_predictions
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def _score(model: Any, sample: Dataset, outcome: Outcome) -> Score:
     data = replace(
         sample, y=model.classes_[y] if hasattr(model, "classes_") else y, weights=outcome.scored.weights
     )
-    answers = FittedModel(model, "fit").predictions(outcome.scores)
-    return score_of_out_of_bag_answers(data, answers, ~np.isnan(outcome.scores[:, 0]))
+    predictions = FittedModel(model, "fit").predictions(outcome.scores)
+    return score_of_out_of_bag_predictions(data, predictions, ~np.isnan(outcome.scores[:, 0]))
 
 
 def _with_all_levels(source: Mapping[str, Any], model: Any) -> dict[str, Any]:

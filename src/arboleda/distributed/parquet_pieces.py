@@ -17,7 +17,7 @@ from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.readers import parquet
 from arboleda.files.readers.any_format import open_table
-from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.files.target import MAX_CLASSES
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
@@ -58,11 +58,11 @@ class _Reading:
 
 def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions) -> tuple[Dataset, Pieces]:
     """The sample as a dataset, and the whole table in pieces."""
-    grid = open_table(path, options)
-    names = next(grid.blocks).cells.columns
+    raw = open_table(path, options)
+    names = next(raw.blocks).cells.columns
     spans = _spans(parquet.parquet_parts(path), parquet.BLOCK_CELLS // len(names))
     block = _sample(cluster, spans, names, find(roles.target, names, Option("target")))
-    sample = dataset_of(Grid(grid.header, iter([block]), grid.notes, grid.dialect), roles, options)
+    sample = dataset_of(RawTable(raw.header, iter([block]), raw.notes, raw.dialect), roles, options)
 
     roles = sample.roles
     used = list(dict.fromkeys(filter(None, [*sample.features, roles.target, roles.weight, roles.group])))

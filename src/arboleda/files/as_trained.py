@@ -1,4 +1,4 @@
-"""A later file, read block by block as a model's training file was."""
+"""A file of new rows, read block by block as a model's training file was."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ Batch = tuple[pl.DataFrame, list[pl.Series]]
 
 
 @dataclass(frozen=True)
-class LaterFile:
+class NewRows:
     batches: Iterator[Batch]
     notes: list[Note]  # Complete once the batches are.
 
@@ -35,18 +35,18 @@ def read_as_trained(
     source: Mapping[str, Any],
     options: ReadOptions,
     keep: Sequence[str] | None = None,
-) -> LaterFile:
+) -> NewRows:
     """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too."""
     formats = {name: Format(**form) for name, form in source["formats"].items()}
     options = replace(options, missing=[*source.get("missing", ()), *options.missing], keep_blank_rows=True)
     if not re.match("(?i)ascii|utf", encoding := source.get("encoding", "ascii")):
         options = replace(options, code_page=encoding)
-    grid = open_table(path, options, expected=formats)
-    first = next(grid.blocks)
+    raw = open_table(path, options, expected=formats)
+    first = next(raw.blocks)
     names = first.cells.columns
-    if not source["has_header"] and not set(formats) <= set(grid.header):
+    if not source["has_header"] and not set(formats) <= set(raw.header):
         names = _by_position(first.cells, source)
-    elif not any(grid.header):
+    elif not any(raw.header):
         raise InputError(
             f"The file has no header, and the model finds its columns by name: {listed([*formats])}."
         )
@@ -54,18 +54,18 @@ def read_as_trained(
     if keep is None:
         keep = [found for name in source.get("ids", ()) for found in matches(name, names)]
     kept = {name: names.index(name) for name in find_all(keep, names, Option("keep"))}
-    reader = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, formats=formats)
+    reader = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, formats=formats)
 
     def batches() -> Iterator[Batch]:
         readable: set[str] = set()
-        for cells, lines in chain([first], grid.blocks):
+        for cells, lines in chain([first], raw.blocks):
             features = pl.DataFrame([cells.to_series(place).alias(name) for name, place in places.items()])
             X = reader.typed(Block(features, lines))
             readable.update(column.name for column in X if column.count())
             yield X, [_as_written(cells.to_series(place).alias(name)) for name, place in kept.items()]
-        _check_readable(readable, grid.notes)
+        _check_readable(readable, raw.notes)
 
-    return LaterFile(batches(), grid.notes)
+    return NewRows(batches(), raw.notes)
 
 
 def _as_written(column: pl.Series) -> pl.Series:

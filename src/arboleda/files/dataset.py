@@ -14,9 +14,9 @@ from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions, Roles, Task
 from arboleda.files.read_table import all_cells
 from arboleda.files.readers.any_format import open_table
-from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.files.roles import infer_task, named_like_an_id, reason_to_ignore
-from arboleda.files.target import as_amounts, as_classes, check_scale, note_lost_class
+from arboleda.files.target import as_class_labels, as_regression_target, check_scale, note_lost_class
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
 from arboleda.messages.quoting import quoted
@@ -55,38 +55,38 @@ def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions |
     return dataset_of(open_table(path, options), roles, options)
 
 
-def dataset_of(grid: Grid, roles: Roles, options: ReadOptions) -> Dataset:
-    cells, lines = all_cells(grid)
+def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
+    cells, lines = all_cells(raw)
     roles = _resolve(roles, cells.columns)
-    reader = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, roles.categorical)
+    reader = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, roles.categorical)
     unread = set(roles.ignore) - {roles.weight, roles.group, roles.time}
     table = Block(reader.typed(Block(cells.drop(unread), lines)), lines)
     _check_kinds(roles, reader.formats)
     for needed in filter(None, [roles.target, roles.time]):
-        table = rows_with(needed, table, grid.notes)
+        table = rows_with(needed, table, raw.notes)
         if (count := len(table.lines)) < MIN_ROWS:
             raise InputError(f"Only {count} rows have a value of {quoted(needed)}; a fit needs {MIN_ROWS}.")
     target = table.cells[roles.target]
     task = roles.task or infer_task(target)
     if task == "classification":
-        note_lost_class(target, cells[roles.target], options.missing, grid.notes)
-        y = as_classes(target, cells[roles.target], grid.notes)
+        note_lost_class(target, cells[roles.target], options.missing, raw.notes)
+        y = as_class_labels(target, cells[roles.target], raw.notes)
     else:
-        y = as_amounts(target, table.lines)
+        y = as_regression_target(target, table.lines)
 
     ignored = _set_aside(cells.columns, table.cells, roles, reader.formats)
     X = table.cells.drop(roles.target, *ignored, strict=False)
     formats = {column.name: with_levels(reader.formats[column.name], column) for column in X}
-    notes = [note for note in grid.notes if note.column not in ignored]
+    notes = [note for note in raw.notes if note.column not in ignored]
     if roles.group is None:
         ids = [column.name for column in X if _is_repeated_id(column)]
         notes += [Note("repeated_id", name, option=Option("groups", text=name)) for name in ids]
     source = {
-        **grid.dialect,
+        **raw.dialect,
         "target": roles.target,
         "task": task,
         "columns": cells.columns,
-        "has_header": any(grid.header),
+        "has_header": any(raw.header),
         "missing": list(options.missing),
         "ids": [name for name, reason in ignored.items() if reason == "row id"],
         "formats": {name: asdict(form) for name, form in formats.items()},

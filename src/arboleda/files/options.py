@@ -1,4 +1,4 @@
-"""What a user can say about a file and its columns. Most fields are the command's option of that name."""
+"""What a user can say about a file and its columns. Most fields are options of the same name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

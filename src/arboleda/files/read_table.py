@@ -11,16 +11,16 @@ from arboleda.files.cells.text import is_blank
 from arboleda.files.names import find_all
 from arboleda.files.options import DateOrder, ReadOptions
 from arboleda.files.readers.any_format import open_table
-from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.messages.option import Option
 from arboleda.messages.wording import Wording
 
 
-def all_cells(grid: Grid) -> Block:
+def all_cells(raw: RawTable) -> Block:
     """Every row, less the columns that have neither a name nor a value."""
-    blocks = list(grid.blocks)
+    blocks = list(raw.blocks)
     cells = pl.concat([block.cells for block in blocks])
-    named = {place for place, name in enumerate(grid.header) if name}
+    named = {place for place, name in enumerate(raw.header) if name}
     used = [place for place, column in enumerate(cells) if place in named or not is_blank(column)]
     # With no header a column is known by its position, so only the last ones may go.
     kept = [cells.to_series(place) for place in (used if named else range(used[-1] + 1))]
@@ -57,11 +57,11 @@ def read_table(
     """
     marks = [str(mark) for mark in ([missing] if isinstance(missing, str | int | float) else missing)]
     options = ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, marks)
-    grid = open_table(path, options)
-    block = all_cells(grid)
+    raw = open_table(path, options)
+    block = all_cells(raw)
     wanted = [categorical] if isinstance(categorical, str) else categorical
     as_text = find_all(wanted, block.cells.columns, Option("categorical"))
-    frame = ColumnReader(options, grid.dialect.get("delimiter"), grid.notes, as_text).typed(block)
-    for note in grid.notes:
+    frame = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, as_text).typed(block)
+    for note in raw.notes:
         warn(note.text(Wording()), stacklevel=2)
     return frame

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from arboleda.files.cells.text import WORD_MARKS, spread_sample, without
+from arboleda.files.cells.text import AMBIGUOUS_MARKS, evenly_spaced_sample, without
 from arboleda.files.options import Task
 
 _MAX_INFERRED_CLASSES = 10
@@ -25,7 +25,7 @@ def reason_to_ignore(column: pl.Series) -> str | None:
     present = column.drop_nulls()
     if present.is_empty():
         return "empty"
-    # One value among gaps is a tick box, and says as much as any column of two values.
+    # One value among missing ones is a tick box, and says as much as any column of two values.
     if len(present) == len(column) and present.min() == present.max():
         return "constant"
     if column.dtype == pl.String:
@@ -34,12 +34,12 @@ def reason_to_ignore(column: pl.Series) -> str | None:
 
 
 def _reason_for_text(text: pl.Series) -> str | None:
-    # Among ids and remarks, NA is a gap and not a value that repeats.
-    text = without(text, WORD_MARKS).drop_nulls()
+    # Among ids and remarks, NA is missing and not a value that repeats.
+    text = without(text, AMBIGUOUS_MARKS).drop_nulls()
     distinct = text.n_unique() / max(len(text), 1)
     if len(text) < _FEW_ROWS:
         return "row id" if distinct == 1 and named_like_an_id(text.name) else None
-    if distinct > 0.5 and _is_prose(spread_sample(text)):
+    if distinct > 0.5 and _is_prose(evenly_spaced_sample(text)):
         return "free text"
     return "row id" if distinct > 0.95 else None
 

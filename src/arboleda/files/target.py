@@ -1,11 +1,11 @@
-"""The column to predict, as classes or as amounts."""
+"""The column to predict, as class labels or as numbers."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from arboleda.files.cells.text import stripped, word_marks_in
+from arboleda.files.cells.text import ambiguous_marks_in, stripped
 from arboleda.files.notes import Note
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
@@ -38,13 +38,13 @@ def note_lost_class(target: pl.Series, cells: pl.Series, named: Sequence[str], n
     if cells.dtype != pl.String or Note("lacking", target.name) not in notes:
         return
     kept = {label.casefold() for label in target.unique().cast(pl.String)}
-    marks = word_marks_in(stripped(cells.unique())).difference(named)
+    marks = ambiguous_marks_in(stripped(cells.unique())).difference(named)
     if lost := [mark for mark in marks if mark.casefold() not in kept]:
         option = Option("categorical", text=target.name)
         notes.append(Note("mark_is_no_class", target.name, min(lost), option=option))
 
 
-def as_classes(target: pl.Series, cells: pl.Series, notes: list[Note]) -> np.ndarray:
+def as_class_labels(target: pl.Series, cells: pl.Series, notes: list[Note]) -> np.ndarray:
     """`cells` is the column as the file has it, with the rows that were left out."""
     target, name = _with_leading_zeros(target, cells), quoted(target.name)
     for note in notes:
@@ -71,7 +71,7 @@ def as_classes(target: pl.Series, cells: pl.Series, notes: list[Note]) -> np.nda
     return np.array(labels.to_list())[target.cast(pl.Enum(labels)).to_physical().to_numpy()]
 
 
-def as_amounts(target: pl.Series, lines: pl.Series) -> np.ndarray:
+def as_regression_target(target: pl.Series, lines: pl.Series) -> np.ndarray:
     _check_varies(target)
     values = target.cast(pl.Float64)
     if (infinite := values.is_infinite()).any():

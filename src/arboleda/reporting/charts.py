@@ -28,13 +28,13 @@ class Panel:
 
 def learning_curves(comparison: Comparison, words: Wording) -> list[Panel]:
     """Bagged and boosted models side by side, on one scale. A score becomes an error: one less it."""
-    metric = comparison.trials.metrics[comparison.metric]
+    metric = comparison.cv.metrics[comparison.metric]
 
     def as_error(scores: Any) -> Any:
         return 1 - scores if metric.sign > 0 else scores
 
     errors = {name: as_error(over_folds(curve.scores)) for name, curve in comparison.curves.items()}
-    first_repeat = slice(len(comparison.trials.folds.repeats[0]))
+    first_repeat = slice(len(comparison.cv.folds.repeats[0]))
     one_tree = as_error(over_folds(comparison.scores["tree"][comparison.metric][first_repeat]))
     # The first rounds of boosting are far off, and would flatten all the rest.
     every = np.concatenate([[one_tree], *errors.values()])
@@ -60,29 +60,31 @@ def learning_curves(comparison: Comparison, words: Wording) -> list[Panel]:
 
 def shown_classes(comparison: Comparison) -> list[int]:
     """The rarer of two classes, or the commonest few of more; none for numbers."""
-    if not len(comparison.trials.classes):
+    if not len(comparison.cv.classes):
         return []
-    by_share = np.argsort(-comparison.trials.class_shares, kind="stable").tolist()
+    by_share = np.argsort(-comparison.cv.class_shares, kind="stable").tolist()
     return by_share[1:] if len(by_share) == 2 else by_share[: len(COLOURS)]
 
 
 def dependence_panels(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Panel]:
-    trials, classes = comparison.trials, shown_classes(comparison)
-    series = [one.answers[:, classes].T if classes else one.answers[None] for one in analysis.dependences]
+    cv, classes = comparison.cv, shown_classes(comparison)
+    series = [
+        one.predictions[:, classes].T if classes else one.predictions[None] for one in analysis.dependences
+    ]
     if not series:
         return []
     low, high = span = _padded(np.concatenate(series, axis=1))
     y_axis = {"range": span, "tickformat": ".1~%" if classes else ""}
     panels = []
-    for one, answers in zip(analysis.dependences, series, strict=True):
-        name = trials.data.X.columns[one.column]
+    for one, predictions in zip(analysis.dependences, series, strict=True):
+        name = cv.data.X.columns[one.column]
         if labels := _labels(comparison, one, words):
-            texts = [words.percent(a, 0) if classes else words.amount(a, high - low) for a in answers[0]]
-            places = ((answers.T - low) / (high - low)).tolist()
-            bars = zip(labels, texts if len(answers) == 1 else [""] * len(texts), places, strict=True)
+            texts = [words.percent(a, 0) if classes else words.amount(a, high - low) for a in predictions[0]]
+            places = ((predictions.T - low) / (high - low)).tolist()
+            bars = zip(labels, texts if len(predictions) == 1 else [""] * len(texts), places, strict=True)
             panels.append(Panel(plain(name), bars=sorted(bars, key=lambda bar: -bar[2][0])))
             continue
-        is_date = trials.data.features[name] == "date"
+        is_date = cv.data.features[name] == "date"
         x = one.grid.astype(float) * (1000 if is_date else 1)  # Plotly counts milliseconds.
         x_axis: dict[str, Any] = {"nticks": 5}
         if is_date:
@@ -90,15 +92,15 @@ def dependence_panels(comparison: Comparison, analysis: Analysis, words: Wording
             x_axis = {"type": "date", "tickvals": ticks, "tickformat": _date_format(np.ptp(one.grid))}
         elif len(x) < 5:
             x_axis = {"tickvals": x.tolist()}
-        traces = [_line(x, y, index, marked=len(x) <= 12) for index, y in enumerate(answers)]
+        traces = [_line(x, y, index, marked=len(x) <= 12) for index, y in enumerate(predictions)]
         panels.append(Panel(plain(name), _figure(traces, x_axis, y_axis)))
     return panels
 
 
 def residual_panels(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Panel]:
-    trials = comparison.trials
-    truth, weights = trials.y[analysis.rows], trials.weights[analysis.rows]
-    shown = trials.sample(np.arange(len(truth)), _SCATTERED_ROWS)
+    cv = comparison.cv
+    truth, weights = cv.y[analysis.rows], cv.weights[analysis.rows]
+    shown = cv.sample(np.arange(len(truth)), _SCATTERED_ROWS)
     x, y = analysis.predicted[shown], truth[shown]
     marker = {"color": COLOURS[0], "size": 5, "opacity": 0.45}
     points = {"x": x.tolist(), "y": y.tolist(), "mode": "markers", "marker": marker}
@@ -122,7 +124,7 @@ def residual_panels(comparison: Comparison, analysis: Analysis, words: Wording) 
 
 def _labels(comparison: Comparison, one: Dependence, words: Wording) -> list[str]:
     """The grid in words, unless it is a run of numbers."""
-    levels = comparison.trials.schema.levels[one.column]
+    levels = comparison.cv.schema.levels[one.column]
     if levels is None and not np.isnan(one.grid).any():
         return []
     return [

@@ -19,7 +19,7 @@ class Finding(NamedTuple):
 
 
 def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
-    data, best = comparison.trials.data, comparison.best
+    data, best = comparison.cv.data, comparison.best
     if not comparison.beats_baseline:
         kind, values = "no_skill", {}
     elif data.task == "regression":
@@ -55,20 +55,20 @@ def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
 
 def _shortlist(comparison: Comparison, analysis: Analysis, words: Wording) -> dict[str, str]:
     """How much of the rarer of two classes is among the rows ranked highest: an AUC in plain terms."""
-    trials, rare = comparison.trials, int(comparison.trials.class_shares.argmin())
-    if len(trials.classes) > 2:
+    cv, rare = comparison.cv, int(comparison.cv.class_shares.argmin())
+    if len(cv.classes) > 2:
         return {}
-    top = next((share for share in _SHORTLISTS if share >= trials.class_shares[rare]), 0.5)
-    weights, is_rare = trials.weights[analysis.rows], trials.y[analysis.rows] == rare
+    top = next((share for share in _SHORTLISTS if share >= cv.class_shares[rare]), 0.5)
+    weights, is_rare = cv.weights[analysis.rows], cv.y[analysis.rows] == rare
     if not is_rare.any():
         return {}
-    ranks = np.unique(-analysis.answers[:, rare], return_inverse=True)[1]
+    ranks = np.unique(-analysis.predictions[:, rare], return_inverse=True)[1]
     # Interpolating shares a tie out evenly.
     listed, found = (np.append(0, np.bincount(ranks, w).cumsum()) for w in (weights, weights * is_rare))
     return {
         "found": words.percent(np.interp(top * listed[-1], listed, found) / found[-1], 0),
         "top": words.percent(top, 0),
-        "label": words.quote(trials.classes[rare]),
+        "label": words.quote(cv.classes[rare]),
     }
 
 
@@ -78,8 +78,8 @@ def _leaders(analysis: Analysis) -> list[int]:
 
 
 def leak_warning(comparison: Comparison, analysis: Analysis, words: Wording) -> str:
-    data = comparison.trials.data
-    leaks = [words.quote(data.X.columns[one.column]) for one in analysis.alone if one.is_suspicious]
+    data = comparison.cv.data
+    leaks = [words.quote(data.X.columns[one.column]) for one in analysis.single_columns if one.is_suspicious]
     if not leaks:
         return ""
     target = words.quote(data.roles.target)

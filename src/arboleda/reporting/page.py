@@ -11,7 +11,7 @@ import arboleda
 from arboleda.files.output.destination import write_output
 from arboleda.messages.wording import Wording, plain
 from arboleda.reporting import charts, tables
-from arboleda.reporting.analysis import Analysis, alone_metric
+from arboleda.reporting.analysis import Analysis, single_column_metric
 from arboleda.reporting.finding import find
 from arboleda.study.leaderboard import Comparison
 
@@ -25,10 +25,10 @@ def write_report(
     credit: str = "",
 ) -> None:
     """The comparison must have its curves."""
-    trials, about = comparison.trials, (comparison, analysis, words)
+    cv, about = comparison.cv, (comparison, analysis, words)
     mistakes = (
         {"confusion": tables.confusion(*about)}
-        if len(trials.classes)
+        if len(cv.classes)
         else {"residuals": charts.residual_panels(*about), "typical_errors": tables.typical_errors(*about)}
     )
     environment = jinja2.Environment(
@@ -41,8 +41,8 @@ def write_report(
     page = environment.get_template("report.html").render(
         say=words,
         comparison=comparison,
-        data=trials.data,
-        target=words.quote(trials.data.roles.target),
+        data=cv.data,
+        target=words.quote(cv.data.roles.target),
         best=words(f"the_model.{comparison.best}"),
         file_name=plain(file_name, 200),
         credit=credit,
@@ -51,10 +51,10 @@ def write_report(
         curves=charts.learning_curves(comparison, words),
         importance=tables.importance(*about),
         dependences=charts.dependence_panels(*about),
-        shown_classes=[plain(trials.classes[code], 40) for code in charts.shown_classes(comparison)],
+        shown_classes=[plain(cv.classes[code], 40) for code in charts.shown_classes(comparison)],
         suspects=tables.suspects(*about),
-        alone=tables.alone(*about),
-        alone_metric=alone_metric(comparison),
+        single_columns=tables.single_columns(*about),
+        single_column_metric=single_column_metric(comparison),
         reading=tables.reading(comparison, file_name, words),
         colours=charts.COLOURS,
         version=arboleda.__version__,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.messages.wording import Wording, plain
-from arboleda.reporting.analysis import Analysis, alone_metric
+from arboleda.reporting.analysis import Analysis, single_column_metric
 from arboleda.study.leaderboard import BASELINE, Comparison
 
 Table = dict[str, Any]
@@ -22,7 +22,7 @@ def models(comparison: Comparison, words: Wording) -> list[Table]:
     """Each model's figures, and its mean and spread placed on one scale."""
     names = [*comparison.ranking, BASELINE]
     means, spreads = (np.array(list(map(figure, names))) for figure in (comparison.mean, comparison.spread))
-    means *= comparison.trials.metrics[comparison.metric].sign
+    means *= comparison.cv.metrics[comparison.metric].sign
     ends = np.array([means - spreads, means, means + spreads])
     places = (ends - ends.min()) / (np.ptp(ends) or 1)
     marks = dict.fromkeys(comparison.within_noise, "close") | {comparison.best: "best"}
@@ -48,7 +48,7 @@ def importance(comparison: Comparison, analysis: Analysis, words: Wording) -> li
     scale = np.abs(analysis.permutation).max()
     return [
         {
-            "name": plain(comparison.trials.data.X.columns[column]),
+            "name": plain(comparison.cv.data.X.columns[column]),
             "permutation": words.amount(analysis.permutation[column], scale),
             "permutation_bar": max(analysis.permutation[column], 0) / largest if largest > 0 else 0,
             "impurity": words.percent(analysis.impurity[column]),
@@ -60,12 +60,12 @@ def importance(comparison: Comparison, analysis: Analysis, words: Wording) -> li
 
 def confusion(comparison: Comparison, analysis: Analysis, words: Wording) -> Table:
     """Weighted counts, with the rarest of many classes merged."""
-    trials, n_classes = comparison.trials, len(comparison.trials.classes)
-    truth, weights = trials.y[analysis.rows], trials.weights[analysis.rows]
+    cv, n_classes = comparison.cv, len(comparison.cv.classes)
+    truth, weights = cv.y[analysis.rows], cv.weights[analysis.rows]
     kept = np.arange(n_classes)
     if n_classes > _CONFUSED_CLASSES:
-        kept = np.sort(np.argsort(-trials.class_shares, kind="stable")[: _CONFUSED_CLASSES - 1])
-    labels = [plain(label, 40) for label in trials.classes[kept]]
+        kept = np.sort(np.argsort(-cv.class_shares, kind="stable")[: _CONFUSED_CLASSES - 1])
+    labels = [plain(label, 40) for label in cv.classes[kept]]
     labels += [words("confusion.others")] * (len(kept) < n_classes)
     place, size = np.full(n_classes, len(kept)), len(labels)
     place[kept] = np.arange(len(kept))
@@ -85,37 +85,39 @@ def confusion(comparison: Comparison, analysis: Analysis, words: Wording) -> Tab
 
 
 def typical_errors(comparison: Comparison, analysis: Analysis, words: Wording) -> dict[str, str]:
-    trials = comparison.trials
-    errors = np.abs(trials.y[analysis.rows] - analysis.predicted)
-    half, most = np.quantile(errors, [0.5, 0.9], weights=trials.weights[analysis.rows], method="inverted_cdf")
+    cv = comparison.cv
+    errors = np.abs(cv.y[analysis.rows] - analysis.predicted)
+    half, most = np.quantile(errors, [0.5, 0.9], weights=cv.weights[analysis.rows], method="inverted_cdf")
     return {"half": words.amount(half, most), "most": words.amount(most)}
 
 
 def suspects(comparison: Comparison, analysis: Analysis, words: Wording) -> Table:
-    trials, found = comparison.trials, analysis.suspects
-    data, count = trials.data, int((found.margins < _SUSPECT_MARGINS[trials.data.task]).sum())
+    cv, found = comparison.cv, analysis.suspects
+    data, count = cv.data, int((found.margins < _SUSPECT_MARGINS[cv.data.task]).sum())
     columns = [data.X[:, int(column)] for column in analysis.order[:3]]
     assert data.lines is not None
     rows = []
     for row, label, predicted in zip(
         found.rows[: min(count, _SUSPECTS)], found.labels, found.predicted, strict=False
     ):
-        if len(trials.classes):
-            answers = [plain(trials.classes[code], 40) for code in (label, predicted)]
+        if len(cv.classes):
+            predictions = [plain(cv.classes[code], 40) for code in (label, predicted)]
         else:
-            answers = [words.amount(value, float(trials.y.std())) for value in (label, predicted)]
-        rows.append([str(data.lines[row]), *answers, *(_cell(column[int(row)], words) for column in columns)])
+            predictions = [words.amount(value, float(cv.y.std())) for value in (label, predicted)]
+        rows.append(
+            [str(data.lines[row]), *predictions, *(_cell(column[int(row)], words) for column in columns)]
+        )
     return {"count": count, "columns": [plain(column.name, 40) for column in columns], "rows": rows}
 
 
-def alone(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Table]:
+def single_columns(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Table]:
     def row(name: str, score: float, mark: str) -> Table:
         return {"name": name, "score": words.fixed(score, 3), "bar": score if score > 0 else 0, "mark": mark}
 
-    data, metric = comparison.trials.data, alone_metric(comparison)
+    data, metric = comparison.cv.data, single_column_metric(comparison)
     singles = [
         row(plain(data.X.columns[one.column]), one.score, "suspicious" if one.is_suspicious else "")
-        for one in analysis.alone[:5]
+        for one in analysis.single_columns[:5]
     ]
     return [
         row(words("leak.all"), comparison.mean(comparison.best, metric), "guide"),
@@ -125,7 +127,7 @@ def alone(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Ta
 
 
 def reading(comparison: Comparison, file_name: str, words: Wording) -> Table:
-    data, used = comparison.trials.whole, comparison.trials.data
+    data, used = comparison.cv.whole, comparison.cv.data
     source, kinds = data.source, list(data.features.values())
     counts = {kind: kinds.count(kind) for kind in ("number", "category", "date") if kind in kinds}
     delimiter = source.get("delimiter", "")
@@ -138,7 +140,7 @@ def reading(comparison: Comparison, file_name: str, words: Wording) -> Table:
         "target": words(
             f"reading.{data.task}",
             target=words.quote(data.roles.target),
-            count=len(comparison.trials.classes),
+            count=len(comparison.cv.classes),
         ),
         "rows": words.fixed(len(used)),
         "left_out": data.rows_left_out and words.fixed(data.rows_left_out),

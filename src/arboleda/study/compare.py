@@ -14,16 +14,16 @@ from arboleda.files.options import Task
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
 from arboleda.messages.quoting import quoted
-from arboleda.study.cross_validation import Trials
+from arboleda.study.cross_validation import CrossValidation
 from arboleda.study.folds import Split
-from arboleda.study.in_memory import given_dataset
+from arboleda.study.in_memory import in_memory_dataset
 from arboleda.study.leaderboard import BASELINE, Comparison, Curve
 from arboleda.study.models import make_model, setting_names
 
 MODELS = ("tree", "bagging", "forest", "adaboost", "gradient")
 
 _MOST_ROWS_FOR_300_TREES = 5_000
-_LOPSIDED = 0.8  # Where one class has more of the rows, accuracy says little.
+_IMBALANCED = 0.8  # Where one class has more of the rows, accuracy says little.
 _CURVE_POINTS = 24
 _CURVE_ROWS = 5_000
 
@@ -55,7 +55,7 @@ def compare(
     to each model that has them, or to the one named. By default y decides the `task`.
     `curves` also scores the ensembles by their number of trees.
     """
-    data = given_dataset(X, y, task, sample_weight, groups, times)
+    data = in_memory_dataset(X, y, task, sample_weight, groups, times)
     return compare_dataset(data, metric, settings, random_state, n_jobs, curves=curves)
 
 
@@ -69,30 +69,30 @@ def compare_dataset(
     curves: bool = False,
     verbose: bool = False,
 ) -> Comparison:
-    trials = Trials(data, seed, n_jobs)
-    metric, models = _ranking_metric(trials, metric), _models(trials, settings or {})
-    splits, n_curves = trials.folds.splits, len(trials.folds.repeats[0]) * curves
+    cv = CrossValidation(data, seed, n_jobs)
+    metric, models = _ranking_metric(cv, metric), _models(cv, settings or {})
+    splits, n_curves = cv.folds.splits, len(cv.folds.repeats[0]) * curves
 
     def run(job: tuple[int, str]) -> _Outcome:
         fold, name = job
         train, test = splits[fold]
         began = time.perf_counter()
-        fitted = trials.fit(models.get(name), train)
-        answers = trials.answers(fitted, train, trials.X[test])
+        fitted = cv.fit(models.get(name), train)
+        predictions = cv.predict(fitted, train, cv.X[test])
         seconds = time.perf_counter() - began
         has_curve = fold < n_curves and name not in (BASELINE, "tree")
-        curve = _curve(trials, metric, models[name], fitted, splits[fold]) if has_curve else None
-        return _Outcome([trials.score(one, test, answers) for one in trials.metrics], seconds, curve)
+        curve = _curve(cv, metric, models[name], fitted, splits[fold]) if has_curve else None
+        return _Outcome([cv.score(one, test, predictions) for one in cv.metrics], seconds, curve)
 
     outcomes: dict[str, list[_Outcome]] = {name: [] for name in (BASELINE, *MODELS)}
     jobs = [(fold, name) for fold in range(len(splits)) for name in outcomes]
     with progress_bar(verbose, "Cross-validating", len(jobs)) as progress:
-        for outcome, (_, name) in zip(trials.run(run, jobs), jobs, strict=True):
+        for outcome, (_, name) in zip(cv.run(run, jobs), jobs, strict=True):
             outcomes[name].append(outcome)
             if progress is not None:
                 progress(1)
     scores = {
-        name: dict(zip(trials.metrics, np.array([fold.scores for fold in folds]).T, strict=True))
+        name: dict(zip(cv.metrics, np.array([fold.scores for fold in folds]).T, strict=True))
         for name, folds in outcomes.items()
     }
     seconds = {name: float(np.median([fold.seconds for fold in folds])) for name, folds in outcomes.items()}
@@ -101,25 +101,25 @@ def compare_dataset(
         for name, folds in outcomes.items()
         if (found := [fold.curve for fold in folds if fold.curve])
     }
-    return Comparison(trials, models, metric, scores, seconds, by_size)
+    return Comparison(cv, models, metric, scores, seconds, by_size)
 
 
-def _ranking_metric(trials: Trials, wanted: str | None) -> str:
+def _ranking_metric(cv: CrossValidation, wanted: str | None) -> str:
     """The metric asked for, or the most telling one that the folds define."""
-    if wanted is not None and wanted not in trials.metrics:
-        known = ", ".join(trials.metrics)
-        raise InputError(f"The metrics for {trials.data.task} are {known}, not {quoted(wanted)}.")
-    n_varied = sum(np.ptp(trials.y[test]) > 0 for _, test in trials.folds.splits)
+    if wanted is not None and wanted not in cv.metrics:
+        known = ", ".join(cv.metrics)
+        raise InputError(f"The metrics for {cv.data.task} are {known}, not {quoted(wanted)}.")
+    n_varied = sum(np.ptp(cv.y[test]) > 0 for _, test in cv.folds.splits)
     if wanted in ("auc", "r2") and n_varied < 2:
         raise InputError(f"The metric {wanted} needs folds in which the target varies. Choose another.")
-    if wanted is not None or trials.data.task == "regression":
+    if wanted is not None or cv.data.task == "regression":
         return wanted or "rmse"
-    return "auc" if trials.class_shares.max() > _LOPSIDED and n_varied > 2 else "accuracy"
+    return "auc" if cv.class_shares.max() > _IMBALANCED and n_varied > 2 else "accuracy"
 
 
-def _models(trials: Trials, settings: Mapping[str, Any]) -> dict[str, Any]:
-    task, chosen = trials.data.task, {name: dict[str, Any]() for name in MODELS}
-    if len(trials.y) <= _MOST_ROWS_FOR_300_TREES:
+def _models(cv: CrossValidation, settings: Mapping[str, Any]) -> dict[str, Any]:
+    task, chosen = cv.data.task, {name: dict[str, Any]() for name in MODELS}
+    if len(cv.y) <= _MOST_ROWS_FOR_300_TREES:
         for name in ("bagging", "forest", "adaboost"):
             chosen[name]["n_estimators"] = 300
     if task == "regression":
@@ -135,19 +135,19 @@ def _models(trials: Trials, settings: Mapping[str, Any]) -> dict[str, Any]:
         takers = [owner] if owner else [name for name in MODELS if key in setting_names(name, task)]
         for name in takers or ["forest"]:
             chosen[name][setting] = settings[key]
-    models = {name: make_model(name, task, chosen[name], trials.seed) for name in MODELS}
+    models = {name: make_model(name, task, chosen[name], cv.seed) for name in MODELS}
     for name in ("bagging", "forest"):
         models[name].set_params(oob_score=False)
     return models
 
 
-def _curve(trials: Trials, metric: str, model: Any, fitted: Any, split: Split) -> Curve:
+def _curve(cv: CrossValidation, metric: str, model: Any, fitted: Any, split: Split) -> Curve:
     """The fold's score with the first few trees or rounds, then more, up to all."""
     sizes = np.unique(np.geomspace(1, model.n_estimators, _CURVE_POINTS).round().astype(int))
-    train, test = split[0], trials.sample(split[1], _CURVE_ROWS)
-    X, early, scores = trials.X[test], copy.copy(fitted), []
+    train, test = split[0], cv.sample(split[1], _CURVE_ROWS)
+    X, early, scores = cv.X[test], copy.copy(fitted), []
     for size in sizes:
         if fitted is not None:
             early.ensemble_ = fitted.ensemble_[: size * len(fitted.ensemble_.baseline)]
-        scores.append(trials.score(metric, test, trials.answers(early, train, X)))
+        scores.append(cv.score(metric, test, cv.predict(early, train, X)))
     return Curve(sizes, np.array([scores]))

@@ -21,12 +21,12 @@ from arboleda.table.schema import Schema
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_MOST_CELLS_SIDE_BY_SIDE = 500_000
+_MOST_CELLS_FOR_PARALLEL_FOLDS = 500_000
 """Larger fits share the threads well by themselves, and one at a time they need less memory."""
 
 
-class Trials:
-    """`data` has the rows of `whole` that weigh anything; `X`, `y` and `weights` are those as arrays."""
+class CrossValidation:
+    """`data` has the rows of `whole` whose weight is not zero; `X`, `y` and `weights` are those as arrays."""
 
     def __init__(self, data: Dataset, seed: int = 0, n_jobs: int | None = -1) -> None:
         self.whole = data
@@ -34,7 +34,7 @@ class Trials:
             data = data.take(np.flatnonzero(data.weights))
         self.data, self.seed, self.n_threads = data, seed, joblib.effective_n_jobs(n_jobs)
         self.metrics = METRICS[data.task]
-        self.plain_metric = "accuracy" if data.task == "classification" else "r2"  # 1 is perfect.
+        self.default_metric = "accuracy" if data.task == "classification" else "r2"  # 1 is perfect.
         self.schema, self.X = Schema.learn(data.X)
         self.weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
         self.classes, self.y = np.zeros(0), data.y
@@ -46,33 +46,33 @@ class Trials:
             raise InputError("The target is the same in every row that counts: there is nothing to learn.")
         if len(self.classes) == len(data):
             raise InputError("The target is different in every row, so it has no classes to learn.")
-        self._coded = replace(data, X=self.X, y=self.y, lines=None)
-        self.folds: Folds = plan_folds(self._coded, seed)
-        self._side_by_side = self.X.size <= _MOST_CELLS_SIDE_BY_SIDE
+        self._encoded = replace(data, X=self.X, y=self.y, lines=None)
+        self.folds: Folds = plan_folds(self._encoded, seed)
+        self._folds_in_parallel = self.X.size <= _MOST_CELLS_FOR_PARALLEL_FOLDS
 
     @cached_property
     def class_shares(self) -> np.ndarray:
         return np.bincount(self.y, self.weights) / self.weights.sum()
 
-    def run(self, trial: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        return map_in_order(trial, items, self.n_threads if self._side_by_side else 1)
+    def run(self, job: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+        return map_in_order(job, items, self.n_threads if self._folds_in_parallel else 1)
 
     def fit(self, model: Any, rows: np.ndarray, columns: list[int] | None = None) -> Any:
         """A copy of the model fitted to these rows, or None, the baseline, if it has nothing to learn."""
-        data, categorical = self._coded.take(rows), self.schema.categorical
+        data, categorical = self._encoded.take(rows), self.schema.categorical
         if columns is not None:
             data, categorical = replace(data, X=data.X[:, columns]), categorical[columns]
         if model is None or not np.ptp(data.y):
             return None
         model = copy.copy(model)
-        model.n_jobs = 1 if self._side_by_side else self.n_threads
+        model.n_jobs = 1 if self._folds_in_parallel else self.n_threads
         model.categorical_features = categorical if categorical.any() else None
         try:
             return train(model, data, self.seed)
         except NoBetterThanChanceError:
             return None
 
-    def answers(self, fitted: Any, trained_on: np.ndarray, X: np.ndarray) -> np.ndarray:
+    def predict(self, fitted: Any, trained_on: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Numbers, or a probability for each class of the whole table."""
         if fitted is None:
             y, weights = self.y[trained_on], self.weights[trained_on]
@@ -81,12 +81,12 @@ class Trials:
             return np.tile(np.bincount(y, weights, len(self.classes)) / weights.sum(), (len(X), 1))
         if self.data.task == "regression":
             return fitted.predict(X)
-        shares = np.zeros((len(X), len(self.classes)))
-        shares[:, fitted.classes_] = fitted.predict_proba(X)
-        return shares
+        probabilities = np.zeros((len(X), len(self.classes)))
+        probabilities[:, fitted.classes_] = fitted.predict_proba(X)
+        return probabilities
 
-    def score(self, metric: str, rows: np.ndarray, answers: np.ndarray) -> float:
-        return self.metrics[metric].measure(self.y[rows], answers, self.weights[rows])
+    def score(self, metric: str, rows: np.ndarray, predictions: np.ndarray) -> float:
+        return self.metrics[metric].measure(self.y[rows], predictions, self.weights[rows])
 
     def sample(self, rows: np.ndarray, most: int) -> np.ndarray:
         if len(rows) <= most:

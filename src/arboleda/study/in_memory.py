@@ -19,7 +19,7 @@ from arboleda.table.schema import Schema
 
 
 @dataclass(frozen=True)
-class GivenDataset(Dataset):
+class InMemoryDataset(Dataset):
     """A copy of the caller's table, in which every column has a name and every category is text."""
 
     schema: Schema = field(kw_only=True)  # The caller's own.
@@ -33,9 +33,9 @@ class GivenDataset(Dataset):
         return Schema(self.schema.names, tuple(levels))
 
 
-def given_dataset(
+def in_memory_dataset(
     X: Any, y: Any, task: Task | None = None, sample_weight: Any = None, groups: Any = None, times: Any = None
-) -> GivenDataset:
+) -> InMemoryDataset:
     if hasattr(X, "tocsr"):
         raise TypeError("A comparison takes a dense X: pass X.toarray().")
     schema, frame, features = _frame(X)
@@ -55,7 +55,7 @@ def given_dataset(
         group=_name(groups, "groups"),
         time=_name(times, "times"),
     )
-    return GivenDataset(
+    return InMemoryDataset(
         frame,
         targets.copy(),
         task,

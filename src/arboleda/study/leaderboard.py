@@ -12,9 +12,9 @@ from sklearn.base import clone
 from arboleda.insight.display import Result, Summary
 from arboleda.messages.option import Option
 from arboleda.messages.wording import Wording
-from arboleda.study.cross_validation import Trials
+from arboleda.study.cross_validation import CrossValidation
 from arboleda.study.fit import forward_check
-from arboleda.study.in_memory import GivenDataset
+from arboleda.study.in_memory import InMemoryDataset
 from arboleda.study.models import train
 from arboleda.study.scores import Score
 
@@ -33,7 +33,7 @@ class Curve(NamedTuple):
 class Comparison(Result):
     """Models are named "baseline", "tree", "bagging", "forest", "adaboost" and "gradient"."""
 
-    trials: Trials
+    cv: CrossValidation
     models: dict[str, Any]
     """Unfitted, and without the baseline."""
     metric: str
@@ -73,9 +73,9 @@ class Comparison(Result):
     @cached_property
     def best_model(self) -> Any:
         """The best model, fitted to every row on first use."""
-        data, model = self.trials.data, clone(self.models[self.best])
-        fitted = train(model, data, self.trials.seed)
-        if isinstance(data, GivenDataset):
+        data, model = self.cv.data, clone(self.models[self.best])
+        fitted = train(model, data, self.cv.seed)
+        if isinstance(data, InMemoryDataset):
             fitted.schema_ = data.callers_schema(fitted.schema_)
         else:
             fitted.source_ = data.source
@@ -84,21 +84,19 @@ class Comparison(Result):
     @cached_property
     def forward(self) -> tuple[str, Score] | None:
         """A date column, and the best model's score on its latest rows, if shuffled folds flatter."""
-        data, metric = self.trials.data, self.trials.plain_metric
-        error = self.spread(self.best, metric) / len(self.trials.folds.repeats[0]) ** 0.5
+        data, metric = self.cv.data, self.cv.default_metric
+        error = self.spread(self.best, metric) / len(self.cv.folds.repeats[0]) ** 0.5
         value, baseline = self.mean(self.best, metric), self.mean(BASELINE, metric)
         shuffled = Score(metric, "held out", value, baseline, error, len(data), None)
-        return forward_check(self.models[self.best], data, shuffled, self.trials.seed)
+        return forward_check(self.models[self.best], data, shuffled, self.cv.seed)
 
     @cached_property
     def n_copies(self) -> int:
         """How many rows repeat another, if they can fall in different folds and are too many for chance."""
-        if self.trials.folds.scheme in ("grouped", "forward"):
+        if self.cv.folds.scheme in ("grouped", "forward"):
             return 0
-        X = self.trials.data.X
-        n_copies = (
-            X.height - pl.DataFrame([X.hash_rows().alias("X"), pl.Series("y", self.trials.y)]).n_unique()
-        )
+        X = self.cv.data.X
+        n_copies = X.height - pl.DataFrame([X.hash_rows().alias("X"), pl.Series("y", self.cv.y)]).n_unique()
         if n_copies < _MANY_COPIES * X.height:
             return 0
         chance_of_a_match = np.prod([((column.unique_counts() / X.height) ** 2).sum() for column in X])
@@ -110,13 +108,13 @@ class Comparison(Result):
 
     def figures(self, model: str) -> dict[str, float]:
         figures: dict[str, float] = {}
-        for metric in self.trials.metrics:
+        for metric in self.cv.metrics:
             figures |= {metric: self.mean(model, metric), f"{metric}_std": self.spread(model, metric)}
         return figures | {"seconds": self.seconds[model]}
 
     def written(self, value: float, metric: str, words: Wording) -> str:
         """A value of the metric, with the decimals of all its others."""
-        if self.trials.metrics[metric].has_units:
+        if self.cv.metrics[metric].has_units:
             return words.amount(value, self.mean(self.best, metric) or self.mean(BASELINE, metric))
         return words.fixed(value, 3)
 
@@ -126,7 +124,7 @@ class Comparison(Result):
 
     def scheme(self, words: Wording) -> str:
         """How the rows were split, in words."""
-        folds, roles = self.trials.folds, self.trials.data.roles
+        folds, roles = self.cv.folds, self.cv.data.roles
         names = {"group": words.quote(roles.group), "time": words.quote(roles.time)}
         sentences = [
             words(f"folds.{folds.scheme}", count=len(folds.repeats[0]), **names),
@@ -164,7 +162,7 @@ class Comparison(Result):
         def cell(name: str, metric: str) -> str:
             return " ± ".join(self.written_scores(name, metric, words))
 
-        metrics = self.trials.metrics
+        metrics = self.cv.metrics
         header = [words("table.model"), *(words(f"metric.{m}") for m in metrics), words("table.seconds")]
         rows = [
             [words(f"model.{name}"), *(cell(name, m) for m in metrics), words.fixed(self.seconds[name], 3)]
@@ -178,7 +176,7 @@ class Comparison(Result):
 
     @property
     def _sign(self) -> int:
-        return self.trials.metrics[self.metric].sign
+        return self.cv.metrics[self.metric].sign
 
     def _clearly_beats(self, other: str) -> bool:
         """A paired t-test over folds, widened as Nadeau and Bengio (2003) do for shared training rows."""
@@ -186,7 +184,7 @@ class Comparison(Result):
         leads = leads[~np.isnan(leads)]
         if len(leads) < 2:
             return False
-        overlap = np.mean([len(test) / len(train) for train, test in self.trials.folds.splits])
+        overlap = np.mean([len(test) / len(train) for train, test in self.cv.folds.splits])
         error = leads.std(ddof=1) * np.sqrt(1 / len(leads) + overlap)
         return bool(leads.mean() > stdtrit(len(leads) - 1, (1 + _CONFIDENCE) / 2) * error)
 

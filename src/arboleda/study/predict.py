@@ -20,8 +20,10 @@ from arboleda.messages.errors import InputError
 from arboleda.table.schema import Schema
 
 Batches = Iterable[Batch]
-Answer = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]
+PredictBatch = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]
 """From a model, its columns and the kept ones, to rows of output."""
+MapBatches = Callable[[PredictBatch, Any, Batches], Iterator[pl.DataFrame]]
+"""Applies that function and a model to each batch in order: in this process, or on a cluster."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Predictions:
     notes: list[Note]
 
 
-def answers_here(answer: Answer, model: Any, batches: Batches) -> Iterator[pl.DataFrame]:
-    return (answer(model, X, kept) for X, kept in batches)
+def map_locally(predict_batch: PredictBatch, model: Any, batches: Batches) -> Iterator[pl.DataFrame]:
+    return (predict_batch(model, X, kept) for X, kept in batches)
 
 
 def predict_file(
@@ -43,9 +45,9 @@ def predict_file(
     keep: Sequence[str] | None = None,
     probabilities: bool = False,
     interval: float | None = None,
-    answers: Callable[[Answer, Any, Batches], Iterator[pl.DataFrame]] = answers_here,
+    map_batches: MapBatches = map_locally,
 ) -> Predictions:
-    """Write one row for each row of the file, in order: the kept columns, then the model's answers."""
+    """Write one row for each row of the file, in order: the kept columns, then the predictions."""
     check_output(output, path)
     if probabilities and not hasattr(model, "predict_proba"):
         raise InputError("--probabilities needs a model of classes, and this one predicts numbers.")
@@ -58,8 +60,8 @@ def predict_file(
 
     def batches() -> Iterator[pl.DataFrame]:
         nonlocal rows
-        answer = partial(_output_rows, probabilities=probabilities, interval=interval)
-        for batch in answers(answer, model, file.batches):
+        predict_batch = partial(_output_rows, probabilities=probabilities, interval=interval)
+        for batch in map_batches(predict_batch, model, file.batches):
             rows += batch.height
             yield batch
 
@@ -70,8 +72,8 @@ def predict_file(
 def _output_rows(
     model: Any, X: pl.DataFrame, kept: list[pl.Series], probabilities: bool, interval: float | None
 ) -> pl.DataFrame:
-    answers = answer_columns(model, X, probabilities, interval)
-    taken = {column.name for column in answers}
+    predictions = prediction_columns(model, X, probabilities, interval)
+    taken = {column.name for column in predictions}
     renamed = []
     for column in kept:
         name = column.name
@@ -79,10 +81,10 @@ def _output_rows(
             name = f"input_{name}"
         taken.add(name)
         renamed.append(column.alias(name))
-    return pl.DataFrame([*renamed, *answers])
+    return pl.DataFrame([*renamed, *predictions])
 
 
-def answer_columns(
+def prediction_columns(
     model: Any, X: pl.DataFrame, probabilities: bool, interval: float | None
 ) -> list[pl.Series]:
     table = _as_fitted(X, model.schema_)
@@ -95,9 +97,9 @@ def answer_columns(
         return [pl.Series(f"prediction_{k}", column.tolist()) for k, column in enumerate(predicted.T, 1)]
     columns = [pl.Series("prediction", predicted.tolist() if predicted.dtype == object else predicted)]
     if probabilities:
-        shares = model.predict_proba(table).T
+        by_class = model.predict_proba(table).T
         columns += [
-            pl.Series(f"probability_{label}", p) for label, p in zip(model.classes_, shares, strict=True)
+            pl.Series(f"probability_{label}", p) for label, p in zip(model.classes_, by_class, strict=True)
         ]
     if interval is not None:
         lower, upper = model.predict_interval(table, coverage=interval).T

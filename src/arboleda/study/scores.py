@@ -30,10 +30,10 @@ def out_of_bag_score(model: Any, data: Dataset) -> Score:
     else:
         votes = model.oob_decision_function_
         predicted, scored = model.classes_[votes.argmax(axis=1)], ~np.isnan(votes[:, 0])
-    return score_of_out_of_bag_answers(data, predicted, scored)
+    return score_of_out_of_bag_predictions(data, predicted, scored)
 
 
-def score_of_out_of_bag_answers(data: Dataset, predicted: np.ndarray, scored: np.ndarray) -> Score:
+def score_of_out_of_bag_predictions(data: Dataset, predicted: np.ndarray, scored: np.ndarray) -> Score:
     return _score("out of bag", data, data.y, predicted, _weights(data) * scored)
 
 

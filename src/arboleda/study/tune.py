@@ -23,7 +23,7 @@ _ROWS_IN_THE_FOREST, _FOREST_TREES = 8_000_000, (100, 400)
 
 # The share of the loss that a step above the usual `max_features` must save. It slows the fit, and for
 # classes it sharpens probabilities more than it improves decisions.
-_PRICE = 0.02
+_MIN_IMPROVEMENT = 0.02
 
 
 def tune(
@@ -84,25 +84,23 @@ class _Trials:
 
     def search(self, counts: Sequence[Any], start: int, sizes: Sequence[Any]) -> tuple[Any, Any]:
         """From counts[start] and the smallest leaf, step in either setting for as long as that pays."""
-        rung, size = start, 0
+        count_index, size_index = start, 0
 
-        def cost(rung: int, size: int) -> float:
-            is_allowed = 0 <= rung < len(counts) and size < len(sizes)
-            return (
-                self._loss(counts[rung], sizes[size]) * (1 + _PRICE) ** max(rung - start, 0)
-                if is_allowed
-                else np.inf
-            )
+        def cost(count_index: int, size_index: int) -> float:
+            if not (0 <= count_index < len(counts) and size_index < len(sizes)):
+                return np.inf
+            penalty = (1 + _MIN_IMPROVEMENT) ** max(count_index - start, 0)
+            return self._loss(counts[count_index], sizes[size_index]) * penalty
 
         while True:
-            while cost(rung, size) > cost(rung, size + 1):
-                size += 1
-            before = rung
+            while cost(count_index, size_index) > cost(count_index, size_index + 1):
+                size_index += 1
+            before = count_index
             for step in (1, -1):
-                while cost(rung, size) > cost(rung + step, size):
-                    rung += step
-            if rung == before:
-                return counts[rung], sizes[size]
+                while cost(count_index, size_index) > cost(count_index + step, size_index):
+                    count_index += step
+            if count_index == before:
+                return counts[count_index], sizes[size_index]
 
     def grow(self, max_features: Any, min_samples_leaf: Any, bag: Bag) -> Ensemble:
         settings = replace(self._job.settings, max_features=max_features, min_samples_leaf=min_samples_leaf)

@@ -22,16 +22,16 @@ from arboleda.files.cells.numbers import (
     shared_unit,
 )
 from arboleda.files.cells.text import (
-    GAP_MARKS,
-    WORD_MARKS,
+    AMBIGUOUS_MARKS,
+    NUMERIC_MISSING_MARKS,
+    ambiguous_marks_in,
     blanked,
+    evenly_spaced_sample,
     marks_that_are_levels,
     missing_marks,
     respellings,
-    spread_sample,
     stripped,
     without,
-    word_marks_in,
 )
 from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions
@@ -64,8 +64,8 @@ class _Column:
     values: pl.Series
     format: Format
     parsed: bool = False
-    doubtful_row: int | None = None  # The first cell that reads in two ways, when nothing here says which.
-    with_marks: pl.Series | None = None  # The text with its word marks, such as NA, if it has any.
+    ambiguous_row: int | None = None  # The first cell that reads in two ways, when nothing here says which.
+    with_marks: pl.Series | None = None  # The text with its ambiguous marks, such as NA, if it has any.
 
 
 @dataclass
@@ -120,37 +120,37 @@ class ColumnReader:
         if stored == "other":
             raise InputError(f"Column {quoted(cells.name)} holds {cells.dtype} values, which cannot be used.")
         marks = missing_marks((known and known.levels) or ())
-        written = without(stripped(_as_text(cells)), {*(marks - WORD_MARKS), *self.options.missing})
-        text = without(written, marks & WORD_MARKS)
+        written = without(stripped(_as_text(cells)), {*(marks - AMBIGUOUS_MARKS), *self.options.missing})
+        text = without(written, marks & AMBIGUOUS_MARKS)
         with_marks = written if written.null_count() < text.null_count() else None
         form = known or self._guess(text)
         if form.kind == "category" or form.unit == CLOCK:
             return _Column(text, form, with_marks=with_marks)
-        spelling, doubtful = (
+        spelling, ambiguous = (
             order_evidence(text) if form.kind == "date" else decimal_evidence(text, form.unit)
         )
-        return _Column(text, replace(form, spelling=spelling), doubtful_row=doubtful, with_marks=with_marks)
+        return _Column(text, replace(form, spelling=spelling), ambiguous_row=ambiguous, with_marks=with_marks)
 
     def _restore_levels(self, columns: list[_Column]) -> None:
-        """Put word marks such as NA back where they name a category. A model's own levels settle that."""
+        """Put ambiguous marks such as NA back where they name a category. A model's levels settle that."""
         marked = [(column, column.with_marks) for column in columns if column.with_marks is not None]
         among_values = [text for column, text in marked if column.format.kind != "category"]
-        marks_of_gaps = set[str]().union(*map(word_marks_in, among_values))
+        known_missing = set[str]().union(*map(ambiguous_marks_in, among_values))
         for column, text in marked:
             if column.format != Format("category"):
                 continue
             as_spelled = text.name in self.categorical
-            levels = word_marks_in(text) if as_spelled else marks_that_are_levels(text, marks_of_gaps)
-            column.values = without(text, WORD_MARKS - levels)
+            levels = ambiguous_marks_in(text) if as_spelled else marks_that_are_levels(text, known_missing)
+            column.values = without(text, AMBIGUOUS_MARKS - levels)
             if levels:
                 mark = min(levels)
                 self.notes.append(Note("mark_is_level", text.name, mark, option=Option("missing", text=mark)))
 
     def _guess(self, text: pl.Series) -> Format:
-        sample = spread_sample(text)
+        sample = evenly_spaced_sample(text)
         if not sample.cast(pl.Float64, strict=False).has_nulls():
             return Format("date" if are_dates_in_digits(sample) else "number")
-        sample = spread_sample(without(text, GAP_MARKS))
+        sample = evenly_spaced_sample(without(text, NUMERIC_MISSING_MARKS))
         if 2 * sample.str.contains(r"\d").sum() < max(len(sample), 1) or are_ip_addresses(sample):
             return Format("category")
         unit = shared_unit(sample)
@@ -185,9 +185,9 @@ class ColumnReader:
             )
         earlier = self.formats[name].spelling if name in self.formats else None
         spelling = own or self._assumed.get(name) or (next(iter(proven)) if len(proven) == 1 else earlier)
-        if column.doubtful_row is None:
+        if column.ambiguous_row is None:
             return spelling
-        cell = column.values[column.doubtful_row]
+        cell = column.values[column.ambiguous_row]
         if spelling is None and not is_date and self.delimiter != ";" and "," not in proven:
             if "," not in cell:
                 spelling = "."
@@ -197,8 +197,8 @@ class ColumnReader:
         if spelling is None:
             doubt = "the day or the month comes first" if is_date else "that is a decimal or a thousands mark"
             raise InputError(
-                f"Line {lines[column.doubtful_row]} has {quoted(cell)} in {quoted(name)}, and nothing in the "
-                f"file shows whether {doubt}. Give ",
+                f"Line {lines[column.ambiguous_row]} has {quoted(cell)} in {quoted(name)}, and nothing in "
+                f"the file shows whether {doubt}. Give ",
                 *choices,
                 ", or ",
                 Option("categorical"),
@@ -220,8 +220,8 @@ class ColumnReader:
         else:
             values = _numbers(text, form)
         if not column.parsed and values.null_count() > text.null_count():
-            strays = values.is_null() & without(text, GAP_MARKS).is_not_null()
-            self._note_cells("not_dates" if form.kind == "date" else "not_numbers", text, strays, lines)
+            unparsed = values.is_null() & without(text, NUMERIC_MISSING_MARKS).is_not_null()
+            self._note_cells("not_dates" if form.kind == "date" else "not_numbers", text, unparsed, lines)
         if form.kind == "number":
             if values.dtype.is_float() and math.isnan(values.sum()):
                 values = values.fill_nan(None)
@@ -253,17 +253,19 @@ def _is_date(text: pl.Series) -> pl.Series:
 
 
 def _spells_dates(cells: pl.Series) -> bool:
-    sample = spread_sample(stripped(_as_text(cells)))
+    sample = evenly_spaced_sample(stripped(_as_text(cells)))
     words = sample.filter(parse_numbers(sample, ".").is_null())
     return _is_date(words).sum() > len(sample) - len(words)
 
 
 def _mostly(parsed: pl.Series, sample: pl.Series) -> bool:
-    """Whether the cells that did not parse are strays: few, or a few words among many different values."""
-    strays = sample.filter(~parsed)
-    if len(strays) <= max(len(sample) // 10, len(sample) > 3):
+    """Whether the cells that did not parse are exceptions: few, or a few words among many values."""
+    unparsed = sample.filter(~parsed)
+    if len(unparsed) <= max(len(sample) // 10, len(sample) > 3):
         return True
-    return 2 * len(strays) <= len(sample) and sample.filter(parsed).n_unique() >= 5 * strays.n_unique() + 5
+    return (
+        2 * len(unparsed) <= len(sample) and sample.filter(parsed).n_unique() >= 5 * unparsed.n_unique() + 5
+    )
 
 
 def _stored_kind(dtype: pl.DataType) -> Kind | None:

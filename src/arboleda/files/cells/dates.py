@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from arboleda.files.cells.text import spread_sample
+from arboleda.files.cells.text import evenly_spaced_sample
 
 _MONTHS = {
     "jan": "january|enero|ene",
@@ -113,15 +113,15 @@ def parse_dates(text: pl.Series, order: str) -> pl.Series:
 
 def order_evidence(text: pl.Series) -> tuple[str | None, int | None]:
     """The order of day and month that the column proves, or else the first row that reads both ways."""
-    for cells in (spread_sample(text), text):
-        doubtful = cells.str.contains(r"^\D*\d\d?[-/. ]\d\d?[-/. ]\d").arg_true()
-        if doubtful.is_empty():
+    for cells in (evenly_spaced_sample(text), text):
+        ambiguous = cells.str.contains(r"^\D*\d\d?[-/. ]\d\d?[-/. ]\d").arg_true()
+        if ambiguous.is_empty():
             continue
-        day_first, month_first = (parse_dates(cells.gather(doubtful), order) for order in ("dmy", "mdy"))
+        day_first, month_first = (parse_dates(cells.gather(ambiguous), order) for order in ("dmy", "mdy"))
         if day_first.null_count() != month_first.null_count():
             return ("dmy" if day_first.null_count() < month_first.null_count() else "mdy"), None
         if cells is text and (differ := day_first != month_first).any():
-            return None, doubtful.filter(differ)[0]
+            return None, ambiguous.filter(differ)[0]
     return None, None
 
 

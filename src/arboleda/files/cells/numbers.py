@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from arboleda.files.cells.text import spread_sample
+from arboleda.files.cells.text import evenly_spaced_sample
 
 _CURRENCY = r"(?:R\$|US\$|S/\.?|\p{Sc})"
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)?-? ?([\p{L}°][\p{L}°/.]{0,7}[23]?)$"
@@ -99,7 +99,7 @@ def plain_numbers(cells: pl.DataFrame) -> list[pl.Series]:
 
 def decimal_evidence(text: pl.Series, unit: str) -> tuple[str | None, int | None]:
     """The decimal mark that the column proves, or else the first row that reads both ways, if any."""
-    for cells in (spread_sample(text, 200), text):
+    for cells in (evenly_spaced_sample(text, 200), text):
         marked = cells.str.contains_any([".", ","]).arg_true()
         if marked.is_empty():
             continue

@@ -5,14 +5,16 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 # Marks for no value that can also name a category: North America, or the answer "not applicable".
-WORD_MARKS = frozenset({"NA", "N/A", "n/a", "N.A.", "NULL", "null"})
-MISSING_MARKS = WORD_MARKS | (
+AMBIGUOUS_MARKS = frozenset({"NA", "N/A", "n/a", "N.A.", "NULL", "null"})
+MISSING_MARKS = AMBIGUOUS_MARKS | (
     {"", "?", "<NA>", "NaN", "nan", "NaT", "\\N"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
     | {"#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#¡NULO!"}
 )
-# Among numbers or dates these mean no value too. Among words they can be values: a veneer of "None".
-GAP_MARKS = frozenset(["-", "--", "\u2013", "\u2014", ".", "..", "None", "none", "na", "N/D", "n/d", "s/d"])
+# Among numbers or dates, these mean no value too. Among words they can be values: a veneer of "None".
+NUMERIC_MISSING_MARKS = frozenset(
+    ["-", "--", "\u2013", "\u2014", ".", "..", "None", "none", "na", "N/D", "n/d", "s/d"]
+)
 
 _YES_OR_NO = ["yes", "no", "y", "n", "true", "false", "t", "f", "sí", "si", "s"]
 _PADDING = " \t\n\r\0\u00a0\u200b\u202f\u3000\ufeff"
@@ -35,18 +37,18 @@ def blanked(column: pl.Series, where: pl.Series) -> pl.Series:
     return column.set(where.fill_null(False), None) if where.any() else column
 
 
-def spread_sample(column: pl.Series, size: int = 1000) -> pl.Series:
+def evenly_spaced_sample(column: pl.Series, size: int = 1000) -> pl.Series:
     present = column.drop_nulls()
     return present.gather_every(len(present) // size + 1)
 
 
-def word_marks_in(text: pl.Series) -> set[str]:
-    return set(text.filter(text.is_in(list(WORD_MARKS))).unique())
+def ambiguous_marks_in(text: pl.Series) -> set[str]:
+    return set(text.filter(text.is_in(list(AMBIGUOUS_MARKS))).unique())
 
 
-def marks_that_are_levels(text: pl.Series, marks_of_gaps: Collection[str]) -> set[str]:
-    """The word marks that name a category here, given those that the file has among numbers and dates."""
-    marks = word_marks_in(text)
+def marks_that_are_levels(text: pl.Series, known_missing: Collection[str]) -> set[str]:
+    """The ambiguous marks that name a category here, given those found among numbers and dates."""
+    marks = ambiguous_marks_in(text)
     if not marks:
         return marks
     others = without(text, marks).drop_nulls().unique()
@@ -54,7 +56,7 @@ def marks_that_are_levels(text: pl.Series, marks_of_gaps: Collection[str]) -> se
         return set()
     # Beside EU and APAC, NA is a code whatever it means in other columns.
     are_codes = others.str.contains("^[A-Z]{2,5}$").all()
-    return marks - (set(marks_of_gaps) - ({"NA"} if are_codes else set()))
+    return marks - (set(known_missing) - ({"NA"} if are_codes else set()))
 
 
 def missing_marks(levels: Collection[str]) -> set[str]:
@@ -74,7 +76,7 @@ def _spelling_key(levels: pl.Series) -> pl.Series:
 
 def respellings(text: pl.Series, known: Sequence[str] | None) -> dict[str, str]:
     """Each variant spelling and the level that it stands for: a known one, or else the commonest."""
-    if known is None and len(text) > 10_000 and spread_sample(text, 10_000).is_unique().all():
+    if known is None and len(text) > 10_000 and evenly_spaced_sample(text, 10_000).is_unique().all():
         return {}  # Ids or prose, which have no usual spelling.
     counts = text.drop_nulls().to_frame("level").group_by("level").len("rows")
     found = counts.sort("rows", "level", descending=True).get_column("level")

@@ -32,7 +32,7 @@ def write_table(batches: Iterable[pl.DataFrame], path: str | PathLike[str]) -> N
         return
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     chunks = (
-        _inert_frame(batch).write_csv(include_header=index == 0, separator=separator).encode()
+        _escape_frame(batch).write_csv(include_header=index == 0, separator=separator).encode()
         for index, batch in enumerate(batches)
     )
     write_output(_gzipped(chunks) if name.endswith(".gz") else chunks, path)
@@ -72,16 +72,18 @@ def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def _inert(text: pl.Series) -> pl.Series:
+def _escape_formulas(text: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run as a formula."""
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
     return ("'" + text).zip_with(runs, text) if runs.any() else text
 
 
-def _inert_frame(frame: pl.DataFrame) -> pl.DataFrame:
+def _escape_frame(frame: pl.DataFrame) -> pl.DataFrame:
     columns = (
-        _inert(column.cast(pl.String)) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
+        _escape_formulas(column.cast(pl.String))
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        else column
         for column in frame
     )
-    names = _inert(pl.Series(frame.columns))
+    names = _escape_formulas(pl.Series(frame.columns))
     return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])

@@ -9,12 +9,12 @@ from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.data_rows import table_rows
 from arboleda.files.readers.parquet import open_parquet
-from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
 
 
-def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collection[str] = ()) -> Grid:
+def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collection[str] = ()) -> RawTable:
     """Open a file by its content, whatever its extension. `expected` names help to find its header."""
     path = Path(path)
     if not path.exists():
@@ -30,32 +30,32 @@ def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collec
     if signature == b"\xd0\xcf\x11\xe0":
         raise InputError("The workbook is an old .xls file or has a password. Save it as plain xlsx or CSV.")
     if signature == b"PAR1":
-        grid = open_parquet(path)
+        raw = open_parquet(path)
     else:
         if signature == b"PK\x03\x04":
-            from arboleda.files.readers.workbook import open_workbook as open_grid
+            from arboleda.files.readers.workbook import open_workbook as open_format
         else:
-            from arboleda.files.readers.delimited import open_delimited as open_grid
-        grid = open_grid(path, options, expected)
-        grid = replace(grid, blocks=table_rows(grid, options.keep_blank_rows))
-    return replace(grid, blocks=_named(grid))
+            from arboleda.files.readers.delimited import open_delimited as open_format
+        raw = open_format(path, options, expected)
+        raw = replace(raw, blocks=table_rows(raw, options.keep_blank_rows))
+    return replace(raw, blocks=_named(raw))
 
 
 def unnamed(position: int) -> str:
     return f"column_{position}"
 
 
-def _named(grid: Grid) -> Iterator[Block]:
+def _named(raw: RawTable) -> Iterator[Block]:
     names: dict[str, None] = {}
-    for block in grid.blocks:
+    for block in raw.blocks:
         for place in range(len(names), block.cells.width):
-            written = grid.header[place] if place < len(grid.header) else ""
+            written = raw.header[place] if place < len(raw.header) else ""
             name, copy = written or unnamed(place + 1), 1
-            while name in names or (name != written and name in grid.header):
+            while name in names or (name != written and name in raw.header):
                 copy += 1
                 name = f"{written or unnamed(place + 1)}_{copy}"
             if written and copy > 1:
-                grid.notes.append(Note("repeated_name", written, value=name))
+                raw.notes.append(Note("repeated_name", written, value=name))
             names[name] = None
         block.cells.columns = list(names)
         yield block

@@ -7,19 +7,19 @@ import polars as pl
 
 from arboleda.files.notes import Note, add_up
 from arboleda.files.readers.layout import is_value
-from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.messages.errors import InputError
 
 _TOTAL = re.compile(r"(grand |gran )?(totals?|totales|sum|suma)( general)?:?", re.IGNORECASE)
 
 
-def table_rows(grid: Grid, keep_blank: bool) -> Iterator[Block]:
+def table_rows(raw: RawTable, keep_blank: bool) -> Iterator[Block]:
     """The blocks less a last row of totals, and less blank rows: with `keep_blank`, only those at the end."""
     held = None
-    for block in _up_to_last_filled(grid) if keep_blank else map(_filled, grid.blocks):
+    for block in _up_to_last_filled(raw) if keep_blank else map(_filled, raw.blocks):
         if block.cells.is_empty():
             continue
-        if sum(map(bool, grid.header)) > 1 and (again := _rows_equal(block.cells, grid.header)).any():
+        if sum(map(bool, raw.header)) > 1 and (again := _rows_equal(block.cells, raw.header)).any():
             raise InputError(
                 f"Line {block.lines.filter(again)[0]} repeats the header. "
                 "If a second table starts there, save each in its own file; otherwise remove the line."
@@ -28,7 +28,7 @@ def table_rows(grid: Grid, keep_blank: bool) -> Iterator[Block]:
             yield held
         held = block
     if held is not None:
-        yield _without_totals(held, grid.notes)
+        yield _without_totals(held, raw.notes)
 
 
 def _is_blank(block: Block) -> pl.Series:
@@ -39,19 +39,19 @@ def _filled(block: Block) -> Block:
     return block.filter(~_is_blank(block))
 
 
-def _up_to_last_filled(grid: Grid) -> Iterator[Block]:
+def _up_to_last_filled(raw: RawTable) -> Iterator[Block]:
     waiting: list[Block] = []  # Blank rows that no filled one has followed yet.
-    for block in grid.blocks:
+    for block in raw.blocks:
         is_blank = _is_blank(block)
         if is_blank.all():
             waiting.append(block)
             continue
         is_last = block.lines > block.lines.filter(~is_blank)[-1]
-        _note_rows("blank_rows", [*waiting, block.filter(is_blank & ~is_last)], grid.notes)
+        _note_rows("blank_rows", [*waiting, block.filter(is_blank & ~is_last)], raw.notes)
         yield from waiting
         yield block.filter(~is_last)
         waiting = [block.filter(is_last)]
-    _note_rows("blank_end", waiting, grid.notes)
+    _note_rows("blank_end", waiting, raw.notes)
 
 
 def _note_rows(topic: str, blocks: list[Block], notes: list[Note]) -> None:

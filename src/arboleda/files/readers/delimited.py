@@ -14,7 +14,7 @@ from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.decoding import decoding_errors, encoding_of, open_text
 from arboleda.files.readers.layout import HEAD_ROWS, MAX_COLUMNS, Layout, Row, find_layout
-from arboleda.files.readers.raw_table import Block, Grid, block_of_rows
+from arboleda.files.readers.raw_table import Block, RawTable, block_of_rows
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
 from arboleda.messages.quoting import quoted
@@ -173,7 +173,7 @@ class _Splitter:
         return True
 
 
-def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
+def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) -> RawTable:
     with decoding_errors(options.encoding):
         encoding = options.encoding or encoding_of(path, options.code_page)
     with decoding_errors(encoding):
@@ -195,6 +195,6 @@ def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) 
         width = min(max(width, min(spare)), MAX_COLUMNS)
     notes = list(layout.notes)
     blocks = _Splitter(delimiter, layout, width, notes, options.keep_blank_rows).blocks(path, encoding)
-    return Grid(
+    return RawTable(
         layout.header, blocks, notes, {"format": "text", "encoding": encoding, "delimiter": delimiter}
     )

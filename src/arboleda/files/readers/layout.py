@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import NamedTuple
 
-from arboleda.files.cells.text import GAP_MARKS, MISSING_MARKS
+from arboleda.files.cells.text import MISSING_MARKS, NUMERIC_MISSING_MARKS
 from arboleda.files.names import folded, tidy
 from arboleda.files.notes import Note
 from arboleda.messages.errors import InputError
@@ -17,7 +17,7 @@ HEAD_ROWS = 300
 MAX_COLUMNS = 100_000
 _PROFILED_COLUMNS = 200
 _ROW_NAMES = "row_names"
-_NO_VALUE = MISSING_MARKS | GAP_MARKS
+_NO_VALUE = MISSING_MARKS | NUMERIC_MISSING_MARKS
 
 # Loosely a number, a date or a time. It only has to tell values from names.
 _VALUE = re.compile(

@@ -7,7 +7,7 @@ import polars as pl
 
 from arboleda.files.names import tidy
 from arboleda.files.readers.layout import check_width
-from arboleda.files.readers.raw_table import Block, Grid
+from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.messages.errors import InputError
 
 BLOCK_CELLS = 8_000_000
@@ -41,7 +41,7 @@ def collect(query: pl.LazyFrame) -> pl.DataFrame:
         raise InputError(f"The Parquet data cannot be read: {str(error).splitlines()[0]}") from None
 
 
-def open_parquet(path: Path) -> Grid:
+def open_parquet(path: Path) -> RawTable:
     table = pl.scan_parquet(parquet_parts(path), glob=False)
     header = collect(table.head(0)).columns
     check_width(len(header))
@@ -52,4 +52,4 @@ def open_parquet(path: Path) -> Grid:
             cells = collect(table.slice(start, step))
             yield Block(cells, pl.int_range(start + 1, start + 1 + cells.height, eager=True))
 
-    return Grid([tidy(name) for name in header], blocks(), [], {"format": "parquet"})
+    return RawTable([tidy(name) for name in header], blocks(), [], {"format": "parquet"})

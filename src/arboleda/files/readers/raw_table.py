@@ -11,6 +11,8 @@ from arboleda.files.readers.layout import Row
 
 
 class Block(NamedTuple):
+    """Some of a table's rows. A large file is read a block at a time."""
+
     cells: pl.DataFrame
     lines: pl.Series  # Where each row is in the file, for messages.
 
@@ -19,11 +21,11 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
     header: list[str]
     blocks: Iterator[Block]
     notes: list[Note]  # Grows while the blocks are read.
-    dialect: dict[str, str]
+    dialect: dict[str, str]  # The format, with its encoding and delimiter, or its sheet.
 
 
 def block_of_rows(rows: Sequence[Row], width: int) -> Block:

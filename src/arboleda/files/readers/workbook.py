@@ -13,7 +13,7 @@ from arboleda.files.names import find
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.layout import HEAD_ROWS, Row, find_layout
-from arboleda.files.readers.raw_table import Grid, block_of_rows
+from arboleda.files.readers.raw_table import RawTable, block_of_rows
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
 
@@ -75,7 +75,7 @@ def _main_sheet(book: CalamineWorkbook) -> str:
     return next(name for name, size in zip(names, sizes, strict=True) if size >= min(max(sizes) / 4, 200))
 
 
-def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
+def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -> RawTable:
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -94,4 +94,4 @@ def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
     if options.sheet is None and len(names) > 1:
         notes.insert(0, Note("sheet", value=name, count=len(names), option=Option("sheet")))
     block = block_of_rows(rows[layout.first_line - top - 1 :], len(layout.header))
-    return Grid(layout.header, iter([block]), notes, {"format": "xlsx", "sheet": name})
+    return RawTable(layout.header, iter([block]), notes, {"format": "xlsx", "sheet": name})

@@ -1,6 +1,6 @@
-// One lab: its benches, explanation, questions and cell.
+// One lab: its widgets, explanation, questions and cell.
 import { writeSettings } from "./address.js";
-import { Bench } from "./bench.js";
+import { Widget } from "./widget.js";
 import { Cell } from "./cell.js";
 import { html } from "./dom.js";
 import { prose, text } from "./text.js";
@@ -20,20 +20,20 @@ export const LABS = {
 };
 
 export class Lesson {
-  #benches = new Map();
+  #widgets = new Map();
   #cell;
 
   constructor(lab, given) {
     const words = text[lab];
     const remember = () => writeSettings(lab, this.changedSettings());
     for (const [scene, view] of Object.entries(LABS[lab])) {
-      this.#benches.set(scene, new Bench(scene, view, words.scenes[scene], given, remember));
+      this.#widgets.set(scene, new Widget(scene, view, words.scenes[scene], given, remember));
     }
     this.#cell = new Cell(lab, words.cell);
     const ideas = words.ideas.flatMap((idea) => [html("h3", {}, idea.title), prose("p", idea.text)]);
     const questions = words.questions.map((question) => this.#question(question));
     this.sections = [
-      ...[...this.#benches.values()].map((bench) => bench.element),
+      ...[...this.#widgets.values()].map((widget) => widget.element),
       html(
         "div",
         { class: "reading" },
@@ -50,16 +50,16 @@ export class Lesson {
   }
 
   changedSettings() {
-    return [...this.#benches.values()].flatMap((bench) => bench.changedSettings());
+    return [...this.#widgets.values()].flatMap((widget) => widget.changedSettings());
   }
 
   close() {
-    this.#benches.forEach((bench) => bench.close());
+    this.#widgets.forEach((widget) => widget.close());
     this.#cell.close();
   }
 
   #question({ ask, answer, scene, settings }) {
-    const setUp = () => this.#benches.get(scene).setUp(new URLSearchParams(settings));
+    const setUp = () => this.#widgets.get(scene).setUp(new URLSearchParams(settings));
     return html(
       "li",
       {},

@@ -8,7 +8,7 @@ import { fetchFrame } from "./engine.js";
 import { site } from "./site.js";
 import { phrase, text } from "./text.js";
 
-export class Bench {
+export class Widget {
   #scene;
   #view;
   #words;
@@ -48,7 +48,7 @@ export class Bench {
     );
     this.element = html(
       "section",
-      { class: "bench is-empty", "data-scene": scene, "aria-label": words.title, tabindex: -1 },
+      { class: "widget is-empty", "data-scene": scene, "aria-label": words.title, tabindex: -1 },
       words.heading && html("h2", {}, words.heading),
       html(
         "div",
