@@ -12,7 +12,7 @@ import numpy as np
 
 from arboleda.engine.explain.shapley import shapley_values
 from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting
-from arboleda.methods.problem import Problem
+from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.tree import TreeSettings, grow_tree
 
 
@@ -69,7 +69,7 @@ def _categories(target):
     def fit(table):
         y, is_categorical = table.target(target), np.isin(np.arange(6), [2, 3])
         problem = Problem.of(table.with_gaps, y, None, table.weights("uneven"), is_categorical)
-        return grow_tree(problem, TreeSettings(), seed=0)
+        return grow_tree(problem, TreeSettings(), new_seeds(0, 1)[0])
 
     return fit
 

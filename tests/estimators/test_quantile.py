@@ -7,7 +7,6 @@ from sklearn.datasets import make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from arboleda import RandomForestQuantileRegressor, RandomForestRegressor, load, save
-from arboleda.methods.quantiles import row_weights
 from arboleda.methods.sampling import Sampling
 from tests.insight.tables import mixed, numbers
 
@@ -172,7 +171,7 @@ def test_intervals_cover_their_share_of_the_weight(heavy_noise, settings):
     "weights", [np.arange(50.0) % 7 * 1e-200, 1.5 ** np.arange(50), np.arange(50) % 2 + 1.0]
 )
 def test_the_weights_can_be_read_back_from_the_draws(weights, options):
-    found = row_weights(Sampling.of(weights, **options))
+    found = Sampling.of(weights, **options).row_weights()
     np.testing.assert_allclose(found / found.max(), weights / weights.max())
 
 

@@ -6,7 +6,7 @@ from arboleda.engine.boosting.softmax import Softmax
 from arboleda.methods import fit_adaboost, fit_gradient_boosting
 from arboleda.methods.adaboost import Reweighting, error_bounds, staged_weights
 from arboleda.methods.problem import Problem
-from arboleda.methods.stopping import EarlyStopping, hold_out
+from arboleda.methods.stopping import EarlyStopping
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 4)).astype(np.float32)
@@ -79,13 +79,6 @@ def test_early_stopping_keeps_the_best_round(fit, y):
     stopping = EarlyStopping(Problem.of(X[300:], y[300:]), patience=5)
     model = fit(X[:300], y[:300], n_estimators=200, max_depth=3, learning_rate=0.5, stopping=stopping, seed=0)
     assert len(model) == np.argmin(stopping.curve) + 1 < len(stopping.curve) < 200
-
-
-def test_held_out_rows_share_the_classes_and_leave_each_in_training():
-    y = np.repeat([0, 1, 2], [299, 100, 1])
-    training, validation = hold_out(Problem.of(X, y), 0.2, seed=0)
-    assert np.bincount(validation.targets[0].astype(int), minlength=3).tolist() == [60, 20, 0]
-    assert training.n_rows == 320
 
 
 def test_gradient_boosting_takes_targets_and_weights_of_any_size():

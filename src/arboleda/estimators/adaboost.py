@@ -169,8 +169,8 @@ class AdaBoost(Boosted, OfLearners):
         X = self.schema_.decode(matrix)
         return (self._answer(learner, X) for learner in self.learners_)
 
-    def _tallies(self, X: Any) -> Iterator[adaboost.Tally]:
-        tally = adaboost.Tally(getattr(self, "n_classes_", 0))
+    def _tallies(self, X: Any) -> Iterator[adaboost.RunningScores]:
+        tally = adaboost.RunningScores(getattr(self, "n_classes_", 0))
         for answer, vote in zip(self._answers(self._matrix(X)), self._votes, strict=True):
             tally.add(answer, vote)
             yield tally

@@ -14,7 +14,6 @@ from arboleda.estimators.common.base import Classifier, Regressor
 from arboleda.estimators.common.parallel_ensemble import Bagged, join_forests
 from arboleda.estimators.common.parameters import (
     Parameter,
-    TreeLimits,
     choice,
     tree_settings,
     with_parameters,
@@ -30,7 +29,7 @@ from arboleda.estimators.tree import (
 )
 from arboleda.methods.problem import Problem
 from arboleda.methods.sampling import Sampling
-from arboleda.methods.tree import TreeSettings
+from arboleda.methods.tree import TreeLimits, TreeSettings
 
 
 @with_parameters

@@ -22,7 +22,6 @@ from arboleda.estimators.common.parameters import (
     OPEN_FRACTION,
     PARAMETERS,
     Parameter,
-    TreeLimits,
     choice,
     tree_settings,
     with_parameters,
@@ -37,6 +36,7 @@ from arboleda.methods.gradient_boosting import Booster, History
 from arboleda.methods.losses import Loss, make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping
+from arboleda.methods.tree import TreeLimits
 
 Monitor = Callable[[int, Any, dict[str, Any]], Any]
 

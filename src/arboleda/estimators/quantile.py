@@ -28,7 +28,6 @@ from arboleda.methods.quantiles import (
     LeafSamples,
     as_numpy_does,
     central,
-    row_weights,
 )
 
 _CALIBRATION_ROWS = 10_000
@@ -125,7 +124,7 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
 
     def _calibrate(self, coverage: float) -> tuple[Floats, Floats]:
         rows, leaves = self.calibration_rows_, self.calibration_leaves_
-        weights = row_weights(self._bag.rows)[rows]
+        weights = self._bag.rows.row_weights()[rows]
         return self._samples.calibrate(rows, leaves, weights, coverage, self._n_threads())
 
     def _quantiles(self, X: Any, placing: Any, out_of_bag: bool = False) -> Floats:

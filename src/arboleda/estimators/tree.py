@@ -14,11 +14,11 @@ from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier, Estimator, Regressor
 from arboleda.estimators.common.lazy import by_partition
-from arboleda.estimators.common.parameters import TreeLimits, tree_settings, with_parameters
+from arboleda.estimators.common.parameters import tree_settings, with_parameters
 from arboleda.estimators.common.snapshot import on_snapshot
 from arboleda.estimators.common.tree_structure import TreeStructure
 from arboleda.methods.ensemble import Ensemble, as_matrix
-from arboleda.methods.tree import TreeLearner
+from arboleda.methods.tree import TreeLimits, grow_tree
 
 _NOT_METADATA = {"check_input": UNUSED}
 
@@ -46,11 +46,7 @@ class Tree(TreeLimits, Estimator):
             problem, settings = draft._read_training(X, y, sample_weight), tree_settings(self)
             draws = self.splitter == "random" or draft.max_features_ < draft.n_features_in_
             is_seeded = draws or self.random_state is not None
-            learner = TreeLearner(problem, settings, seeded=is_seeded, grows_many=False)
-            # The seed goes to the engine as it is, as in an ensemble, so a member's clone regrows it.
-            seeds = np.array([self._seed() if is_seeded else 0], np.int64)
-            learner.add_to(buffer := learner.new_buffer(1), problem.weights, seeds)
-            draft.ensemble_ = learner.average(buffer.copy())
+            draft.ensemble_ = grow_tree(problem, settings, self._seed() if is_seeded else 0, seeded=is_seeded)
         return self
 
     @by_partition

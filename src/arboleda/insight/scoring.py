@@ -13,6 +13,7 @@ from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.base import Classifier
 from arboleda.estimators.common.targets import as_numbers, as_targets
 from arboleda.estimators.interface.fitted_model import FittedModel
+from arboleda.methods.metrics import variance
 
 Results = dict[str, Floats]
 """For each metric, a score for each variant."""
@@ -106,8 +107,7 @@ class Scorer:
 
     @cached_property
     def _variances(self) -> Floats:
-        deviations = self.truth - np.average(self.truth, axis=0, weights=self.weights)
-        return np.average(np.square(deviations), axis=0, weights=self.weights)
+        return variance(self.truth, self.weights)
 
     def _of_one(self, scores: Floats) -> Results:
         if self._classifies and self.model.ensemble.rule == "mean":

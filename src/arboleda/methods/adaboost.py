@@ -52,7 +52,7 @@ class Reweighting:
         weights = self.problem.weights / self.problem.weights.max()
         return weights / weights.sum()
 
-    def judge(self, weights: Floats, predicted: NDArray[Any]) -> tuple[NDArray[Any], float]:
+    def losses_and_error(self, weights: Floats, predicted: NDArray[Any]) -> tuple[NDArray[Any], float]:
         """Each row's loss, from 0 if it is right to 1 for the worst, and their weighted mean."""
         if self.problem.n_classes:
             misses = predicted != self._codes
@@ -109,10 +109,10 @@ def boost(
     predict(learner, X) gives them on the validation rows. For numbers, the weights are the counts of a draw.
     """
     rounds, weights, n_classes = Rounds[Fitted](), rule.first_weights(), rule.problem.n_classes
-    tally, n_draws = Tally(n_classes), int(np.count_nonzero(weights))
+    running, n_draws = RunningScores(n_classes), int(np.count_nonzero(weights))
     for seed in seeds[:, None]:
         learner, predicted = fit(weights if n_classes else _draw_counts(weights, n_draws, seed), seed)
-        losses, error = rule.judge(weights, predicted)
+        losses, error = rule.losses_and_error(weights, predicted)
         # A perfect learner outvotes all the others together.
         vote = rule.vote(error) if error > 0 else 2 * sum(rounds.votes) + _CERTAIN_VOTE
         if vote == 0 and rounds.learners:
@@ -127,8 +127,8 @@ def boost(
         if progress is not None:
             progress(1)
         if stopping is not None:
-            tally.add(predict(learner, stopping.validation.X), rounds.votes[-1])
-            if stopping.should_stop(tally.loss(stopping.validation)):
+            running.add(predict(learner, stopping.validation.X), rounds.votes[-1])
+            if stopping.should_stop(running.loss(stopping.validation)):
                 break
         if error == 0 or vote == 0:
             break
@@ -143,7 +143,7 @@ def _draw_counts(weights: Floats, n_draws: int, seed: Longs) -> Floats:
     return counts[0]
 
 
-class Tally:
+class RunningScores:
     """The ensemble's scores on some rows, as learners' class codes or numbers come in one by one."""
 
     def __init__(self, n_classes: int) -> None:
@@ -192,7 +192,7 @@ def staged_weights(
     weights = rule.first_weights()
     for predicted, vote in zip(predictions, votes, strict=True):
         yield weights
-        weights = rule.next_weights(weights, *rule.judge(weights, predicted), vote)
+        weights = rule.next_weights(weights, *rule.losses_and_error(weights, predicted), vote)
 
 
 def error_bounds(errors: ArrayLike, votes: ArrayLike) -> Floats:

@@ -14,7 +14,6 @@ from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.methods.bagging import Bag
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.out_of_bag import map_trees
-from arboleda.methods.sampling import Sampling
 
 NO_LEAF = -1
 
@@ -51,12 +50,12 @@ class LeafSamples:
         targets: Floats,
         bag: Bag,
         most: int,
-        watched: Longs,
+        calibration_rows: Longs,
         n_threads: int = 1,
     ) -> tuple[Self, Ints]:
         """Keep up to `most` rows in each leaf.
 
-        Also gives the leaves of the `watched` rows as (rows, trees), or NO_LEAF where they were drawn.
+        Also gives the leaves of the `calibration_rows` as (rows, trees), or NO_LEAF where they were drawn.
         """
         node_starts, draw_weights = forest.trees.node_starts, bag.rows.draw_weights
 
@@ -64,7 +63,7 @@ class LeafSamples:
             weights = draws if draw_weights is None else draws * draw_weights
             n_nodes = node_starts[tree + 1] - node_starts[tree]
             sizes, rows = sample_leaves(leaves, draws, weights, n_nodes, most, int(bag.seeds[tree]))
-            return sizes, rows, np.where(draws[watched] > 0, NO_LEAF, leaves[watched])
+            return sizes, rows, np.where(draws[calibration_rows] > 0, NO_LEAF, leaves[calibration_rows])
 
         sizes, kept, left_out = zip(*map_trees(sample, forest, X, bag, n_threads), strict=True)
         rows = np.concatenate(kept, dtype=np.min_scalar_type(len(targets)), casting="unsafe")
@@ -131,17 +130,6 @@ class LeafSamples:
         pools = np.full((len(totals), totals.max(initial=1), self.targets.shape[1]), np.inf)
         pools[np.arange(pools.shape[1]) < totals] = self.targets.take(self.rows.take(items), axis=0)
         return pools
-
-
-def row_weights(sampling: Sampling) -> Floats:
-    """The training rows' weights, up to a factor: how often each is drawn, times what a draw weighs."""
-    chances = np.ones(sampling.n_units)
-    if len(sampling.keep):
-        kept = sampling.keep.clip(0, 1)
-        chances = kept + np.bincount(sampling.alias, 1 - kept, sampling.n_units)
-    if sampling.unit_of_row is not None:
-        chances = np.append(chances, 0)[sampling.unit_of_row]
-    return chances if sampling.draw_weights is None else chances * sampling.draw_weights
 
 
 def as_numpy_does(quantiles: Floats, interpolation: str) -> Placing:

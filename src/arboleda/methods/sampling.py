@@ -98,6 +98,16 @@ class Sampling:
                 bag *= np.prod([balancing_weights(codes, bag) for codes in self.balanced_classes], axis=0)
         return weights
 
+    def row_weights(self) -> Floats:
+        """The training rows' weights, up to a factor: how often each is drawn, times what a draw weighs."""
+        chances = np.ones(self.n_units)
+        if len(self.keep):
+            kept = self.keep.clip(0, 1)
+            chances = kept + np.bincount(self.alias, 1 - kept, self.n_units)
+        if self.unit_of_row is not None:
+            chances = np.append(chances, 0)[self.unit_of_row]
+        return chances if self.draw_weights is None else chances * self.draw_weights
+
     def draws_like(self, other: Self) -> bool:
         """Whether a seed draws the same rows, at the same weights, from both."""
         return all(np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items())

@@ -41,16 +41,3 @@ class EarlyStopping:
     @property
     def rounds_to_keep(self) -> int:
         return len(self.curve) if self.patience is None else int(np.argmin(self.curve)) + 1
-
-
-def hold_out(problem: Problem, fraction: float, seed: int | None) -> tuple[Problem, Problem]:
-    """Training and validation rows, drawn at random within each class. Every class stays in training."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(problem.weights))
-    classes = problem.targets[0, rows] if problem.n_classes else np.zeros(len(rows))
-    order = np.argsort(classes, kind="stable")
-    rows, is_first_of_class = rows[order], np.diff(classes[order], prepend=-1) > 0
-    # Taking rows at even steps through the sorted classes gives each class its share.
-    is_held = (np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0) & ~is_first_of_class
-    if not is_held.any():
-        raise ValueError(f"validation_fraction={fraction} of {len(rows)} rows leaves none for validation.")
-    return problem.take(np.sort(rows[~is_held])), problem.take(np.sort(rows[is_held]))

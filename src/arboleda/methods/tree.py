@@ -27,12 +27,10 @@ _STEPS_FOR_BACKGROUND = 1 << 25
 """Past this many cells times levels a tree takes a while, so it grows where Ctrl-C can cancel it."""
 
 
-@dataclass(frozen=True)
-class TreeSettings:
-    """How a tree grows. Names are scikit-learn's; the criterion defaults to Gini or squared error."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeLimits:
+    """How far a tree grows. The estimators inherit these as parameters, so names are scikit-learn's."""
 
-    criterion: str | None = None
-    splitter: Literal["best", "random"] = "best"
     max_depth: int | None = None
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
@@ -41,6 +39,14 @@ class TreeSettings:
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
+
+
+@dataclass(kw_only=True)
+class TreeSettings(TreeLimits):
+    """All that says how a tree grows. The criterion defaults to Gini or squared error."""
+
+    criterion: str | None = None
+    splitter: Literal["best", "random"] = "best"
     monotonic_cst: Sequence[int] | None = None
 
     def features_to_try(self, n_features: int) -> int:
@@ -134,11 +140,10 @@ class TreeLearner:
         return Ensemble(trees, np.ones(len(trees)), "mean", self.table.n_columns, self.n_classes)
 
 
-def grow_tree(
-    problem: Problem, settings: TreeSettings, seed: int | None = None, n_threads: int = 1
-) -> Ensemble:
-    learner = TreeLearner(problem, settings, n_threads=n_threads, seeded=seed is not None, grows_many=False)
-    learner.add_to(buffer := learner.new_buffer(1), problem.weights, new_seeds(seed, 1))
+def grow_tree(problem: Problem, settings: TreeSettings, seed: int = 0, *, seeded: bool = True) -> Ensemble:
+    """The tree that an ensemble's member with this seed would be. `seeded` is as for `TreeLearner`."""
+    learner = TreeLearner(problem, settings, seeded=seeded, grows_many=False)
+    learner.add_to(buffer := learner.new_buffer(1), problem.weights, np.array([seed], np.int64))
     return learner.average(buffer.copy())
 
 
@@ -152,7 +157,8 @@ def fit_tree(
     **settings: Any,
 ) -> Ensemble:
     """Grow one tree. `settings` are those of `TreeSettings`; see `Problem.of` for `y` and `classify`."""
-    return grow_tree(Problem.of(as_matrix(X), y, classify, sample_weight), TreeSettings(**settings), seed)
+    problem, [tree_seed] = Problem.of(as_matrix(X), y, classify, sample_weight), new_seeds(seed, 1)
+    return grow_tree(problem, TreeSettings(**settings), tree_seed, seeded=seed is not None)
 
 
 def _rules(problem: Problem, settings: TreeSettings, n_given: int | None, seeded: bool) -> Rules:

@@ -21,6 +21,7 @@ from arboleda.estimators.common.progress import progress_bar
 from arboleda.estimators.tree import Tree
 from arboleda.methods.bagging import Bag, Progress, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.metrics import accuracy, r2
 from arboleda.methods.problem import Problem, checked_weights, new_seeds
 from arboleda.methods.sampling import ColumnSampling, Sampling, drawn_rows
 from arboleda.methods.tree import TreeLearner, TreeSettings
@@ -224,13 +225,7 @@ class Bagged(Composite):
         if callable(self.oob_score):
             takes_weights = weights is not None and "sample_weight" in signature(self.oob_score).parameters
             return self.oob_score(truth, predicted, **({"sample_weight": weights} if takes_weights else {}))
-        if isinstance(self, Classifier):
-            return float(
-                np.average((truth == predicted).reshape(len(truth), -1).all(axis=1), weights=weights)
-            )
-        from sklearn.metrics import r2_score
-
-        return float(r2_score(truth, predicted, sample_weight=weights))
+        return (accuracy if isinstance(self, Classifier) else r2)(truth, predicted, weights)
 
 
 def join_forests(forests: list[Ensemble]) -> Ensemble:

@@ -133,20 +133,6 @@ def with_parameters(cls: Class) -> Class:
     return cls
 
 
-@with_parameters
-class TreeLimits:
-    """What every estimator that describes its own trees lets the user set."""
-
-    max_depth: int | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
-    min_weight_fraction_leaf: float = 0.0
-    max_features: int | float | str | None = None
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    ccp_alpha: float = 0.0
-
-
 CLASS_CRITERION = Parameter(
     [choice(*criterion_names(for_classes=True))],
     'What a split lowers: "gini", "entropy" (or "log_loss"), or "error", the weighted misclassification.',

@@ -1,7 +1,6 @@
 """What AdaBoost and gradient boosting share: validation rows, and answers round by round."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,9 @@ from arboleda.estimators.common.fingerprint import fingerprint
 from arboleda.estimators.common.parameters import with_parameters
 from arboleda.estimators.common.snapshot import on_snapshot
 from arboleda.estimators.tree import Tree
+from arboleda.methods.holdout import stratified_holdout
 from arboleda.methods.problem import Problem, new_seeds
-from arboleda.methods.stopping import EarlyStopping, hold_out
+from arboleda.methods.stopping import EarlyStopping
 
 
 @with_parameters
@@ -91,9 +91,14 @@ class Boosted(Composite):
         return problem, EarlyStopping(validation, self.n_iter_no_change, self.tol)
 
     def _draw_held_out(self, problem: Problem, seed: int) -> Flags:
-        numbered = replace(problem, X=np.arange(problem.n_rows))
+        rows, fraction = np.flatnonzero(problem.weights), self.validation_fraction
+        classes = problem.targets[0, rows] if problem.n_classes else np.zeros(len(rows))
         is_held_out = np.zeros(problem.n_rows, np.bool_)
-        is_held_out[hold_out(numbered, self.validation_fraction, seed)[1].X] = True
+        is_held_out[rows] = stratified_holdout(classes, fraction, seed)
+        if not is_held_out.any():
+            raise ValueError(
+                f"validation_fraction={fraction} of {len(rows)} rows leaves none for validation."
+            )
         return is_held_out
 
     def _record_validation(self, stopping: EarlyStopping | None, n_earlier: int = 0) -> None:

@@ -87,7 +87,9 @@ class Boosting(_Growing):
         codes = self.predictions["train"][-len(votes) :] > 0
         self.weights += staged_weights(rule, codes, votes)
         self.weights.append(
-            rule.next_weights(self.weights[-1], *rule.judge(self.weights[-1], codes[-1]), votes[-1])
+            rule.next_weights(
+                self.weights[-1], *rule.losses_and_error(self.weights[-1], codes[-1]), votes[-1]
+            )
         )
         self.learners += [boosted[i] for i in range(len(votes))]
         self.errors, self.alphas = np.append(self.errors, errors), np.append(self.alphas, votes / 2)
