@@ -169,22 +169,26 @@ class AdaBoost(Boosted, OfLearners):
         X = self.schema_.decode(matrix)
         return (self._answer(learner, X) for learner in self.learners_)
 
-    def _tallies(self, X: Any) -> Iterator[adaboost.RunningScores]:
-        tally = adaboost.RunningScores(getattr(self, "n_classes_", 0))
-        for answer, vote in zip(self._answers(self._matrix(X)), self._votes, strict=True):
-            tally.add(answer, vote)
-            yield tally
+    def _running_scores(self, matrix: Any) -> Iterator[adaboost.RunningScores]:
+        """One and the same object, after each round."""
+        running = adaboost.RunningScores(getattr(self, "n_classes_", 0))
+        for answer, vote in zip(self._answers(matrix), self._votes, strict=True):
+            running.add(answer, vote)
+            yield running
 
-    def _staged_losses(self, X: Any, rows: Problem) -> Floats:
-        return np.array([tally.loss(rows) for tally in self._tallies(X)])
+    def _scores_of_matrix(self, matrix: Any) -> Floats:
+        if not self._is_foreign:
+            return super()._scores_of_matrix(matrix)
+        *_, running = self._running_scores(matrix)
+        return running.scores()
 
-    def _scores(self, X: Any, check_names: bool = True) -> Floats:
-        return list(self._tallies(X))[-1].scores() if self._is_foreign else super()._scores(X)
+    def _staged_scores_of_matrix(self, matrix: Any) -> Iterator[Floats]:
+        if not self._is_foreign:
+            return super()._staged_scores_of_matrix(matrix)
+        return (running.scores() for running in self._running_scores(matrix))
 
-    def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        return (
-            (tally.scores() for tally in self._tallies(X)) if self._is_foreign else super()._staged_scores(X)
-        )
+    def _staged_losses(self, rows: Problem) -> Floats:
+        return np.array([running.loss(rows) for running in self._running_scores(rows.X)])
 
 
 @with_parameters

@@ -58,7 +58,7 @@ class Bagging(Bagged, OfLearners):
     @by_partition
     def predict(self, X: Any, **params: Any) -> NDArray[Any]:
         """The members' mean, or the class with the highest mean probability."""
-        return self._predictions(self._mean_scores(X, "predict", params))
+        return self._predictions(self._mean_scores(X, "predict", params)) if params else self._predict(X)
 
     @property
     @on_snapshot
@@ -98,10 +98,10 @@ class Bagging(Bagged, OfLearners):
             )
         return dict(process_routing(self, caller, **params)["estimator"][callee])
 
-    def _scores(self, X: Any, check_names: bool = True) -> Floats:
+    def _scores_of_matrix(self, matrix: Any) -> Floats:
         if not self._is_foreign:
-            return super()._scores(X)
-        return self._foreign_members().scores(self.schema_.decode(self._matrix(X)), {})
+            return super()._scores_of_matrix(matrix)
+        return self._foreign_members().scores(self.schema_.decode(matrix), {})
 
     def _mean_scores(self, X: Any, caller: str, params: dict[str, Any]) -> Floats:
         if not params:

@@ -258,25 +258,21 @@ class GradientBoosting(TreeLimits, Boosted):
         link = make_loss(None, getattr(self, "n_classes_", 0)).link
         return link(predict(self.schema_.decode(matrix))) / link_scale
 
-    def _scores(self, X: Any, check_names: bool = True) -> Floats:
-        X = self._matrix(X)
-        scores = self._rule.scores(X, self._threads_for(X))
+    def _scores_of_matrix(self, matrix: Any) -> Floats:
+        scores = self._rule.scores(matrix, self._threads_for(matrix))
         if "start_" in self.__dict__:
-            return scores + self._starting_scores(X, self._rule.link_scale)
+            return scores + self._starting_scores(matrix, self._rule.link_scale)
         return scores
 
-    def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        has_start = hasattr(self, "start_")
-        start = self._starting_scores(self._matrix(X), self._rule.link_scale) if has_start else 0.0
-        return (scores + start for scores in super()._staged_scores(X))
+    def _staged_scores_of_matrix(self, matrix: Any) -> Iterator[Floats]:
+        start = self._starting_scores(matrix, self._rule.link_scale) if hasattr(self, "start_") else 0.0
+        return (scores + start for scores in super()._staged_scores_of_matrix(matrix))
 
-    def _staged_losses(self, X: Any, rows: Problem) -> Floats:
+    def _staged_losses(self, rows: Problem) -> Floats:
         loss, y = self._make_loss(), rows.targets[0]
-        loss.adapt(y, np.ascontiguousarray(self._scores(X).T), rows.weights)
-        by_row = (
-            loss.evaluate(y, np.ascontiguousarray(scores.T)).losses for scores in self._staged_scores(X)
-        )
-        return np.array([np.average(losses, weights=rows.weights) for losses in by_row])
+        loss.adapt(y, np.ascontiguousarray(self._scores_of_matrix(rows.X).T), rows.weights)
+        rounds = (np.ascontiguousarray(scores.T) for scores in self._staged_scores_of_matrix(rows.X))
+        return np.array([np.average(loss.evaluate(y, one).losses, weights=rows.weights) for one in rounds])
 
 
 def _init(method: str) -> Parameter:

@@ -52,7 +52,7 @@ class Tree(TreeLimits, Estimator):
     @by_partition
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """The class or number of each row's leaf."""
-        return self._predictions(self._scores(X, check_input))
+        return self._predict(X, check_input)
 
     @on_snapshot
     def apply(self, X: Any, check_input: bool = True) -> Longs:

@@ -185,7 +185,7 @@ def _validation_losses(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) 
     if hasattr(model, "validation_loss_") and not np.isnan(model.validation_loss_).any():
         return model.validation_loss_.copy(), "recorded"
     if not fitted.was_fitted_on(problem):
-        return fitted.staged_losses(X, problem), "given"
+        return fitted.staged_losses(problem), "given"
     # With this much patience it holds rows out but never stops.
     copy = clone(model).set_params(n_iter_no_change=model.n_estimators, validation_fraction=0.2, verbose=0)
     copy.set_params(random_state=0 if model.random_state is None else model.random_state)

@@ -31,7 +31,7 @@ from arboleda.estimators.common.targets import (
     class_weights,
     find_classes,
 )
-from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.ensemble import Ensemble, by_row_blocks
 from arboleda.methods.problem import Problem
 from arboleda.table.frames import as_table, is_plain_matrix
 from arboleda.table.schema import Schema
@@ -39,7 +39,7 @@ from arboleda.table.schema import Schema
 View = TypeVar("View")
 
 _FEW_ROWS = 16
-"""Asking joblib how many threads to use would take longer than predicting these."""
+"""Asking joblib for a number of threads, or planning blocks, would take longer than predicting these."""
 
 
 @with_parameters
@@ -193,8 +193,19 @@ class Estimator(BaseEstimator):
         return matrix
 
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
-        X = self._matrix(X, check_names)
-        return self.ensemble_.scores(X, self._threads_for(X))
+        return self._scores_of_matrix(self._matrix(X, check_names))
+
+    def _scores_of_matrix(self, matrix: Any) -> Floats:
+        return self.ensemble_.scores(matrix, self._threads_for(matrix))
+
+    def _predict(self, X: Any, check_names: bool = True) -> NDArray[Any]:
+        matrix = self._matrix(X, check_names)
+        if matrix.shape[0] <= _FEW_ROWS:
+            return self._predict_block(matrix)
+        return by_row_blocks(self._predict_block, matrix, sum(self._class_counts) or self.n_outputs_)
+
+    def _predict_block(self, matrix: Any) -> NDArray[Any]:
+        return self._predictions(self._scores_of_matrix(matrix))
 
     def _predictions(self, scores: Floats) -> NDArray[Any]:
         raise NotImplementedError
@@ -247,7 +258,7 @@ class Classifier(ClassifierMixin, Estimator):
     @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
-        return self._predictions(self._scores(X))
+        return self._predict(X)
 
     @by_partition
     def predict_proba(self, X: Any) -> Any:
@@ -324,7 +335,7 @@ class Regressor(RegressorMixin, Estimator):
     @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         """A number for each row; (rows, outputs) if there are several outputs."""
-        return self._predictions(self._scores(X))
+        return self._predict(X)
 
     def _read_targets(
         self, y: NDArray[Any], weights: Floats | None, learns: bool

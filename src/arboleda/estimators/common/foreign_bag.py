@@ -17,6 +17,9 @@ from arboleda.methods.bagging import Bag, Progress, fit_members, out_of_bag_mean
 from arboleda.methods.problem import Problem
 from arboleda.methods.sampling import drawn_rows
 
+_SCORES_AT_ONCE = 1 << 18
+"""A member answers for its out-of-bag rows in blocks, or a thousand classes would take gigabytes."""
+
 
 def takes_weights(learner: Any) -> bool:
     if get_config()["enable_metadata_routing"]:
@@ -68,7 +71,9 @@ class Members:
     def out_of_bag_scores(self, X: Any, bag: Bag, n_outputs: int) -> Floats:
         def add(members: range, in_bag: Flags, sums: Floats) -> None:
             for member, is_drawn in zip(members, in_bag, strict=True):
-                if len(rows := np.flatnonzero(~is_drawn)):
+                left_out = np.flatnonzero(~is_drawn)
+                for block in spans(len(left_out), _SCORES_AT_ONCE // sums.shape[1]):
+                    rows = left_out[block.start : block.stop]
                     sums[rows] += self._scores_of(member, X[rows], {})
 
         return out_of_bag_means(add, bag, self.n_classes if self.n_classes > 2 else n_outputs)

@@ -219,7 +219,7 @@ class Bagged(Composite):
         self.oob_score_ = float("nan")
         if is_scored.any():
             given = None if score_weights is None else weights[is_scored]
-            self.oob_score_ = self._metric(truth, self._predictions(scores[is_scored]), given)
+            self.oob_score_ = self._metric(truth, self._predictions(scores)[is_scored], given)
 
     def _metric(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Floats | None) -> float:
         if callable(self.oob_score):

@@ -49,11 +49,13 @@ class Boosted(Composite):
         return (metric(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        X = self._matrix(X)
-        return self._rule.staged_scores(X, self._threads_for(X))
+        return self._staged_scores_of_matrix(self._matrix(X))
 
-    def _staged_losses(self, X: Any, rows: Problem) -> Floats:
-        """The loss that early stopping watches, after each round. `rows` is X with its targets, encoded."""
+    def _staged_scores_of_matrix(self, matrix: Any) -> Iterator[Floats]:
+        return self._rule.staged_scores(matrix, self._threads_for(matrix))
+
+    def _staged_losses(self, rows: Problem) -> Floats:
+        """The loss that early stopping watches, after each round."""
         raise NotImplementedError
 
     def _round_templates(self, n_rounds: int) -> list[tuple[Tree, int | None]]:
@@ -66,7 +68,7 @@ class Boosted(Composite):
     def _set_aside(
         self, problem: Problem, seed: int, X_val: Any, y_val: Any, sample_weight_val: Any
     ) -> tuple[Problem, EarlyStopping | None]:
-        """The rows to train on, and the watch over the validation rows if there are any."""
+        """The rows to train on, and the early stopping if there are validation rows."""
         earlier_table, self.fingerprint_ = vars(self).get("fingerprint_"), fingerprint(problem)
         was_held_out = self.__dict__.pop("is_held_out_", None)
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):

@@ -96,9 +96,9 @@ class FittedModel:
         """For AdaBoost's classifier, the `decision_function` that the ensemble's scores stand for."""
         return self.estimator._decisions(scores, self.ensemble.tree_weights.sum())
 
-    def staged_losses(self, X: Any, problem: Problem) -> Floats:
-        """For a boosted model, the `validation_loss_` that it would have on X, whose `problem` this is."""
-        return self.estimator._staged_losses(X, problem)
+    def staged_losses(self, problem: Problem) -> Floats:
+        """For a boosted model, the `validation_loss_` that it would have on these rows."""
+        return self.estimator._staged_losses(problem)
 
     def cached(self, name: str, build: Callable[[], Value]) -> Value:
         """build(), kept with the estimator until its next fit and never saved."""
@@ -114,6 +114,7 @@ class FittedModel:
         """A copy of the estimator for a scorer to ask about X, which answers from these scores."""
         twin = copy.copy(self.estimator)
         twin._scores = _ready_answer(X, scores)
+        twin._predict = lambda asked, *_: self.predictions(twin._scores(asked))
         if isinstance(self.estimator, Regressor):
             # A quantile forest then gives its mean, as it does for its oob_score.
             twin.predict = MethodType(Regressor.predict, twin)
