@@ -111,6 +111,11 @@ def test_the_task_is_inferred(load, y, task):
     assert load(y=y).task == task
 
 
+def test_codes_are_classes_as_they_are_in_python(load):
+    assert load(y=np.arange(N) % 20).task == "classification"
+    assert load(y=np.maximum(np.arange(N) - (N - 12), 0)).task == "regression"
+
+
 @pytest.mark.parametrize("target", ["Price", "price", " PRICE", "3"])
 def test_the_target_is_a_name_in_any_case_or_a_position(load, target):
     assert load(target, Price=X * 2).roles.target == "Price"

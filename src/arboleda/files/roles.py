@@ -6,8 +6,8 @@ import polars as pl
 
 from arboleda.files.cells.text import AMBIGUOUS_MARKS, evenly_spaced_sample, without
 from arboleda.files.options import Task
+from arboleda.table.task import holds_classes
 
-_MAX_INFERRED_CLASSES = 10
 _FEW_ROWS = 20  # Below this, values that never repeat prove nothing.
 
 _ID_NAME = re.compile(
@@ -61,11 +61,7 @@ def _numbers_the_rows(numbers: pl.Series) -> bool:
 
 
 def infer_task(target: pl.Series) -> Task:
-    """Classification for words, for two values, and for a few whole numbers that repeat."""
-    if not target.dtype.is_numeric():
-        return "classification"
-    values = target.drop_nulls().unique().cast(pl.Float64)
-    few = len(values) <= min(_MAX_INFERRED_CLASSES, target.count() / 3)
+    is_number = target.dtype.is_numeric()
     return (
-        "classification" if len(values) <= 2 or (few and (values == values.floor()).all()) else "regression"
+        "regression" if is_number and not holds_classes(target.drop_nulls().to_numpy()) else "classification"
     )

@@ -6,6 +6,7 @@ from arboleda.files.dataset import Dataset
 from arboleda.messages.errors import InputError
 from arboleda.messages.option import Option
 from arboleda.messages.quoting import quoted
+from arboleda.methods.holdout import stratified_holdout
 
 NO_LATER_GROUP = (
     "No group appears only in the later rows. Give either ",
@@ -41,16 +42,11 @@ def held_out_rows(data: Dataset, seed: int, share: float) -> np.ndarray:
                 Option("groups"), f": {quoted(data.roles.group)} has too few groups to hold one out."
             )
         return _highest(random.permutation(data.groups.max() + 1)[data.groups], share)
-    order = random.permutation(len(data))
     if data.task == "regression":
-        return _highest(order, share)
-    # Every so many rows in order of class, so that a class keeps its share, and its first row for training.
-    order = order[np.argsort(data.y[order], kind="stable")]
-    labels = data.y[order]
-    spare = order[1:][labels[1:] == labels[:-1]]
-    count = min(max(round(share * len(data)), 1), len(spare))
-    held = np.zeros(len(data), bool)
-    held[spare[((np.arange(count) + 0.5) * len(spare) / count).astype(int)]] = True
+        return _highest(random.permutation(len(data)), share)
+    held = stratified_holdout(data.y, share, seed)
+    if not held.any():
+        raise InputError("The classes have too few rows to hold any out for a score.")
     return held
 
 

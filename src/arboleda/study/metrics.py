@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arboleda.files.options import Task
+from arboleda.methods import metrics
 
 
 class Metric(NamedTuple):
@@ -19,7 +20,7 @@ class Metric(NamedTuple):
 
 
 def accuracy(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
-    return _mean(shares.argmax(axis=1) == codes, weights)
+    return metrics.accuracy(codes, shares.argmax(axis=1), weights)
 
 
 def auc(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
@@ -40,7 +41,7 @@ def log_loss(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> floa
 
 
 def rmse(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    return _mean((y - predicted) ** 2, weights) ** 0.5
+    return float(metrics.mean_squared_error(y, predicted, weights)) ** 0.5
 
 
 def mae(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
@@ -48,9 +49,7 @@ def mae(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
 
 
 def r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    if not np.ptp(y):
-        return np.nan
-    return 1 - _mean((y - predicted) ** 2, weights) / _mean((y - _mean(y, weights)) ** 2, weights)
+    return metrics.r2(y, predicted, weights) if np.ptp(y) else np.nan
 
 
 METRICS: dict[Task, dict[str, Metric]] = {

@@ -7,6 +7,7 @@ import numpy as np
 
 from arboleda.files.dataset import Dataset
 from arboleda.messages.errors import InputError
+from arboleda.methods.metrics import variance
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _score(method: str, train: Dataset, y: np.ndarray, predicted: np.ndarray, we
     else:
         losses, plain_losses = (y - predicted) ** 2, (y - np.average(train.y, weights=train.weights)) ** 2
         # Rows that all share one value have no variance of their own to explain.
-        scale = shares @ (y - shares @ y) ** 2 if np.ptp(y) else np.var(np.append(train.y, y))
+        scale = float(variance(y, shares) if np.ptp(y) else variance(np.append(train.y, y)))
     loss = shares @ losses
     return Score(
         metric="accuracy" if train.task == "classification" else "r2",
