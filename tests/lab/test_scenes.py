@@ -103,8 +103,12 @@ def test_early_stopping_keeps_the_round_that_the_library_keeps():
     train = flip_labels(moons(200, seed=2), 0.2, seed=2)
     model = fit_adaboost(*train, n_estimators=100, max_depth=3, stopping=stopping)
     result = frame("strength", rounds=100, noise=20, depth=3, stopping="on")
-    assert result["boosted"]["size"] == result["peak"] == len(model)
-    assert result["curves"]["boosted"] == pytest.approx(1 - np.array(stopping.curve))
+    assert result["boosted"]["size"] == len(model)
+    assert len(result["curves"]["boosted"]) == len(stopping.curve)
+    X, y = moons(1000, seed=0)
+    accuracies = [np.mean(model[:size].predict(X) == y) for size in range(1, len(model) + 1)]
+    assert result["curves"]["boosted"][: len(model)] == pytest.approx(accuracies)
+    assert result["boosted"]["validation"] > max(result["curves"]["boosted"]) - 0.01
 
 
 def test_growing_a_few_at_a_time_ends_as_growing_all_at_once(monkeypatch):

@@ -9,6 +9,7 @@ from arboleda.lab.scenes.data import Rows, flip_labels, moons
 from arboleda.lab.scenes.growth import MOST_MEMBERS, Boosting, Forest
 from arboleda.lab.scenes.plane import GRID, shades
 from arboleda.lab.scenes.scene import Choice, Frame, Range, scene
+from arboleda.methods.adaboost import RunningScores
 from arboleda.methods.problem import Problem
 from arboleda.methods.stopping import EarlyStopping
 
@@ -32,7 +33,7 @@ def strength(rounds: int, noise: int, depth: str, stopping: str, sample: int) ->
     sums = {probe: boosting.staged_sums(probe, n) for probe in boosting.predictions}
     leads = {probe: forest.staged_means(probe, n) - 0.5 for probe in forest.predictions}
     curve = _accuracy(sums["validation"], _VALIDATION)
-    watched, kept = _stop_early(curve) if stopping == "on" else (n, n)
+    watched, kept = _stop_early(boosting, n) if stopping == "on" else (n, n)
 
     def model(staged: dict[str, Floats], size: int) -> Frame:
         return {
@@ -80,10 +81,11 @@ def _accuracy(scores: Floats, rows: Rows) -> Floats:
     return np.mean((scores > 0) == rows.y, axis=-1)
 
 
-def _stop_early(accuracies: Floats) -> tuple[int, int]:
-    """How many rounds early stopping runs, and how many it keeps."""
-    stopping = EarlyStopping(Problem.of(*_VALIDATION), _PATIENCE)
-    for accuracy in accuracies:
-        if stopping.should_stop(1 - accuracy):
+def _stop_early(boosting: Boosting, n_rounds: int) -> tuple[int, int]:
+    """How many rounds early stopping runs, and how many it keeps. It watches the library's own loss."""
+    stopping, scores = EarlyStopping(Problem.of(*_VALIDATION), _PATIENCE), RunningScores(n_classes=2)
+    for signs, alpha in zip(boosting.predictions["validation"][:n_rounds], boosting.alphas, strict=False):
+        scores.add(signs > 0, 2 * alpha)
+        if stopping.should_stop(scores.loss(stopping.validation)):
             break
     return len(stopping.curve), stopping.rounds_to_keep

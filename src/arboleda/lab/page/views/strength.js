@@ -33,10 +33,11 @@ const panel = (name, legend) => (frame, width, say) => {
 export const strength = {
   controls: { rounds: stepper(() => 110), noise: slider, depth: choice, stopping: choice, sample: reseed },
   readouts: () => ({}),
-  story({ curves, peak, stops_early }, say) {
+  story({ curves, peak, boosted, stops_early }, say) {
     const [best, last] = [curves.boosted[peak - 1], curves.boosted.at(-1)];
     const values = { peak, rounds: curves.boosted.length, best: percent(best, 1), last: percent(last, 1) };
-    return say(stops_early ? "stopped" : last < best ? "past_peak" : "at_peak", values);
+    if (stops_early) return say("stopped", { ...values, kept: boosted.size, accuracy: percent(boosted.validation, 1) });
+    return say(last < best ? "past_peak" : "at_peak", values);
   },
   figures: {
     weak: panel("weak", [...CLASS_LEGEND, ["ring", "flipped"]]),
