@@ -1,6 +1,6 @@
 """The metrics of a comparison. They equal scikit-learn's, without its checks on each of many calls.
 
-Each takes the truth, the answers and positive weights. For classes, the truth is codes and the answers are
+Each takes the truth, the predictions and positive weights. For classes, the first two are class codes and
 probabilities as (rows, classes). A metric that the rows cannot define is NaN.
 """
 
@@ -19,25 +19,25 @@ class Metric(NamedTuple):
     has_units: bool = False  # Those of the target.
 
 
-def accuracy(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
-    return metrics.accuracy(codes, shares.argmax(axis=1), weights)
+def accuracy(codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> float:
+    return metrics.accuracy(codes, probabilities.argmax(axis=1), weights)
 
 
-def auc(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
+def auc(codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> float:
     """Each class that is present against the rest, averaged."""
     present = np.flatnonzero(np.bincount(codes))
     if len(present) < 2:
         return np.nan
-    if shares.shape[1] == 2:
+    if probabilities.shape[1] == 2:
         # Odds still tell rows apart where AdaBoost's probabilities have rounded to 1.
         with np.errstate(divide="ignore", over="ignore"):
-            return _chance_above(codes == 1, shares[:, 1] / shares[:, 0], weights)
-    return float(np.mean([_chance_above(codes == code, shares[:, code], weights) for code in present]))
+            return _binary_auc(codes == 1, probabilities[:, 1] / probabilities[:, 0], weights)
+    return float(np.mean([_binary_auc(codes == code, probabilities[:, code], weights) for code in present]))
 
 
-def log_loss(codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> float:
+def log_loss(codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> float:
     tiny = np.finfo(float).eps
-    return _mean(-np.log(shares[np.arange(len(codes)), codes].clip(tiny, 1 - tiny)), weights)
+    return _mean(-np.log(probabilities[np.arange(len(codes)), codes].clip(tiny, 1 - tiny)), weights)
 
 
 def rmse(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
@@ -66,8 +66,8 @@ def _mean(values: np.ndarray, weights: np.ndarray) -> float:
     return float((values * weights).sum() / weights.sum())
 
 
-def _chance_above(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
-    """That a positive row outscores a negative one, with a tie counting half."""
+def _binary_auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+    """The chance that a positive row outscores a negative one, with a tie counting half."""
     ranks = np.unique(scores, return_inverse=True)[1]
     positive, negative = np.bincount(ranks, weights * is_positive), np.bincount(ranks, weights * ~is_positive)
     return float((positive * (negative.cumsum() - negative / 2)).sum() / (positive.sum() * negative.sum()))
