@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from arboleda.engine.explain.shapley import shapley_values
-from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting
+from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting, fit_histogram_boosting
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.tree import TreeSettings, grow_tree
 
@@ -38,8 +38,15 @@ class Table:
         return np.where(self.draws(1, 6) < 0.1, np.nan, self.X)
 
     @cached_property
+    def mostly_zeros(self):
+        return np.c_[self.X, self.draws(5, 30) * (self.draws(6, 30) < 0.1)]
+
+    @cached_property
     def signal(self):
         return self.X[:, 0] * self.X[:, 2] + self.X[:, 3] % 3 + self.X[:, 4] + self.draws(2)
+
+    def rows_for(self, model):
+        return self.with_gaps if model.n_features == 6 else self.mostly_zeros
 
     def target(self, kind):
         if isinstance(kind, int):
@@ -63,6 +70,12 @@ def _forest(target, **settings):
 
 def _boosting(target, **settings):
     return _fit(fit_gradient_boosting, target, n_estimators=30, **settings)
+
+
+def _histogram(target, **settings):
+    return _fit(
+        fit_histogram_boosting, target, **{"max_iter": 8, "min_samples_leaf": 3, "n_threads": 2} | settings
+    )
 
 
 def _categories(target):
@@ -105,6 +118,14 @@ FAMILIES = {
     "boosting, quantile": _boosting("number", loss="quantile"),
     "boosting, two classes": _boosting(2, max_depth=5),
     "boosting, three classes": _boosting(3),
+    "histogram": _histogram("number", weights="equal"),
+    "histogram, two classes": _histogram(2, X="with_gaps", subsample=0.7, max_features=0.5),
+    "histogram, three classes": _histogram(3, categorical=np.isin(np.arange(6), [2, 3])),
+    "histogram, sparse": _histogram(2, X="mostly_zeros", max_depth=4, max_leaf_nodes=None),
+    "histogram, constrained": _histogram(
+        "number", monotonic_cst=[1, 0, 1, 0, 0, -1], interaction_cst="pairwise"
+    ),
+    "histogram, median": _histogram("number", loss="absolute_error"),
 }
 
 
@@ -118,7 +139,8 @@ def shape_of(model):
 def results(table):
     found = {}
     for name, fit in FAMILIES.items():
-        model, X = fit(table), table.with_gaps[:50]
+        model = fit(table)
+        X = table.rows_for(model)[:50]
         explained = shapley_values(model.scoring_trees, model.tree_weights, model.tree_columns, X[:9])
         found[f"{name}: trees"] = shape_of(model)
         found[f"{name}: values"] = np.r_[model.scores(X).ravel(), explained.ravel(), model.importances()]

@@ -42,7 +42,7 @@ def fit_sparse(table):
 def test_no_kernel_reads_memory_that_it_has_not_written(fit, poison):
     def answers(table):
         model = fit(table)
-        scores = model.scores(table.with_gaps[:37])
+        scores = model.scores(table.rows_for(model)[:37])
         return np.r_[shape_of(model), model.trees.weight, model.trees.impurity, scores.ravel()]
 
     tables = [Table(n_rows) for n_rows in (13, *ON_AND_OFF_THE_VECTOR_WIDTH[:2])]
@@ -56,10 +56,12 @@ def test_no_kernel_reads_memory_that_it_has_not_written(fit, poison):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_power_of_two_on_weights_or_targets_changes_no_tree(name, n_rows):
     plain = FAMILIES[name](Table(n_rows))
-    expected = plain.scores(Table(n_rows).X)
+    expected = plain.scores(Table(n_rows).rows_for(plain))
     for weight_power, target_power in ((-60, 0), (-700, 0), (900, 0), (30, -30), (0, -300), (-300, 300)):
         table = Table(n_rows, 2.0**weight_power, 2.0**target_power)
         scaled = FAMILIES[name](table)
         np.testing.assert_array_equal(shape_of(scaled), shape_of(plain), f"{weight_power}, {target_power}")
         unit = 1.0 if plain.n_classes else table.target_scale
-        np.testing.assert_allclose(scaled.scores(table.X) / unit, expected, rtol=1e-12, atol=1e-12)
+        np.testing.assert_allclose(
+            scaled.scores(table.rows_for(plain)) / unit, expected, rtol=1e-12, atol=1e-12
+        )

@@ -13,6 +13,7 @@ from arboleda.engine.runtime.threads import map_in_order, spans
 from arboleda.engine.tree_buffer import TreeBuffer, join
 from arboleda.engine.trees import Trees
 from arboleda.methods.ensemble import Ensemble, as_matrix
+from arboleda.methods.leaf_search import search_leaves
 from arboleda.methods.losses import Evaluation, Loss, TiedGradients, make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import EarlyStopping
@@ -106,7 +107,10 @@ class Booster:
             should_stop = after_round is not None and bool(after_round(index))
             if stopping is not None:
                 rows = stopping.validation
-                validation_scores += self._sum_of(buffer[-n_columns:]).scores(rows.X).T
+                latest = sum_of_trees(
+                    buffer[-n_columns:], self._learning_rate, np.zeros(n_columns), rows, loss
+                )
+                validation_scores += latest.scores(rows.X).T
                 should_stop |= stopping.should_stop(
                     _mean(loss.evaluate(rows.targets[0], validation_scores).losses, rows.weights)
                 )
@@ -120,19 +124,8 @@ class Booster:
 
     def ensemble(self) -> Ensemble:
         """All the rounds so far, after any earlier ones."""
-        earlier = [] if self._earlier is None else [self._earlier]
-        weights = np.concatenate(
-            [*(model.tree_weights for model in earlier), np.full(self._buffer.n_trees, self._learning_rate)]
-        )
-        trees = join([earlier[0].trees, self._buffer[:]], len(weights)) if earlier else self._buffer.copy()
-        return replace(self._sum_of(trees), tree_weights=weights, baseline=self._baseline)
-
-    def _sum_of(self, trees: Trees) -> Ensemble:
-        weights, problem = np.full(len(trees), float(self._learning_rate)), self._problem
-        zeros = np.zeros_like(self._baseline)
-        return Ensemble(
-            trees, weights, "sum", problem.X.shape[1], problem.n_classes, zeros, self._loss.link_scale
-        )
+        trees, rate = self._buffer.copy(), self._learning_rate
+        return sum_of_trees(trees, rate, self._baseline, self._problem, self._loss, self._earlier)
 
     def _starting_scores(self, X: Any) -> Floats:
         if self._earlier is None:
@@ -192,19 +185,26 @@ class Booster:
         if hessians is not None:
             take_newton_steps(trees, tree, leaves, weights, hessians, loss.step_scale, self._least_hessian)
         elif loss.searches_leaves:
-            steps, residuals = trees.nodes["threshold"][trees.node_starts[tree] :], self._y - scores
-            for leaf, rows in _rows_by_leaf(leaves, weights):
-                steps[leaf] = loss.best_step(residuals[rows], weights[rows])
+            search_leaves(trees, tree, leaves, loss, self._y - scores, weights)
         # Only a learning rate that diverges gets near this limit.
         limit = self._longest_step / max(self._learning_rate, 1.0)
         add_steps(trees.packed, tree, leaves, limit, float(self._learning_rate), scores)
 
 
-def _rows_by_leaf(leaves: Ints, weights: Floats) -> list[tuple[int, Longs]]:
-    rows = np.flatnonzero(weights)
-    # NumPy sorts small integers by counting.
-    rows = rows[np.argsort(leaves[rows].astype(np.min_scalar_type(leaves.max())), kind="stable")]
-    return [(leaves[run[0]], run) for run in np.split(rows, np.flatnonzero(np.diff(leaves[rows])) + 1)]
+def sum_of_trees(
+    trees: Trees,
+    learning_rate: float,
+    baseline: Floats,
+    problem: Problem,
+    loss: Loss,
+    earlier: Ensemble | None = None,
+) -> Ensemble:
+    """The boosted model of these trees, after any earlier ones."""
+    weights = np.full(len(trees), float(learning_rate))
+    if earlier is not None:
+        weights = np.concatenate([earlier.tree_weights, weights])
+        trees = join([earlier.trees, trees], len(weights))
+    return Ensemble(trees, weights, "sum", problem.X.shape[1], problem.n_classes, baseline, loss.link_scale)
 
 
 def _mean(values: Floats, weights: Floats, weight: float | None = None) -> float:

@@ -1,10 +1,11 @@
 """The losses of gradient boosting. Scores are (columns, rows), and values are on scikit-learn's scale."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from arboleda.engine.boosting import objectives
 from arboleda.engine.boosting.softmax import Softmax, logistic
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 
@@ -34,6 +35,21 @@ class Loss:
     corner: tuple[float, float] | None = None
     """The negative gradient on either side of a residual of 0, if the two differ."""
 
+    # For the histogram grower.
+    has_unit_hessians = True
+    power = 0.0
+    longest_change = 1e303
+    """The most that one tree may add to a score."""
+
+    @property
+    def formula(self) -> Callable[..., Any]:
+        """Which of `objectives.FORMULAS` computes it. `given` reads what `evaluate` gave."""
+        return objectives.given
+
+    def usual_hessian(self, baseline: Floats) -> float:
+        """A scale for the least hessian of a leaf."""
+        return 1.0
+
     def start(self, y: Floats, weights: Floats) -> Floats:
         """The best constant score of each column."""
         raise NotImplementedError
@@ -54,6 +70,10 @@ class Loss:
 
 
 class SquaredError(Loss):
+    @property
+    def formula(self) -> Callable[..., Any]:
+        return objectives.squared_error
+
     def start(self, y: Floats, weights: Floats) -> Floats:
         return np.array([np.average(y, weights=weights)])
 
@@ -61,6 +81,26 @@ class SquaredError(Loss):
         residuals = y - scores[0]
         with np.errstate(over="ignore"):
             return Evaluation.of_one_column(np.square(residuals), residuals)
+
+
+class Tweedie(Loss):
+    """For amounts that are never negative. The score is their mean's logarithm. Power 1 is Poisson's."""
+
+    has_unit_hessians = False
+    longest_change = 5.0
+
+    def __init__(self, power: float) -> None:
+        self.power = float(power)
+
+    @property
+    def formula(self) -> Callable[..., Any]:
+        return objectives.tweedie
+
+    def usual_hessian(self, baseline: Floats) -> float:
+        return min(float(np.exp((2 - self.power) * baseline[0])), 1.0)
+
+    def start(self, y: Floats, weights: Floats) -> Floats:
+        return np.log([np.average(y, weights=weights)])
 
 
 class Quantile(Loss):
@@ -124,9 +164,16 @@ class Huber(Quantile):
 class LogLoss(Loss):
     """Two classes have one score, the log odds of the second. More have one each."""
 
+    has_unit_hessians = False
+    longest_change = 20.0
+
     def __init__(self, n_classes: int) -> None:
         self._n_classes = n_classes
         self.step_scale = 1.0 if n_classes == 2 else (n_classes - 1) / n_classes
+
+    @property
+    def formula(self) -> Callable[..., Any]:
+        return objectives.logistic if self._n_classes == 2 else objectives.softmax
 
     def start(self, y: Floats, weights: Floats) -> Floats:
         return self.link(np.bincount(y.astype(np.intp), weights, self._n_classes)[None] / weights.sum())[0]

@@ -182,7 +182,7 @@ def _rules(problem: Problem, settings: TreeSettings, n_given: int | None, seeded
         has_every_column=n_given is None,
         shuffles_features=seeded or to_try < n_features,
         cuts_at_random=settings.splitter == "random",
-        monotonic=_directions(settings.monotonic_cst, problem),
+        monotonic=monotonic_directions(settings.monotonic_cst, problem),
     )
 
 
@@ -207,7 +207,7 @@ def _criterion(name: str | None, problem: Problem) -> Definition:
     return criterion
 
 
-def _directions(constraints: Sequence[int] | None, problem: Problem) -> Longs:
+def monotonic_directions(constraints: Sequence[int] | None, problem: Problem) -> Longs:
     n_features = problem.X.shape[1]
     if constraints is None:
         return np.zeros(n_features, np.int64)

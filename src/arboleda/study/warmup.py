@@ -13,6 +13,7 @@ from arboleda.insight.curve import oob_curve
 from arboleda.insight.diagnosis import diagnose
 from arboleda.insight.importance import unbiased_importance
 from arboleda.insight.permutation import permutation_importance
+from arboleda.methods import fit_histogram_boosting
 
 
 def warmup() -> None:
@@ -36,3 +37,4 @@ def warmup() -> None:
     AdaBoostRegressor(n_estimators=2).fit(table, numbers).predict(table)
     for y in classes, classes > 0:
         GradientBoostingClassifier(n_estimators=2).fit(table, y)
+    fit_histogram_boosting(rng.random((200, 40)) < 0.2, numbers, max_iter=1)

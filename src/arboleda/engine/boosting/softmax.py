@@ -5,9 +5,10 @@ The last vector of rows overlaps the one before it, rather than run past the end
 
 import numpy as np
 
+from arboleda.engine.boosting import objectives
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.engine.runtime.compiler import kernel
-from arboleda.engine.runtime.lanes import WIDTH, exp, load, log, magnitude, maximum, splat, store, where
+from arboleda.engine.runtime.lanes import WIDTH, exp, load, log, maximum, splat, store, where
 
 
 def logistic(classes: Floats, log_odds: Floats) -> tuple[Floats, Floats, Floats]:
@@ -28,7 +29,16 @@ class Softmax:
         self._n_rows = len(classes)
         self._classes, self._scores = _at_least_a_vector(classes), _at_least_a_vector(scores)
         losses, self._tops, self._per_odds = np.empty((3, len(self._classes)))
-        _normalise(self._classes, self._scores.ravel(), len(scores), losses, self._tops, self._per_odds)
+        normalise(
+            self._classes,
+            self._scores.ravel(),
+            len(scores),
+            0,
+            len(losses),
+            losses,
+            self._tops,
+            self._per_odds,
+        )
         self.losses = losses[: self._n_rows]
 
     def derivatives(self, columns: range) -> tuple[Floats, Floats]:
@@ -51,24 +61,27 @@ def _logistic(
 ) -> None:
     for start in range(0, len(classes), WIDTH):
         i = min(start, len(classes) - WIDTH)
-        score, truth = load(log_odds, i), load(classes, i)
-        # The likelier class is given odds of 1.
-        lesser_odds = exp(0.0 - magnitude(score))
-        all_odds, own_score = lesser_odds + 1.0, where(truth == 1.0, score, 0.0)
-        probability = where(score > 0.0, 1.0, lesser_odds) * (1.0 / all_odds)
-        store(losses, i, (log(all_odds) + (maximum(score, 0.0) - own_score)) * 2.0)
-        store(negative_gradients, i, truth - probability)
-        store(hessians, i, probability * (1.0 - probability))
+        loss, negative_gradient, hessian = objectives.logistic(load(classes, i), load(log_odds, i))
+        store(losses, i, loss * 2.0)
+        store(negative_gradients, i, negative_gradient)
+        store(hessians, i, hessian)
 
 
 @kernel
-def _normalise(
-    classes: Floats, scores: Floats, n_columns: int, losses: Floats, tops: Floats, per_odds: Floats
+def normalise(
+    classes: Floats,
+    scores: Floats,
+    n_columns: int,
+    first: int,
+    last: int,
+    losses: Floats,
+    tops: Floats,
+    per_odds: Floats,
 ) -> None:
-    """A class's probability is exp(score - top) * per_odds."""
+    """For rows first..last. A class's probability is exp(score - top) * per_odds."""
     n = len(classes)
-    for start in range(0, n, WIDTH):
-        i, top, all_odds, own_score = min(start, n - WIDTH), splat(-np.inf), splat(0.0), splat(0.0)
+    for start in range(first, last, WIDTH):
+        i, top, all_odds, own_score = min(start, last - WIDTH), splat(-np.inf), splat(0.0), splat(0.0)
         for column in range(n_columns):
             top = maximum(top, load(scores, column * n + i))
         for column in range(n_columns):
@@ -93,7 +106,12 @@ def _differentiate(
     for column in range(len(scores)):
         for start in range(0, len(classes), WIDTH):
             i = min(start, len(classes) - WIDTH)
-            probability = exp(load(scores[column], i) - load(tops, i)) * load(per_odds, i)
-            truth = where(load(classes, i) == first_class + column, 1.0, 0.0)
-            store(negative_gradients[column], i, truth - probability)
-            store(hessians[column], i, probability * (1.0 - probability))
+            negative_gradient, hessian = objectives.softmax_derivatives(
+                load(classes, i),
+                load(scores[column], i),
+                first_class + column,
+                load(tops, i),
+                load(per_odds, i),
+            )
+            store(negative_gradients[column], i, negative_gradient)
+            store(hessians[column], i, hessian)

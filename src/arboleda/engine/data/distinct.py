@@ -177,17 +177,24 @@ def _finish_sort(values: Floats, order: Bits, n: int, position_mask: np.uint64) 
     return True
 
 
+@inlined
+def rank_of_item(columns: RankedColumns, column: int, item: int) -> Any:
+    ranks, places = (
+        columns.lists[columns.list_starts[column] :],
+        columns.places[columns.item_starts[column] :],
+    )
+    is_hashed = columns.list_starts[column + 1] - columns.list_starts[column] < columns.lengths[column]
+    return np.int64(ranks[places[item] if is_hashed else item])
+
+
 @kernel
 def _write_ranks(columns: RankedColumns, out: Bytes) -> None:
     written = 0
     for column in range(columns.n_columns):
         n = columns.lengths[column]
         size = columns.rank_sizes[column]
-        places = columns.places[columns.item_starts[column] :]
-        ranks = columns.lists[columns.list_starts[column] :]
-        is_hashed = columns.list_starts[column + 1] - columns.list_starts[column] < n
         for item in each(n):
-            rank, at = np.int64(ranks[places[item] if is_hashed else item]), written + item * size
+            rank, at = rank_of_item(columns, column, item), written + item * size
             for byte in range(4):
                 if byte < size:
                     out[np.uint64(at + byte)] = (rank >> (8 * byte)) & 255

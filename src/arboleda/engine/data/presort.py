@@ -25,6 +25,30 @@ _WORD = 4
 _NO_INTS, _NO_LONGS = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
 
+class ColumnItems:
+    """Column c has lengths[c] items, `step` apart from cells[firsts[c]] on: its rows, or its entries."""
+
+    def __init__(self, X: Any) -> None:
+        self.is_sparse, self.entry_starts, self.entry_rows = hasattr(X, "tocsc"), _NO_LONGS, _NO_INTS
+        if self.is_sparse:
+            entries, self.entry_rows, self.entry_starts = _sparse_entries(X)
+            self.cells, self.step, _ = flat_matrix(entries[:, None])
+            self.firsts, self.lengths = self.entry_starts[:-1], np.diff(self.entry_starts)
+        else:
+            self.cells, self.step, column_step = flat_matrix(X)
+            self.firsts = np.arange(X.shape[1], dtype=np.int64) * column_step
+            self.lengths = np.full(X.shape[1], X.shape[0], np.int64)
+
+    def batches(self, n_threads: int) -> tuple[list[range], int]:
+        """Runs of columns that fit the cache, and how many threads they are worth."""
+        n_columns, n_threads = len(self.firsts), n_threads if len(self.cells) > _CELLS_AT_ONCE else 1
+        return spans(n_columns, _CELLS_AT_ONCE * n_columns // len(self.cells), n_threads), n_threads
+
+    def rank(self, columns: range) -> RankedColumns:
+        run = slice(columns.start, columns.stop)
+        return rank_columns(self.cells, self.step, self.firsts[run], self.lengths[run])
+
+
 def rank_table(
     X: Any, categorical: Any = None, n_threads: int = 1, may_borrow: bool = False, may_copy: bool = True
 ) -> RankedTable:
@@ -34,26 +58,18 @@ def rank_table(
     With `may_copy`, it keeps its ranks by row too, which speeds up the small nodes of deep trees.
     """
     n_rows, n_columns = X.shape
-    is_sparse, is_single = hasattr(X, "tocsc"), X.dtype == np.float32
+    items, is_single = ColumnItems(X), X.dtype == np.float32
+    cells, is_sparse = items.cells, items.is_sparse
+    directory, fullest_block = _NO_INTS, _NO_INTS
     if is_sparse:
-        entries, entry_rows, entry_starts = _sparse_entries(X)
-        directory, fullest_block = _index_entries(entry_rows, entry_starts, n_rows)
-        cells, step, _ = flat_matrix(entries[:, None])
-        firsts, lengths = entry_starts[:-1], np.diff(entry_starts)
-    else:
-        entry_starts, entry_rows, directory, fullest_block = _NO_LONGS, _NO_INTS, _NO_INTS, _NO_INTS
-        cells, step, column_step = flat_matrix(X)
-        firsts = np.arange(n_columns, dtype=np.int64) * column_step
-        lengths = np.full(n_columns, n_rows, np.int64)
+        directory, fullest_block = _index_entries(items.entry_rows, items.entry_starts, n_rows)
     borrows = may_borrow and len(cells) > _CELLS_TO_BORROW and categorical is None and not is_sparse
     buffer = _RankBuffer(n_columns, len(cells), None if borrows else cells.dtype)
 
     def rank(columns: range) -> None:
-        run = slice(columns.start, columns.stop)
-        buffer.add(run, rank_columns(cells, step, firsts[run], lengths[run]))
+        buffer.add(slice(columns.start, columns.stop), items.rank(columns))
 
-    n_threads = n_threads if len(cells) > _CELLS_AT_ONCE else 1
-    for_each(rank, spans(n_columns, _CELLS_AT_ONCE * n_columns // len(cells), n_threads), n_threads)
+    for_each(rank, *items.batches(n_threads))
     by_column, values = buffer.layout(), cells if borrows else buffer.values[: buffer.n_values]
     is_tall = may_copy and not is_sparse and n_rows > _CELLS_AT_ONCE
     is_copied = is_tall and _BYTES_IN_CACHE < len(by_column.bytes) < _BYTES_TO_COPY
@@ -72,12 +88,12 @@ def rank_table(
         is_single=is_single,
         singles=values if is_single else np.zeros(0, np.float32),
         doubles=np.zeros(0) if is_single else values,
-        value_starts=firsts if borrows else buffer.value_starts,
-        row_step=step if borrows else 0,
+        value_starts=items.firsts if borrows else buffer.value_starts,
+        row_step=items.step if borrows else 0,
         n_levels=n_levels,
         is_sparse=is_sparse,
-        entry_starts=entry_starts,
-        entry_rows=entry_rows,
+        entry_starts=items.entry_starts,
+        entry_rows=items.entry_rows,
         directory=directory,
         fullest_block=fullest_block,
     )
@@ -123,6 +139,17 @@ def lay_by_row(by_column: RankLayout, n_rows: int, n_threads: int = 1) -> RankLa
 
     for_each(copy, spans(n_rows, n_rows, n_threads), n_threads)
     return by_row
+
+
+def transposed(by_column: Bytes, n_threads: int) -> Bytes:
+    """From a matrix of bytes as (columns, rows), the same as (rows, columns)."""
+    n_columns, n_rows = by_column.shape
+    if by_column.size <= _CELLS_AT_ONCE:
+        return by_column.T.copy()
+    layout = RankLayout(
+        by_column.ravel(), np.arange(n_columns, dtype=np.int64) * n_rows, np.ones(n_columns, np.int64)
+    )
+    return lay_by_row(layout, n_rows, n_threads).bytes.reshape(n_rows, n_columns)
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from arboleda.engine.runtime.arrays import RECORD_WORDS
 from arboleda.engine.runtime.lanes import WIDTH
 
 Struct = TypeVar("Struct")
@@ -39,6 +40,16 @@ def allocate(cls: type[Struct], size: int = 0, /, **given: Any) -> Struct:
         memory = _memory(used)
         for name, n, dtype, start in places:
             values[name] = np.ndarray(n, dtype, memory, start)
+    return instance
+
+
+def records(cls: type[Struct], n: int) -> Struct:
+    """A struct whose arrays are the fields of n records of zeros, so that an item's fields share a line."""
+    words = zeros(n * RECORD_WORDS, np.int64)[: n * RECORD_WORDS]
+    instance, arrays = object.__new__(cls), _fields_of(cls)[1]  # type: ignore[arg-type]
+    vars(instance).update(
+        (name, words[at::RECORD_WORDS].view(dtype)) for at, (name, dtype) in enumerate(arrays)
+    )
     return instance
 
 

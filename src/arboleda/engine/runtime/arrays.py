@@ -33,6 +33,17 @@ RecordFloats = Annotated[NDArray[np.float64], Layout(np.float64, step=2)]
 RecordInts = Annotated[NDArray[np.int32], Layout(np.int32, step=4)]
 
 
+RECORD_WORDS = 16
+"""The size of the records whose fields are annotated as follows."""
+LongField = Annotated[NDArray[np.int64], Layout(np.int64, step=RECORD_WORDS)]
+FloatField = Annotated[NDArray[np.float64], Layout(np.float64, step=RECORD_WORDS)]
+
+CELLS_BY_FEATURE = 264
+"""How far apart features lie in a histogram that is being filled. At 256, they would share cache sets."""
+
+MOST_FEATURES_AT_ONCE = 16
+ROWS_AHEAD = 16
+
 MOST_OFFSET = 2**31 - 1
 """Lanes index arrays by 32-bit numbers."""
 

@@ -10,7 +10,7 @@ from arboleda.engine.runtime.native.arithmetic import F64, I32, I64, RUN, WIDTH,
 from arboleda.engine.runtime.native.structs import item_address, item_kind, load_item, set_apart, store_item
 
 
-class Emitter(Arithmetic):
+class Memory(Arithmetic):
     def load(self, array: Any, start: Any) -> Any:
         return load_item(self.b, self._vector_address(array, start), 1)
 
@@ -53,11 +53,8 @@ class Emitter(Arithmetic):
         return b.and_(words, self.splat(self._low_bytes(size)))
 
     def prefetch(self, array: Any, start: Any) -> None:
-        first = self.b.bitcast(self.b.extract_value(array, 0), cgutils.voidptr_t)
-        for_reading, second_level, as_data = I32(0), I32(2), I32(1)
         for line in range(0, 16 * WIDTH, 64):
-            address = self.b.gep(first, [self.b.add(self.b.mul(start, I64(16)), I64(line))])
-            self._call("prefetch.p0", ir.VoidType(), address, for_reading, second_level, as_data)
+            self._fetch(array, self.b.add(self.b.mul(start, I64(16)), I64(line)), cache_level=2)
 
     def append(self, array: Any, start: Any, values: Any, keep: Any) -> None:
         for address, packed, _ in self._compress(array, start, values, keep):
@@ -109,7 +106,13 @@ class Emitter(Arithmetic):
             index, amount = b.zext(b.load(self._address(indices, loop.index, 1)), I64), amount_at(loop.index)
             first = self._address(array, b.mul(index, I64(getattr(amount.type, "count", 1))))
             cell = b.bitcast(first, amount.type.as_pointer())
-            store_item(b, b.fadd(b.load(cell, align=8), amount), cell, 8)
+            add = b.fadd if getattr(amount.type, "element", amount.type) == F64 else b.add
+            store_item(b, add(b.load(cell, align=8), amount), cell, 8)
+
+    def _fetch(self, array: Any, byte: Any, cache_level: int) -> None:
+        address = self.b.gep(self.b.bitcast(self.b.extract_value(array, 0), cgutils.voidptr_t), [byte])
+        for_reading, as_data = I32(0), I32(1)
+        self._call("prefetch.p0", ir.VoidType(), address, for_reading, I32(4 - cache_level), as_data)
 
     def _pair(self, first: Any, second: Any) -> Any:
         pair = self.b.insert_element(ir.VectorType(F64, 2)(None), first, I32(0))

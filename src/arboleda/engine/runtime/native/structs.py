@@ -33,7 +33,9 @@ class Struct(types.Type):
 
 
 def register(cls: Any, fields: dict[str, Any]) -> None:
-    cls._numba_type_ = Struct(cls.__name__, {name: _field_type(kind) for name, kind in fields.items()})
+    cls._numba_type_ = Struct(
+        f"{cls.__module__}.{cls.__name__}", {name: _field_type(kind) for name, kind in fields.items()}
+    )
     cls._field_values = cached_property(operator.attrgetter(*fields))
     cls._field_values.__set_name__(cls, "_field_values")
     SCALARS[cls] = cls._numba_type_

@@ -10,7 +10,7 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
 
 from arboleda.engine.runtime.native.arithmetic import WIDTH
-from arboleda.engine.runtime.native.memory import Emitter
+from arboleda.engine.runtime.native.concurrency import Emitter
 
 
 class Vector(types.Type):
@@ -26,6 +26,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 FLOATS, INTS, MASK = Vector(types.float64), Vector(types.int32), Vector(types.boolean)
+LONGS = Vector(types.int64)
 
 
 def _lanes_of(array: Any) -> Vector:
@@ -41,6 +42,11 @@ def _common(*operands: types.Type) -> tuple[Any, ...]:
 
 
 _NONE, _LONG = types.none, types.int64
+
+
+def _widened(given: types.Type) -> types.Type:
+    return _LONG if isinstance(given, types.Integer) else given
+
 
 # From the argument types, the result type and the types to cast the arguments to.
 # An operation that is not listed takes lanes and gives the same kind.
@@ -67,6 +73,12 @@ _SIGNATURES_BY_NAMES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "as_floats": lambda values: (FLOATS, values),
     "as_mask": lambda bits: (MASK, _LONG),
     "count as_bits": lambda condition: (_LONG, MASK),
+    "round_to_longs": lambda values: (LONGS, FLOATS),
+    "high_bits_as_floats": lambda words, shift: (FLOATS, LONGS, _LONG),
+    "long_zeros": lambda: (LONGS,),
+    "store_pairs": lambda array, start, *halves: (_NONE, array, _LONG, *halves),
+    "add_rows add_to_cells atomic_store atomic_add offer_core": lambda *given: (_NONE, *map(_widened, given)),
+    "atomic_load atomic_raise": lambda *given: (_LONG, *map(_widened, given)),
     "total smallest largest": lambda values: (values.dtype, values),
 }
 SIGNATURES = {name: typer for names, typer in _SIGNATURES_BY_NAMES.items() for name in names.split()}

@@ -1,0 +1,131 @@
+"""Cut each column into at most 255 bins of about as many rows each. A column with few values stays exact."""
+
+from typing import Any
+
+import numpy as np
+
+from arboleda.engine.data.distinct import RankedColumns, rank_of_item
+from arboleda.engine.data.presort import ColumnItems
+from arboleda.engine.data.ranks import MISSING
+from arboleda.engine.runtime.arrays import Bytes, Flags, Floats, Ints, Longs
+from arboleda.engine.runtime.compiler import inlined, kernel, struct
+from arboleda.engine.runtime.lanes import each
+from arboleda.engine.runtime.threads import for_each
+from arboleda.engine.trees import midpoint
+
+MOST_BINS = 255
+"""Values go in bins from 1, and NaN in bin 0."""
+
+
+@struct
+class ColumnBins:
+    """The items of a dense column are its rows. Those of a sparse one are its entries, and a last zero."""
+
+    most_bins: int
+    is_training: Flags
+    n_training: int
+    is_sparse: bool
+    entry_rows: Ints
+    item_starts: Longs
+    of_item: Bytes
+    n_bins: Longs
+    edge_starts: Longs
+    edges: Floats
+    """Bin b of a column holds the values up to its edge b - 1. The last edge is infinite."""
+    common_bin: Longs
+    n_uncommon: Longs
+    """The bin with most training rows, and how many are in the others. In a sparse column, that of zero."""
+
+
+def bin_columns(X: Any, is_training: Flags, most_bins: int, n_threads: int) -> ColumnBins:
+    """Every row gets a bin, but only the training rows choose the edges."""
+    items, n_columns = ColumnItems(X), X.shape[1]
+    item_starts = np.append(0, items.lengths.cumsum())
+    edge_starts = np.append(0, np.minimum(items.lengths, most_bins).cumsum())
+    bins = ColumnBins(
+        most_bins=most_bins,
+        is_training=is_training,
+        n_training=int(np.count_nonzero(is_training)),
+        is_sparse=items.is_sparse,
+        entry_rows=items.entry_rows,
+        item_starts=item_starts,
+        of_item=np.empty(item_starts[-1], np.uint8),
+        n_bins=np.empty(n_columns, np.int64),
+        edge_starts=edge_starts,
+        edges=np.empty(edge_starts[-1]),
+        common_bin=np.empty(n_columns, np.int64),
+        n_uncommon=np.empty(n_columns, np.int64),
+    )
+
+    def bin_some(columns: range) -> None:
+        ranked = items.rank(columns)
+        _bin_columns(
+            ranked, ranked.values, columns.start, np.empty(ranked.n_distinct.max() + 1, np.int32), bins
+        )
+
+    for_each(bin_some, *items.batches(n_threads))
+    return bins
+
+
+@kernel
+def _bin_columns(
+    ranked: RankedColumns, values: Floats, first_column: int, by_rank: Ints, bins: ColumnBins
+) -> None:
+    for own in range(ranked.n_columns):
+        column, n_ranks = first_column + own, ranked.n_distinct[own] + 1
+        edges, of_item = bins.edges[bins.edge_starts[column] :], bins.of_item[bins.item_starts[column] :]
+        _count_ranks(ranked, own, column, bins, by_rank)
+        n_present = bins.n_training - by_rank[MISSING]
+        bins.n_bins[column] = _choose_edges(values, by_rank, n_ranks, n_present, bins.most_bins, edges)
+
+        # Each count gives way to its rank's bin.
+        common, most = MISSING, by_rank[MISSING]
+        bin, n_in_bin, by_rank[MISSING] = 1, 0, MISSING
+        zero_rank = rank_of_item(ranked, own, ranked.lengths[own] - 1) if bins.is_sparse else MISSING
+        for rank in range(1, n_ranks):
+            while values[rank - 1] > edges[bin - 1]:
+                bin, n_in_bin = bin + 1, 0
+            n_in_bin, by_rank[rank] = n_in_bin + by_rank[rank], bin
+            if (rank == zero_rank or bin == common) if bins.is_sparse else n_in_bin > most:
+                common, most = bin, n_in_bin
+        bins.common_bin[column], bins.n_uncommon[column] = common, bins.n_training - most
+        for item in each(ranked.lengths[own]):
+            of_item[item] = by_rank[np.uint64(rank_of_item(ranked, own, item))]
+        values = values[n_ranks - 1 :]
+
+
+@inlined
+def _count_ranks(ranked: RankedColumns, own: int, column: int, bins: ColumnBins, counts: Ints) -> None:
+    n_items, n_counted = ranked.lengths[own] - int(bins.is_sparse), 0
+    for rank in each(ranked.n_distinct[own] + 1):
+        counts[rank] = 0
+    for item in range(n_items):
+        is_counted = int(
+            bins.is_training[bins.entry_rows[bins.item_starts[column] + item] if bins.is_sparse else item]
+        )
+        counts[np.uint64(rank_of_item(ranked, own, item))] += is_counted
+        n_counted += is_counted
+    if bins.is_sparse:
+        counts[rank_of_item(ranked, own, n_items)] += bins.n_training - n_counted
+
+
+@inlined
+def _choose_edges(
+    values: Floats, counts: Ints, n_ranks: int, n_rows: int, most_bins: int, edges: Floats
+) -> int:
+    """A bin ends once it has its share of the rows that remain, or before a value that has as many itself."""
+    n_values = 0
+    for rank in range(1, n_ranks):
+        n_values += int(counts[rank] > 0)
+    n_edges, n_in_bin, last_value = 0, 0, 0.0
+    for rank in range(1, n_ranks):
+        if counts[rank] == 0:
+            continue
+        bins_left = most_bins - n_edges
+        is_full = n_values < bins_left or max(n_in_bin, counts[rank]) * bins_left >= n_rows
+        if n_in_bin > 0 and bins_left > 1 and is_full:
+            edges[n_edges] = midpoint(last_value, values[rank - 1])
+            n_edges, n_rows, n_in_bin = n_edges + 1, n_rows - n_in_bin, 0
+        n_in_bin, n_values, last_value = n_in_bin + counts[rank], n_values - 1, values[rank - 1]
+    edges[n_edges] = np.inf
+    return n_edges + 1

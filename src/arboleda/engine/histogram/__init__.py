@@ -1,0 +1,1 @@
+"""The histogram grower: second-order trees on binned columns, for boosting. `loop` is the place to start."""
