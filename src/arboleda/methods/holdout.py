@@ -9,18 +9,20 @@ from arboleda.engine.runtime.arrays import Flags
 
 
 def stratified_holdout(classes: NDArray[Any], fraction: float, seed: int | None) -> Flags:
-    """Marks about `fraction` of each class's rows, at random. Every class keeps a row for training."""
-    rows = np.random.default_rng(seed).permutation(len(classes))
-    rows = rows[np.argsort(classes[rows], kind="stable")]
-    is_spare = np.append(False, classes[rows[1:]] == classes[rows[:-1]])
+    """Marks `fraction` of each class's rows, rounded up or down, at random. Every class keeps a row."""
+    _, codes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    rows = shuffled[np.argsort(codes[shuffled], kind="stable")]
     # Taking rows at even steps through the sorted classes gives each class its share.
-    chosen = rows[_at_even_steps(len(rows), fraction) & is_spare]
-    if not len(chosen):  # Small classes can line up so that every step falls on a first row.
-        chosen = rows[is_spare][_at_even_steps(is_spare.sum(), fraction)]
-    is_held_out = np.zeros(len(rows), np.bool_)
-    is_held_out[chosen] = True
+    at_steps = rows[np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0]
+    is_spare, is_held_out = np.ones(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
+    is_spare[rows[sizes.cumsum() - sizes]] = False
+    is_held_out[at_steps] = is_spare[at_steps]
+
+    # A step that fell on the row which a class keeps goes to a class that is furthest short of its share.
+    shortfalls = fraction * sizes - np.bincount(codes, is_held_out)
+    free = shuffled[(is_spare & ~is_held_out & (shortfalls > 0)[codes])[shuffled]]
+    offered = free[np.sort(np.unique(codes[free], return_index=True)[1])]
+    by_need = offered[np.argsort(-shortfalls[codes[offered]], kind="stable")]
+    is_held_out[by_need[: len(at_steps) - is_held_out.sum()]] = True
     return is_held_out
-
-
-def _at_even_steps(n_rows: int, fraction: float) -> Flags:
-    return np.diff(np.floor(np.arange(n_rows + 1) * fraction + 0.5)) > 0
