@@ -174,7 +174,7 @@ class Custom(arboleda.DecisionTreeRegressor):
 def test_what_a_file_cannot_hold_is_refused_by_name(model, message, path):
     X, targets = table("plain")
     path.write_text("earlier")
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ValueError, match=f"{message}.* Pickle or joblib can store"):
         arboleda.save(model().fit(X, targets["number"]), path)
     assert path.read_text() == "earlier"
 
