@@ -91,3 +91,11 @@ assert all(main(command.split()) == 1 for command in sys.argv[1:])
         assert line.startswith(f"Error: {name}")
         assert line.endswith(": File too large.")
     assert [name for name in os.listdir() if name.startswith((".", "out"))] == []
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_job_is_done_when_a_standard_stream_is_closed(stream, houses, monkeypatch):
+    monkeypatch.setattr(sys, stream, None)
+    assert main(f"{FIT} -o model".split()) == 0
+    assert main(["predict", "model", "houses.csv", "-o", "out.csv"]) == 0
+    assert len(pl.read_csv("out.csv")) == len(houses)

@@ -27,7 +27,7 @@ def wording(lang: str = "en") -> Wording:
 
 def printable(value: object) -> str:
     """The text with control codes, and what the terminal's encoding lacks, spelled out."""
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # A closed stream is None.
     return spelled_out(value).encode(encoding, "backslashreplace").decode(encoding)
 
 
@@ -55,7 +55,7 @@ def show_json(fields: Mapping[str, Any]) -> None:
 
 
 def show_progress() -> bool:
-    return sys.stderr.isatty()
+    return sys.stderr is not None and sys.stderr.isatty()
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
