@@ -1,4 +1,4 @@
-"""What a leaf predicts. `Trees` describes how that is stored; only this file reads and writes it."""
+"""What a leaf predicts. `Trees` describes how that is stored; this file decodes it for all that predicts."""
 
 from dataclasses import replace
 

@@ -126,3 +126,8 @@ def test_an_error_tree_gets_past_nodes_where_no_cut_lowers_the_error():
     x = np.arange(300.0)[:, None]
     model = fit_tree(x, (x[:, 0] >= 140) & (x[:, 0] < 160), criterion="error")
     assert sorted(model.trees.nodes["threshold"][~model.trees.is_leaf]) == [139.5, 159.5]
+
+
+def test_a_criterion_with_no_loss_for_numbers_refuses_several_outputs():
+    with pytest.raises(ValueError, match='"error" is not supported with multiple outputs'):
+        fit_tree(X, np.column_stack([CLASSES, CLASSES]), classify=True, criterion="error")

@@ -133,14 +133,14 @@ def with_parameters(cls: Class) -> Class:
     return cls
 
 
-CLASS_CRITERION = Parameter(
-    [choice(*criterion_names(for_classes=True))],
-    'What a split lowers: "gini", "entropy" (or "log_loss"), or "error", the weighted misclassification.',
-)
-NUMBER_CRITERION = Parameter(
-    [choice(*criterion_names(for_classes=False))],
-    'What a split lowers: "squared_error", "absolute_error" or "poisson" deviance.',
-)
+def _criterion(for_classes: bool, remark: str = "") -> Parameter:
+    names = criterion_names(for_classes)
+    listed = ", ".join(f'"{name}"' for name in names)
+    return Parameter([choice(*names)], f"What a split lowers, one of {listed}.{remark}")
+
+
+CLASS_CRITERION = _criterion(for_classes=True, remark=' "error" is the weighted misclassification.')
+NUMBER_CRITERION = _criterion(for_classes=False)
 
 
 def tree_settings(source: Any) -> TreeSettings:

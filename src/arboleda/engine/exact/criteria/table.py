@@ -1,7 +1,8 @@
 """The criteria, and the formulas that the grower asks of them.
 
-To add one, write a module beside this with the formulas that it needs from those below, and give it a row
-in `CRITERIA`. Each of its functions takes, by name, only the arguments that it uses.
+To add one, write a module beside this and give it a row in `CRITERIA`. Of the formulas below, it needs
+`score_cuts`, and `class_loss` for classes or `output_loss` for numbers. Each takes, by name, only the
+arguments that it uses.
 """
 
 import math
@@ -26,13 +27,16 @@ class Definition(NamedTuple):
     is_for_classes: bool
     is_additive: bool = True
     is_quadratic: bool = False
-    takes_several_outputs: bool = True
     impurity_unit: float = 1.0
     """What the loss is divided by to give the impurity that scikit-learn reports."""
     fallback: str | None = None
     """The criterion that chooses where this one sees no gain in any cut."""
     check_targets: Callable[[Floats], None] | None = None
     needs_positive_sums: bool = False
+
+    @property
+    def takes_several_outputs(self) -> bool:
+        return hasattr(self.formulas, "output_loss")
 
     def for_kernels(self) -> Criterion:
         return Criterion(
@@ -52,7 +56,7 @@ CRITERIA = {
     "entropy": _ENTROPY,
     "log_loss": _ENTROPY,
     # The first of many cuts that gain nothing would peel off one row at a time.
-    "error": Definition(misclassification, is_for_classes=True, takes_several_outputs=False, fallback="gini"),
+    "error": Definition(misclassification, is_for_classes=True, fallback="gini"),
     "squared_error": Definition(squared_error, is_for_classes=False, is_quadratic=True),
     "absolute_error": Definition(absolute_error, is_for_classes=False, is_additive=False),
     "poisson": Definition(

@@ -132,6 +132,6 @@ def _choose_bins(binning: Binning, sample: Sample, may_mix_keys: bool) -> None:
     if high - low >= min(n, 2 * n_bins):
         shift = bit_length((high - low) // n_bins)
         if margin == 0 and probe_lowest(sample) > 0:
-            # On the margin a crowd has a bin to itself, which is never opened.
+            # Many rows share the lowest key. On the margin they have a bin that is never opened.
             low, margin = low + 1, 1
     bin_by_shift(binning, sample.keys, n, low, high, margin, shift)
