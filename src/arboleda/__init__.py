@@ -36,7 +36,7 @@ _PUBLIC_NAMES = {
     "insight.permutation": ["permutation_importance"],
     "insight.suspects": ["suspect_labels"],
     "study.compare": ["compare"],
-    "distributed.fitting": ["fit_distributed"],
+    "distributed.fit_distributed": ["fit_distributed"],
     "reporting": ["report"],
     "study.tune": ["tune"],
     "study.warmup": ["warmup"],
@@ -51,7 +51,7 @@ _LEFT_TO_SKLEARN = {
 
 # The same names, for type checkers and editors. A test keeps the two lists equal.
 if TYPE_CHECKING:
-    from arboleda.distributed.fitting import fit_distributed as fit_distributed
+    from arboleda.distributed.fit_distributed import fit_distributed as fit_distributed
     from arboleda.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from arboleda.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
     from arboleda.estimators.bagging import BaggingClassifier as BaggingClassifier

@@ -7,7 +7,7 @@ import pytest
 from arboleda.files.dataset import load_dataset
 from arboleda.files.options import Roles
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import as_flag
+from arboleda.messages.option_name import as_flag
 from arboleda.messages.wording import Wording
 
 COMMAND = Wording("en", as_flag)

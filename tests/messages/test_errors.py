@@ -1,7 +1,7 @@
 import pickle
 
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option, as_flag
+from arboleda.messages.option_name import Option, as_flag
 
 
 def test_an_error_from_another_process_can_still_name_arguments_or_flags():

@@ -19,7 +19,7 @@ from arboleda.cli.predict import predict
 from arboleda.cli.report import report
 from arboleda.cli.warmup import warmup
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import as_flag
+from arboleda.messages.option_name import as_flag
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (demo, fit, predict, compare, report, lab, warmup):

@@ -33,7 +33,7 @@ def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
     except ModuleNotFoundError as error:
         raise InputError(str(error)) from None
     if model is not None:
-        from arboleda.distributed.fitting import check_distributable
+        from arboleda.distributed.fit_distributed import check_distributable
         from arboleda.study.models import make_model
 
         check_distributable(make_model(model, "regression"), f"--model {model}")
@@ -47,7 +47,7 @@ def reach(address: str, model: str | None = None) -> Iterator["Cluster"]:
 @contextmanager
 def growing_on(address: str, model: str) -> Iterator["ForestGrower"]:
     with reach(address, model) as cluster:
-        from arboleda.distributed.growing import grower_on
+        from arboleda.distributed.remote_trees import grower_on
 
         yield grower_on(cluster)
 
@@ -55,6 +55,6 @@ def growing_on(address: str, model: str) -> Iterator["ForestGrower"]:
 @contextmanager
 def predicting_on(address: str) -> Iterator[Any]:
     with reach(address) as cluster:
-        from arboleda.distributed.predicting import map_on_cluster
+        from arboleda.distributed.remote_predictions import map_on_cluster
 
         yield partial(map_on_cluster, cluster)

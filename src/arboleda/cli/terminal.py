@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from arboleda.files.notes import Note
-from arboleda.messages.option import as_flag
+from arboleda.messages.option_name import as_flag
 from arboleda.messages.quoting import spelled_out
 from arboleda.messages.wording import Wording
 

@@ -7,7 +7,7 @@ import numpy as np
 from distributed import Future
 
 from arboleda.distributed.cluster import Cluster
-from arboleda.distributed.growing import RankedJob
+from arboleda.distributed.remote_trees import RankedJob
 from arboleda.distributed.shuffle import Rows
 from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.methods.ensemble import Ensemble

@@ -18,9 +18,9 @@ from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.readers import parquet
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, RawTable
-from arboleda.files.target import MAX_CLASSES
+from arboleda.files.target_column import MAX_CLASSES
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 1000

@@ -11,8 +11,8 @@ from distributed import Future
 
 from arboleda.distributed import out_of_bag
 from arboleda.distributed.cluster import Cluster
-from arboleda.distributed.growing import RankedJob, drained, gather_forest, start_growing, task_batches
 from arboleda.distributed.pieces import Pieces
+from arboleda.distributed.remote_trees import RankedJob, drained, gather_forest, start_growing, task_batches
 from arboleda.distributed.shuffle import Rows, ShufflePlan, start_shuffle
 from arboleda.distributed.statistics import FirstPass, Statistics, run_first_pass
 from arboleda.engine.runtime.arrays import Floats, Longs

@@ -22,7 +22,7 @@ from arboleda.estimators.common.parameters import (
     with_parameters,
 )
 from arboleda.estimators.forest import RandomForestRegressor
-from arboleda.methods.quantiles import (
+from arboleda.methods.leaf_quantiles import (
     INTERPOLATIONS,
     NO_LEAF,
     LeafSamples,

@@ -17,7 +17,7 @@ from arboleda.files.options import ReadOptions
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 Batch = tuple[pl.DataFrame, list[pl.Series]]

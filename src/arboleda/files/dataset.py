@@ -16,9 +16,9 @@ from arboleda.files.read_table import all_cells
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.files.roles import infer_task, named_like_an_id, reason_to_ignore
-from arboleda.files.target import as_class_labels, as_regression_target, check_scale, note_lost_class
+from arboleda.files.target_column import as_class_labels, as_regression_target, check_scale, note_lost_class
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 MIN_ROWS = 5

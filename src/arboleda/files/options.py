@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 Task = Literal["classification", "regression"]

@@ -12,7 +12,7 @@ from arboleda.files.names import find_all
 from arboleda.files.options import DateOrder, ReadOptions
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, RawTable
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.wording import Wording
 
 

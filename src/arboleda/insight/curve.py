@@ -8,7 +8,7 @@ import numpy as np
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import Result, Summary, new_figure
-from arboleda.insight.scoring import Scorer
+from arboleda.insight.ready_scorer import Scorer
 from arboleda.insight.training_table import forest_and_table
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances
-from arboleda.insight.scoring import Results, Scorer, stack
+from arboleda.insight.ready_scorer import Results, Scorer, stack
 from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.problem import checked_weights
 

@@ -1,6 +1,6 @@
 """The error that stops a job."""
 
-from arboleda.messages.option import Option, OptionStyle, as_argument
+from arboleda.messages.option_name import Option, OptionStyle, as_argument
 
 
 class InputError(ValueError):

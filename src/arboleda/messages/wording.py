@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any, Literal, get_args
 
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option, OptionStyle, as_argument
+from arboleda.messages.option_name import Option, OptionStyle, as_argument
 from arboleda.messages.quoting import quoted, spelled_out
 
 Language = Literal["en", "es"]

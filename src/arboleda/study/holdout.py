@@ -4,7 +4,7 @@ import numpy as np
 
 from arboleda.files.dataset import Dataset
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 from arboleda.methods.holdout import stratified_holdout
 

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from arboleda.estimators.common.targets import as_numbers, as_targets, find_classes
 from arboleda.files.dataset import Dataset
 from arboleda.files.options import Roles, Task
-from arboleda.files.target import MAX_CLASSES, check_scale
+from arboleda.files.target_column import MAX_CLASSES, check_scale
 from arboleda.insight.task import forest_for
 from arboleda.methods.problem import checked_weights
 from arboleda.table.frames import as_labels, as_table, numbers_if_all

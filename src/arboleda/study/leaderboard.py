@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 
 from arboleda.insight.display import Result, Summary
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.wording import Wording
 from arboleda.study.cross_validation import CrossValidation
 from arboleda.study.fit import forward_check

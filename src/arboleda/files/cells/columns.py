@@ -37,7 +37,7 @@ from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.raw_table import Block
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 # A model fitted in Python knows only that a column was a "quantity": numbers or dates.

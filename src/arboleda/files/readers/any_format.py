@@ -11,7 +11,7 @@ from arboleda.files.readers.data_rows import table_rows
 from arboleda.files.readers.parquet import open_parquet
 from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 
 
 def open_table(path: str | PathLike[str], options: ReadOptions, expected: Collection[str] = ()) -> RawTable:

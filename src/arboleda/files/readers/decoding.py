@@ -11,7 +11,7 @@ from typing import IO, Any
 import charset_normalizer
 
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 _ENCODING_SAMPLE_BYTES = 64 << 20

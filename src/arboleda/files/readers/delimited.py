@@ -16,7 +16,7 @@ from arboleda.files.readers.decoding import decoding_errors, encoding_of, open_t
 from arboleda.files.readers.layout import HEAD_ROWS, MAX_COLUMNS, Layout, Row, find_layout
 from arboleda.files.readers.raw_table import Block, RawTable, block_of_rows
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 BLOCK_CHARACTERS = 16 << 20

@@ -11,7 +11,7 @@ from arboleda.files.cells.text import MISSING_MARKS, NUMERIC_MISSING_MARKS
 from arboleda.files.names import folded, tidy
 from arboleda.files.notes import Note
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 
 HEAD_ROWS = 300
 MAX_COLUMNS = 100_000

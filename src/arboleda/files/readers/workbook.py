@@ -15,7 +15,7 @@ from arboleda.files.options import ReadOptions
 from arboleda.files.readers.layout import HEAD_ROWS, Row, find_layout
 from arboleda.files.readers.raw_table import RawTable, block_of_rows
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEET_CELLS = 100_000_000

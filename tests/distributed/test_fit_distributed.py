@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 
 import arboleda as ab
 from arboleda.distributed.cluster import connected
-from arboleda.distributed.growing import RankedJob, grower_on
+from arboleda.distributed.remote_trees import RankedJob, grower_on
 from arboleda.estimators.interface.forest_fit import fit_with, forest_fit
 
 COLUMNS = ["area", "zone", "rooms"]

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 from distributed import Client
 
 from arboleda.distributed.cluster import connected
-from arboleda.distributed.growing import grower_on
 from arboleda.distributed.parts import fit_in_parts
 from arboleda.distributed.pieces import pieces_of
+from arboleda.distributed.remote_trees import grower_on
 from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from arboleda.estimators.common.lazy import is_lazy
 from arboleda.estimators.common.parallel_ensemble import Bagged

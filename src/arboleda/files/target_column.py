@@ -8,7 +8,7 @@ import polars as pl
 from arboleda.files.cells.text import ambiguous_marks_in, stripped
 from arboleda.files.notes import Note
 from arboleda.messages.errors import InputError
-from arboleda.messages.option import Option
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 MAX_CLASSES = 1000
