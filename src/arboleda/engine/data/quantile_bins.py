@@ -34,7 +34,7 @@ class ColumnBins:
     """Bin b of a column holds the values up to its edge b - 1. The last edge is infinite."""
     common_bin: Longs
     n_uncommon: Longs
-    """The bin with most training rows, and how many are in the others. In a sparse column, that of zero."""
+    """The bin with most training rows, and how many are in the others. A sparse column names zero's bin."""
 
 
 def bin_columns(X: Any, is_training: Flags, most_bins: int, n_threads: int) -> ColumnBins:
@@ -86,8 +86,9 @@ def _bin_columns(
             while values[rank - 1] > edges[bin - 1]:
                 bin, n_in_bin = bin + 1, 0
             n_in_bin, by_rank[rank] = n_in_bin + by_rank[rank], bin
-            if (rank == zero_rank or bin == common) if bins.is_sparse else n_in_bin > most:
-                common, most = bin, n_in_bin
+            if rank == zero_rank if bins.is_sparse else n_in_bin > most:
+                common = bin
+            most = max(most, n_in_bin)
         bins.common_bin[column], bins.n_uncommon[column] = common, bins.n_training - most
         for item in each(ranked.lengths[own]):
             of_item[item] = by_rank[np.uint64(rank_of_item(ranked, own, item))]
@@ -114,10 +115,8 @@ def _choose_edges(
     values: Floats, counts: Ints, n_ranks: int, n_rows: int, most_bins: int, edges: Floats
 ) -> int:
     """A bin ends once it has its share of the rows that remain, or before a value that has as many itself."""
-    n_values = 0
-    for rank in range(1, n_ranks):
-        n_values += int(counts[rank] > 0)
-    n_edges, n_in_bin, last_value = 0, 0, 0.0
+    n_values, share, n_rows = _fair_share(counts, n_ranks, n_rows, most_bins)
+    n_edges, n_in_bin, n_counted, last_value = 0, 0, 0, 0.0
     for rank in range(1, n_ranks):
         if counts[rank] == 0:
             continue
@@ -125,7 +124,23 @@ def _choose_edges(
         is_full = n_values < bins_left or max(n_in_bin, counts[rank]) * bins_left >= n_rows
         if n_in_bin > 0 and bins_left > 1 and is_full:
             edges[n_edges] = midpoint(last_value, values[rank - 1])
-            n_edges, n_rows, n_in_bin = n_edges + 1, n_rows - n_in_bin, 0
+            n_edges, n_rows, n_in_bin, n_counted = n_edges + 1, n_rows - n_counted, 0, 0
+        n_counted += min(counts[rank], share)
         n_in_bin, n_values, last_value = n_in_bin + counts[rank], n_values - 1, values[rank - 1]
     edges[n_edges] = np.inf
     return n_edges + 1
+
+
+@inlined
+def _fair_share(counts: Ints, n_ranks: int, n_rows: int, most_bins: int) -> tuple[int, int, int]:
+    """A heavy tie fills only one bin, so it counts as one bin's share. Returns values, share and rows."""
+    share = -(-n_rows // most_bins)
+    while True:
+        n_values, n_heavy, n_light_rows = 0, 0, 0
+        for rank in range(1, n_ranks):
+            n_values, n_heavy = n_values + int(counts[rank] > 0), n_heavy + int(counts[rank] > share)
+            n_light_rows += counts[rank] * int(counts[rank] <= share)
+        smaller = -(-n_light_rows // max(most_bins - n_heavy, 1))
+        if n_values <= most_bins or smaller >= share:
+            return n_values, share, n_light_rows + n_heavy * share
+        share = smaller
