@@ -12,13 +12,21 @@ HERE = Path(__file__).parent
 
 DIGEST = """
 import hashlib, numpy as np
-from arboleda.methods import fit_forest, fit_gradient_boosting
+from arboleda.methods import fit_forest, fit_gradient_boosting, fit_histogram_boosting
+from arboleda.methods.losses import Tweedie
 rng = np.random.default_rng(0)
 X = rng.random((3000, 6))
 y = X[:, 0] * X[:, 1] + rng.random(3000)
 forest = fit_forest(X, y, n_estimators=3, max_features=2, seed=0)
 boosted = fit_gradient_boosting(X, (3 * y).astype(int), n_estimators=3, seed=0)
-parts = [model.trees.nodes.tobytes() + model.scores(X).tobytes() for model in (forest, boosted)]
+options = {"max_iter": 3, "subsample": 0.8, "sample_weight": rng.random(3000), "seed": 0}
+binned = [
+    fit_histogram_boosting(X, y, max_iter=3, monotonic_cst=[1, 0, 0, 0, 0, -1], seed=0),
+    fit_histogram_boosting(X, y, loss=Tweedie(1.5), **options),
+    fit_histogram_boosting(X, y > 1, **options),
+    fit_histogram_boosting(np.floor(20 * X), (3 * y).astype(int), categorical=np.arange(6) < 1, **options),
+]
+parts = [model.trees.nodes.tobytes() + model.scores(X).tobytes() for model in (forest, boosted, *binned)]
 print(hashlib.sha256(b"".join(parts)).hexdigest())
 """
 
