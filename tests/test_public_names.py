@@ -56,7 +56,6 @@ def test_the_names_need_no_source_file(tmp_path):
     [
         ("export_graphviz", "tree"),
         ("VotingClassifier", "ensemble"),
-        ("HistGradientBoostingRegressor", "ensemble"),
     ],
 )
 def test_a_name_that_only_scikit_learn_has_says_where_it_is(name, home):

@@ -1,4 +1,4 @@
-"""Exact tree ensembles on tables, with scikit-learn's interface."""
+"""Tree ensembles on tables, with scikit-learn's interface."""
 
 import re
 from importlib import import_module
@@ -17,6 +17,7 @@ _PUBLIC_NAMES = {
         "RandomForestRegressor",
     ],
     "estimators.gradient_boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
+    "estimators.histogram_boosting": ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"],
     "estimators.quantile": ["RandomForestQuantileRegressor"],
     "estimators.tree": [
         "DecisionTreeClassifier",
@@ -45,7 +46,6 @@ _PUBLIC_NAMES = {
 _LEFT_TO_SKLEARN = {
     r"export_graphviz": "Import it from sklearn.tree; it takes our trees of numeric columns.",
     r"(Stacking|Voting)(Classifier|Regressor)": "Import it from sklearn.ensemble; it takes our models.",
-    r"HistGradientBoosting\w+": "Use Arboleda's GradientBoosting, or import it from sklearn.ensemble.",
     r"IsolationForest|RandomTreesEmbedding": "Import it from sklearn.ensemble.",
 }
 
@@ -62,6 +62,12 @@ if TYPE_CHECKING:
     from arboleda.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from arboleda.estimators.gradient_boosting import GradientBoostingClassifier as GradientBoostingClassifier
     from arboleda.estimators.gradient_boosting import GradientBoostingRegressor as GradientBoostingRegressor
+    from arboleda.estimators.histogram_boosting import (
+        HistGradientBoostingClassifier as HistGradientBoostingClassifier,
+    )
+    from arboleda.estimators.histogram_boosting import (
+        HistGradientBoostingRegressor as HistGradientBoostingRegressor,
+    )
     from arboleda.estimators.quantile import RandomForestQuantileRegressor as RandomForestQuantileRegressor
     from arboleda.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
     from arboleda.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor

@@ -10,15 +10,18 @@ FAMILIES = [
     "RandomForest",
     "ExtraTrees",
     "Bagging",
+    "HistGradientBoosting",
     "AdaBoost",
     "GradientBoosting",
 ]
 NAMES = [family + kind for family in FAMILIES for kind in ("Classifier", "Regressor")]
-ENSEMBLES = NAMES[4:]
+HISTOGRAM = [name for name in NAMES if name.startswith("Hist")]
+ENSEMBLES = [name for name in NAMES[4:] if name not in HISTOGRAM]
 
 
 def small(name, **options):
     size = {"n_estimators": 10} if name in ENSEMBLES else {}
+    size = {"max_iter": 20, "min_samples_leaf": 1} if name in HISTOGRAM else size
     return getattr(arboleda, name)(**{"random_state": 0} | size | options)
 
 

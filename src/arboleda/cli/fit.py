@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from arboleda.study.fit import Fit
 
 ModelName = Annotated[
-    Literal["tree", "bagging", "forest", "adaboost", "gradient", "quantile"],
-    Option("--model", help="quantile is a forest that can also predict intervals."),
+    Literal["tree", "bagging", "forest", "adaboost", "gradient", "hist", "quantile"],
+    Option(
+        "--model",
+        help="hist is gradient boosting for large tables. quantile is a forest that also predicts intervals.",
+    ),
 ]
 
 

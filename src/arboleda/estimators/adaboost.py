@@ -16,8 +16,9 @@ from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.learners import OfLearners, seeded_clone
 from arboleda.estimators.common.parameters import Parameter, choice, tree_settings, with_parameters
 from arboleda.estimators.common.progress import progress_bar
-from arboleda.estimators.common.sequential_ensemble import Boosted, BoostedClassifier
+from arboleda.estimators.common.sequential_ensemble import Boosted
 from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.staged import StagedClassifier
 from arboleda.estimators.common.targets import class_codes, class_weights
 from arboleda.estimators.tree import Tree
 from arboleda.methods import adaboost
@@ -118,9 +119,8 @@ class AdaBoost(Boosted, OfLearners):
 
     def _tree_learner(self, tree: Tree, problem: Problem) -> TreeLearner:
         kind = TreeLearner if getattr(tree, "class_weight", None) is None else _ClassWeightedLearner
-        learner = kind(
-            problem, tree_settings(tree), n_threads=self._n_threads(), seeded=self.random_state is not None
-        )
+        settings = tree_settings(tree, self.schema_)
+        learner = kind(problem, settings, n_threads=self._n_threads(), seeded=self.random_state is not None)
         if isinstance(learner, _ClassWeightedLearner):
             codes = problem.class_codes().T
             factors = class_weights(tree.class_weight, self.classes_[codes], codes, np.sign(problem.weights))
@@ -192,7 +192,7 @@ class AdaBoost(Boosted, OfLearners):
 
 
 @with_parameters
-class AdaBoostClassifier(AdaBoost, BoostedClassifier):
+class AdaBoostClassifier(AdaBoost, StagedClassifier):
     """AdaBoost (Freund and Schapire, 1997), and SAMME for more than two classes.
 
     The default learner is a stump. Probabilities are the softmax of each class's summed votes.

@@ -129,7 +129,7 @@ class Bagging(Bagged, OfLearners):
         return len(self.member_columns_)
 
     def _tree_settings(self) -> TreeSettings:
-        return tree_settings(self._engine_tree())
+        return tree_settings(self._engine_tree(), self.schema_)
 
     def _row_sampling(self, problem: Problem, groups: NDArray[Any] | None) -> Sampling:
         if self._engine_tree() is not None or foreign_bag.takes_weights(self._learner):
@@ -225,8 +225,8 @@ class BaggingRegressor(Bagging, Regressor):
 
 def _constrains_by_position(learner: Any) -> bool:
     """Whether a learner, or one inside it, has a monotonic constraint that differs between columns."""
-    parameters = learner.get_params().items()
-    return any(name.endswith("monotonic_cst") and len(np.unique(value)) > 1 for name, value in parameters)
+    constraints = [value for name, value in learner.get_params().items() if name.endswith("monotonic_cst")]
+    return any(any(one.values()) if isinstance(one, dict) else len(np.unique(one)) > 1 for one in constraints)
 
 
 def _on_columns(tree: Ensemble, columns: Ints | None) -> Ensemble:

@@ -122,7 +122,8 @@ class Forest(TreeLimits, Bagged):
         return self._tree_class(**vars(tree_settings(source)))
 
     def _tree_settings(self) -> TreeSettings:
-        return replace(tree_settings(self), splitter=self._tree_class.splitter)  # type: ignore[arg-type]
+        settings = tree_settings(self, self.schema_)
+        return replace(settings, splitter=self._tree_class.splitter)  # type: ignore[arg-type]
 
 
 @with_parameters

@@ -1,22 +1,17 @@
 """Gradient boosting."""
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.utils import Tags
-from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Regressor
-from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parameters import (
     NOT_NEGATIVE,
     OPEN_FRACTION,
@@ -27,10 +22,11 @@ from arboleda.estimators.common.parameters import (
     with_parameters,
 )
 from arboleda.estimators.common.progress import progress_bar
-from arboleda.estimators.common.sequential_ensemble import Boosted, BoostedClassifier
+from arboleda.estimators.common.sequential_ensemble import Boosted
 from arboleda.estimators.common.snapshot import on_snapshot
+from arboleda.estimators.common.sum_of_trees import SumOfTrees, SumOfTreesClassifier, check_two_classes
 from arboleda.estimators.common.tree_structure import Numbering
-from arboleda.estimators.tree import DecisionTreeRegressor
+from arboleda.estimators.tree import DecisionTreeRegressor, Tree
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.gradient_boosting import Booster, History
 from arboleda.methods.losses import Loss, make_loss
@@ -44,7 +40,7 @@ _CURVES = ("train_score_", "oob_scores_", "oob_improvement_")
 
 
 @with_parameters
-class GradientBoosting(TreeLimits, Boosted):
+class GradientBoosting(TreeLimits, SumOfTrees, Boosted):
     """With an estimator for `init`, the trees are not the whole model, and there is no `ensemble_`."""
 
     loss: str = "squared_error"
@@ -63,12 +59,9 @@ class GradientBoosting(TreeLimits, Boosted):
     oob_scores_ = fitted[Floats]()
     oob_improvement_ = fitted[Floats]()
 
+    _sklearn_base: ClassVar = "sklearn.ensemble._gb", "BaseGradientBoosting"
     _own_parameters: ClassVar[dict[str, Parameter]] = {
         "learning_rate": PARAMETERS["learning_rate"]._replace(allowed=[NOT_NEGATIVE]),
-        "subsample": Parameter(
-            [Interval(Real, 0, 1, closed="right")],
-            "The share of rows that each round draws, without replacement.",
-        ),
     }
 
     def fit(
@@ -105,37 +98,6 @@ class GradientBoosting(TreeLimits, Boosted):
         return leaves if isinstance(self, Regressor) else leaves.reshape(len(leaves), self.n_estimators_, -1)
 
     @property
-    @on_snapshot
-    def estimators_(self) -> NDArray[np.object_]:
-        """Regression trees, as (rounds, trees in a round). Leaves are steps, before the learning rate."""
-
-        def build() -> NDArray[np.object_]:
-            check_is_fitted(self)
-            ensemble, per_round = self._rule, self.n_trees_per_iteration_
-            members = (
-                tree._as_member(self, ensemble[index * per_round + column], seed)
-                for index, (tree, seed) in enumerate(self._round_templates(self.n_estimators_))
-                for column in range(per_round)
-            )
-            trees = np.fromiter(members, object).reshape(self.n_estimators_, -1)
-            trees.setflags(write=False)
-            return trees
-
-        return self._view("estimators", build)
-
-    @property
-    @on_snapshot
-    def feature_importances_(self) -> Floats:
-        """Each feature's share of the impurity that splits remove, over all trees."""
-        check_is_fitted(self)
-        return self._view("importances", self._rule.importances).copy()
-
-    @property
-    def n_trees_per_iteration_(self) -> int:
-        check_is_fitted(self)
-        return len(self._rule.baseline)
-
-    @property
     def max_features_(self) -> int:
         return tree_settings(self).features_to_try(self.n_features_in_)
 
@@ -159,26 +121,6 @@ class GradientBoosting(TreeLimits, Boosted):
         prior = self._probabilities(baseline[None])[0]
         return DummyClassifier().fit(np.zeros((len(prior), 1)), np.arange(len(prior)), prior)
 
-    def __sklearn_tags__(self) -> Tags:
-        # partial_dependence reads the tags, then picks its method and so its scale by this base class.
-        # Registering here spares everyone else the import of sklearn.ensemble.
-        if base := getattr(sys.modules.get("sklearn.ensemble._gb"), "BaseGradientBoosting", None):
-            base.register(GradientBoosting)
-        return super().__sklearn_tags__()
-
-    @on_snapshot
-    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
-        """What scikit-learn's partial_dependence calls: the trees' part of the scores, as (columns, grid)."""
-        grid = self.schema_.select(target_features).encode(grid)
-        sums = np.zeros((self.n_trees_per_iteration_, len(grid)))
-        for index, (tree, rate) in enumerate(
-            zip(self.estimators_.flat, self._rule.tree_weights, strict=True)
-        ):
-            steps = np.zeros(len(grid))
-            tree.tree_.compute_partial_dependence(grid, target_features, steps)
-            sums[index % len(sums)] += rate * steps
-        return sums
-
     @property
     def _rule(self) -> Ensemble:
         if "_booster" in self.__dict__:  # a monitor is asking, in the middle of a fit
@@ -189,6 +131,9 @@ class GradientBoosting(TreeLimits, Boosted):
         limits = {name: getattr(self, name) for name in TreeLimits.__dataclass_fields__}
         return DecisionTreeRegressor(**limits)
 
+    def _round_trees(self, n_rounds: int) -> list[tuple[Tree, int | None]]:
+        return self._round_templates(n_rounds)
+
     def _make_loss(self) -> Loss:
         return make_loss(self.loss, getattr(self, "n_classes_", 0), getattr(self, "alpha", 0.9))
 
@@ -197,8 +142,7 @@ class GradientBoosting(TreeLimits, Boosted):
     ) -> None:
         n_earlier, loss = getattr(self, "n_estimators_", 0), self._make_loss()
         earlier_curves = [self.__dict__.get(name) for name in _CURVES]
-        if problem.n_classes and np.count_nonzero(np.bincount(problem.class_codes()[0], problem.weights)) < 2:
-            raise ValueError("y contains 1 class with any weight, and gradient boosting needs at least 2.")
+        check_two_classes(problem)
         if not n_earlier and hasattr(self.init, "fit"):
             self.start_ = self._fit_start(problem)
         booster = Booster(
@@ -255,8 +199,8 @@ class GradientBoosting(TreeLimits, Boosted):
     def _starting_scores(self, matrix: Any, link_scale: float) -> Floats:
         predict = self.start_.predict if isinstance(self, Regressor) else self.start_.predict_proba
         # Not `self.loss`, which may have been set for the next fit.
-        link = make_loss(None, getattr(self, "n_classes_", 0)).link
-        return link(predict(self.schema_.decode(matrix))) / link_scale
+        scores_for = make_loss(None, getattr(self, "n_classes_", 0)).scores_for
+        return scores_for(predict(self.schema_.decode(matrix))) / link_scale
 
     def _scores_of_matrix(self, matrix: Any) -> Floats:
         scores = self._rule.scores(matrix, self._threads_for(matrix))
@@ -268,12 +212,6 @@ class GradientBoosting(TreeLimits, Boosted):
         start = self._starting_scores(matrix, self._rule.link_scale) if hasattr(self, "start_") else 0.0
         return (scores + start for scores in super()._staged_scores_of_matrix(matrix))
 
-    def _staged_losses(self, rows: Problem) -> Floats:
-        loss, y = self._make_loss(), rows.targets[0]
-        loss.adapt(y, np.ascontiguousarray(self._scores_of_matrix(rows.X).T), rows.weights)
-        rounds = (np.ascontiguousarray(scores.T) for scores in self._staged_scores_of_matrix(rows.X))
-        return np.array([np.average(loss.evaluate(y, one).losses, weights=rows.weights) for one in rounds])
-
 
 def _init(method: str) -> Parameter:
     return Parameter(
@@ -283,7 +221,7 @@ def _init(method: str) -> Parameter:
 
 
 @with_parameters
-class GradientBoostingClassifier(GradientBoosting, BoostedClassifier):
+class GradientBoostingClassifier(GradientBoosting, SumOfTreesClassifier):
     """Gradient boosting (Friedman, 2001) for classes, on exact splits."""
 
     loss: str = "log_loss"
@@ -294,12 +232,6 @@ class GradientBoostingClassifier(GradientBoosting, BoostedClassifier):
         ),
         "init": _init("predict_proba"),
     }
-
-    @by_partition
-    def decision_function(self, X: Any) -> Floats:
-        """The scores before they become probabilities: a vector for two classes, else (rows, classes)."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     @on_snapshot
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:

@@ -141,7 +141,8 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
 
     def _validate_params(self) -> None:
         super()._validate_params()
-        if self.monotonic_cst is not None and np.any(self.monotonic_cst):
+        given = self.monotonic_cst
+        if np.any(list(given.values()) if isinstance(given, dict) else given):
             raise ValueError(
                 "A quantile forest cannot keep monotonic_cst: its quantiles are training targets, which the "
                 "constraint does not bind. RandomForestRegressor keeps it, and predicts the mean."

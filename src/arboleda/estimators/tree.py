@@ -13,6 +13,7 @@ from arboleda.engine.exact.pruning import pruning_path
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier, Estimator, Regressor
+from arboleda.estimators.common.constraints import monotonic_by_position
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parameters import tree_settings, with_parameters
 from arboleda.estimators.common.snapshot import on_snapshot
@@ -43,7 +44,8 @@ class Tree(TreeLimits, Estimator):
         """Grow the tree. X may hold NaN and infinity, and in a data frame text, categories and dates."""
         with self._draft() as draft:
             X = X if check_input else as_matrix(X)
-            problem, settings = draft._read_training(X, y, sample_weight), tree_settings(self)
+            problem = draft._read_training(X, y, sample_weight)
+            settings = tree_settings(self, draft.schema_)
             draws = self.splitter == "random" or draft.max_features_ < draft.n_features_in_
             is_seeded = draws or self.random_state is not None
             draft.ensemble_ = grow_tree(problem, settings, self._seed() if is_seeded else 0, seeded=is_seeded)
@@ -107,7 +109,8 @@ class Tree(TreeLimits, Estimator):
         if member.schema_.has_categories or self.categorical_features is not None:
             member.categorical_features = member.schema_.categorical.tolist()
         if columns is not None and self.monotonic_cst is not None:
-            member.monotonic_cst = np.asarray(self.monotonic_cst)[columns].tolist()
+            directions = monotonic_by_position(self.monotonic_cst, owner.schema_)
+            member.monotonic_cst = np.asarray(directions)[columns].tolist()
         member.ensemble_ = Ensemble(
             tree.trees, np.ones(1), "mean", tree.n_features, tree.n_classes * is_classifier
         )

@@ -12,8 +12,11 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.tree import _tree
 
 from arboleda.estimators.common.base import Estimator
+from arboleda.estimators.common.constraints import monotonic_by_position
+from arboleda.estimators.histogram_boosting import HistGradientBoosting
 from arboleda.formats.exported_model import ExportedModel
 from arboleda.formats.float32 import check_cuts, float32_thresholds
+from arboleda.table.schema import Schema
 
 _FAMILIES = (
     *("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"),
@@ -35,6 +38,11 @@ def to_sklearn(model: Any) -> Any:
     """A fitted scikit-learn estimator that predicts as `model` does, on values that float32 tells apart."""
     exported = ExportedModel.of(model, "to_sklearn")
     exported.refuse_quantiles("to_sklearn")
+    if isinstance(exported.estimator, HistGradientBoosting):
+        raise ValueError(
+            f"to_sklearn cannot convert a {type(model).__name__}: scikit-learn has no public way to give "
+            "its histogram boosters their trees. Use to_onnx, or save."
+        )
     check_cuts(exported, "to_sklearn", "scikit-learn's trees read float32, so use to_onnx")
     return _fitted_twin(exported)
 
@@ -60,20 +68,22 @@ def _fitted_twin(exported: ExportedModel) -> Any:
 
 def _twin_without_trees(model: Any) -> Any:
     """The scikit-learn estimator with the same parameters and plain fitted attributes, but no trees."""
-    twin = _unfitted_twin(model)
+    twin = _unfitted_twin(model, model.schema_)
     for name in _COPIED:
         if hasattr(model, name):
             setattr(twin, name, deepcopy(getattr(model, name)))
     return twin
 
 
-def _unfitted_twin(model: Any) -> Any:
+def _unfitted_twin(model: Any, schema: Schema) -> Any:
     name = next(kind.__name__ for kind in type(model).__mro__ if kind.__name__ in SHARED_NAMES)
     twin = (getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name))()
     ours = model.get_params(deep=False)
     shared = {key: ours[key] for key in twin.get_params(deep=False) if key in ours}
     if isinstance(shared.get("estimator"), Estimator):
-        shared["estimator"] = _unfitted_twin(shared["estimator"])
+        shared["estimator"] = _unfitted_twin(shared["estimator"], schema)
+    if "monotonic_cst" in shared:
+        shared["monotonic_cst"] = monotonic_by_position(shared["monotonic_cst"], schema)
     return clone(twin.set_params(**shared))
 
 

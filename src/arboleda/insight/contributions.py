@@ -88,7 +88,8 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     """Exact path-dependent SHAP values.
 
     They explain `predict` for a regressor (the mean, for a quantile forest), `predict_proba` for a tree,
-    forest or bagged classifier, and `decision_function` for a boosted one.
+    forest or bagged classifier, and `decision_function` for a boosted one. Under the Poisson, gamma and
+    Tweedie losses they explain the logarithm of `predict`.
     """
     fitted = FittedModel(model, "shap_values")
     ensemble = fitted.ensemble

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from sklearn.base import clone
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.common.sequential_ensemble import Boosted
+from arboleda.estimators.common.staged import Staged
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import Result, Summary, new_figure
 from arboleda.insight.training_table import forest_and_table
@@ -28,7 +27,7 @@ VERDICTS: dict[str, tuple[Cause, str]] = {
     "boosting": ("bias", "its predictions stay too near the mean, so try gradient boosting"),
     "fewer_rounds": ("variance", "the validation loss turned at round {best_round}, so stop there"),
     "slower_learning": ("variance", "it stopped early at round {best_round}, so try a lower learning_rate"),
-    "more_rounds": ("bias", "the validation loss still falls at round {n_rounds}, so raise n_estimators"),
+    "more_rounds": ("bias", "the validation loss still falls at round {n_rounds}, so add rounds"),
     "richer_rounds": ("bias", "the validation loss has levelled off without turning, so try deeper trees"),
 }
 """For each piece of advice, its cause and its English words."""
@@ -122,7 +121,7 @@ def diagnose(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
     `BoostingDiagnosis`, from the validation loss that its fit recorded, or else from X and y. If those are
     its training table, a copy is fitted on four fifths of it and validated on the rest.
     """
-    ask = _diagnose_boosting if isinstance(model, Boosted) else _diagnose_forest
+    ask = _diagnose_boosting if isinstance(model, Staged) else _diagnose_forest
     return ask(FittedModel(model, "diagnose"), X, y, sample_weight)
 
 
@@ -165,14 +164,13 @@ def _diagnose_forest(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) ->
 
 
 def _diagnose_boosting(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) -> BoostingDiagnosis:
-    model = fitted.estimator
     losses, source = _validation_losses(fitted, X, y, sample_weight)
     # Single rounds are noisy, so a trend is judged on means over a tenth of them.
     window = max(len(losses) // 10, 1)
     means = np.convolve(losses, np.full(window, 1 / window), "valid")
     advice = _first_that_holds(
         nothing=losses[-1] <= _NO_ERROR * losses[0],
-        slower_learning=source == "recorded" and model.n_estimators_ < len(losses) < model.n_estimators,
+        slower_learning=source == "recorded" and fitted.has_stopped_early(),
         fewer_rounds=means[-1] > (1 + _CLEAR_CHANGE) * means.min(),
         more_rounds=len(means) == 1 or means[-1] < (1 - _CLEAR_CHANGE) * means[-1 - 2 * window :][0],
         richer_rounds=True,
@@ -182,14 +180,14 @@ def _diagnose_boosting(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) 
 
 def _validation_losses(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Source]:
     model, problem = fitted.estimator, fitted.problem(X, y, sample_weight)
-    if hasattr(model, "validation_loss_") and not np.isnan(model.validation_loss_).any():
-        return model.validation_loss_.copy(), "recorded"
+    if (recorded := fitted.recorded_losses()) is not None:
+        return recorded, "recorded"
     if not fitted.was_fitted_on(problem):
         return fitted.staged_losses(problem), "given"
-    # With this much patience it holds rows out but never stops.
-    copy = clone(model).set_params(n_iter_no_change=model.n_estimators, validation_fraction=0.2, verbose=0)
+    copy = fitted.validating_copy().set_params(validation_fraction=0.2, verbose=0)
     copy.set_params(random_state=0 if model.random_state is None else model.random_state)
-    return copy.fit(X, y, sample_weight).validation_loss_, "refitted"
+    recorded = FittedModel(copy.fit(X, y, sample_weight), "diagnose").recorded_losses()
+    return np.asarray(recorded), "refitted"
 
 
 def _first_that_holds(**findings: Any) -> str:

@@ -90,7 +90,7 @@ class Scorer:
             losses = codes.reshape(len(scores), -1) != truth
         else:
             units = self._variances if self.metric == "r2" else 1.0
-            losses = (np.square(scores - truth) / units).mean(axis=2)
+            losses = (np.square(self.model.ensemble.numbers(scores) - truth) / units).mean(axis=2)
         return losses * self._shares[rows, None]
 
     @property

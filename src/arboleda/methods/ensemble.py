@@ -17,6 +17,7 @@ from arboleda.engine.runtime.threads import spans
 from arboleda.engine.trees import Trees
 
 Rule = Literal["mean", "vote", "sum", "median"]
+Link = Literal["identity", "log"]
 
 # Searching one boundary is the quickest way from a few scores to class codes.
 _HALF, _ZERO = np.array([0.5]), np.zeros(1)
@@ -43,6 +44,8 @@ class Ensemble:
     """0 if it predicts numbers. Classes are the codes 0 to n_classes - 1."""
     baseline: Floats = field(default_factory=lambda: np.zeros(1))
     link_scale: float = 1.0
+    link: Link = "identity"
+    """For numbers: under "log", a score is the logarithm of the prediction."""
 
     def __len__(self) -> int:
         return len(self.trees)
@@ -73,7 +76,7 @@ class Ensemble:
         X = as_matrix(X)
         if self.rule == "median":
             return weighted_median(self.tree_predictions(X, n_threads)[..., 0], self.tree_weights)[:, None]
-        scores = self._predictor(X, n_threads)
+        scores = self._predictor(X, n_threads) if len(self) else np.zeros((X.shape[0], len(self.baseline)))
         if self.rule == "sum":
             scores += self.baseline
         return scores
@@ -102,9 +105,13 @@ class Ensemble:
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 
+    def numbers(self, scores: Floats) -> Floats:
+        """The predictions that scores of any shape stand for."""
+        return np.exp(scores) if self.link == "log" else scores
+
     def decide(self, scores: Floats) -> NDArray[Any]:
         if self.n_classes == 0:
-            return scores[:, 0] if scores.shape[1] == 1 else scores
+            return self.numbers(scores[:, 0] if scores.shape[1] == 1 else scores)
         if self.n_classes == 2:
             return (_HALF if self.rule == "mean" else _ZERO).searchsorted(scores.ravel())
         return scores.argmax(axis=1)

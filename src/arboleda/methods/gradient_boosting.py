@@ -60,6 +60,7 @@ class Booster:
         offset: Callable[[Any], Floats] | None = None,
         n_threads: int = 1,
     ) -> None:
+        loss.check_targets(problem.targets[0])
         problem = problem if problem.weights.all() else problem.take(np.flatnonzero(problem.weights))
         if problem.weights.max() > _HUGE:
             problem = replace(problem, weights=problem.weights / problem.weights.max())
@@ -204,7 +205,8 @@ def sum_of_trees(
     if earlier is not None:
         weights = np.concatenate([earlier.tree_weights, weights])
         trees = join([earlier.trees, trees], len(weights))
-    return Ensemble(trees, weights, "sum", problem.X.shape[1], problem.n_classes, baseline, loss.link_scale)
+    n_features, n_classes = problem.X.shape[1], problem.n_classes
+    return Ensemble(trees, weights, "sum", n_features, n_classes, baseline, loss.link_scale, loss.link)
 
 
 def _mean(values: Floats, weights: Floats, weight: float | None = None) -> float:

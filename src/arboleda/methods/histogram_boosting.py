@@ -70,6 +70,7 @@ class HistogramBooster:
     ) -> None:
         self._problem, self._loss, self._settings, self._earlier = problem, loss, settings, earlier
         n_rows, y = problem.n_rows, problem.targets[0]
+        loss.check_targets(y)
         is_training = _in_vectors(
             problem.weights > 0 if is_held_out is None else (problem.weights > 0) & ~is_held_out
         )

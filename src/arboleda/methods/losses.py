@@ -8,6 +8,7 @@ import numpy as np
 from arboleda.engine.boosting import objectives
 from arboleda.engine.boosting.softmax import Softmax, logistic
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
+from arboleda.methods.ensemble import Link
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -28,6 +29,7 @@ class Evaluation(NamedTuple):
 
 
 class Loss:
+    link: Link = "identity"
     link_scale = 1.0
     step_scale = 1.0
     searches_leaves = False
@@ -50,6 +52,9 @@ class Loss:
         """A scale for the least hessian of a leaf."""
         return 1.0
 
+    def check_targets(self, y: Floats, name: str = "y") -> None:
+        """Raise if the loss is not defined for them."""
+
     def start(self, y: Floats, weights: Floats) -> Floats:
         """The best constant score of each column."""
         raise NotImplementedError
@@ -64,7 +69,7 @@ class Loss:
     def best_step(self, residuals: Floats, weights: Floats) -> float:
         raise NotImplementedError
 
-    def link(self, predictions: Floats) -> Floats:
+    def scores_for(self, predictions: Floats) -> Floats:
         """Scores, as (rows, columns), from another model's numbers or its probabilities of every class."""
         return np.asarray(predictions, np.float64).reshape(-1, 1)
 
@@ -86,6 +91,7 @@ class SquaredError(Loss):
 class Tweedie(Loss):
     """For amounts that are never negative. The score is their mean's logarithm. Power 1 is Poisson's."""
 
+    link: Link = "log"
     has_unit_hessians = False
     longest_change = 5.0
 
@@ -99,8 +105,35 @@ class Tweedie(Loss):
     def usual_hessian(self, baseline: Floats) -> float:
         return min(float(np.exp((2 - self.power) * baseline[0])), 1.0)
 
+    def check_targets(self, y: Floats, name: str = "y") -> None:
+        if (least := y.min()) < 0 or (least == 0 and self.power == 2):
+            kind = "strictly positive" if self.power == 2 else "non-negative"
+            raise ValueError(f"loss={self._name!r} requires {kind} {name}, but its least value is {least:g}.")
+
     def start(self, y: Floats, weights: Floats) -> Floats:
-        return np.log([np.average(y, weights=weights)])
+        if (mean := np.average(y, weights=weights)) <= 0:
+            raise ValueError(
+                f"loss={self._name!r} requires non-negative y and sum(y) > 0, but every training row has 0."
+            )
+        return np.log([mean])
+
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
+        """Half the deviance, so 0 at a perfect fit. The `formula` leaves out the terms in y alone."""
+        power, [score] = self.power, scores
+        rising, falling = np.exp((2 - power) * score), y * np.exp((1 - power) * score)
+        if power == 1:
+            losses = y * (np.log(np.where(y > 0, y, 1)) - score - 1) + rising
+        elif power == 2:
+            losses = score - np.log(y) + falling - 1
+        else:
+            losses = (y ** (2 - power) / (1 - power) + rising) / (2 - power) - falling / (1 - power)
+        return Evaluation.of_one_column(
+            losses, falling - rising, rising * (2 - power) - falling * (1 - power)
+        )
+
+    @property
+    def _name(self) -> str:
+        return {1.0: "poisson", 2.0: "gamma"}.get(self.power, "tweedie")
 
 
 class Quantile(Loss):
@@ -176,9 +209,10 @@ class LogLoss(Loss):
         return objectives.logistic if self._n_classes == 2 else objectives.softmax
 
     def start(self, y: Floats, weights: Floats) -> Floats:
-        return self.link(np.bincount(y.astype(np.intp), weights, self._n_classes)[None] / weights.sum())[0]
+        shares = np.bincount(y.astype(np.intp), weights, self._n_classes) / weights.sum()
+        return self.scores_for(shares[None])[0]
 
-    def link(self, predictions: Floats) -> Floats:
+    def scores_for(self, predictions: Floats) -> Floats:
         logs = np.log(np.asarray(predictions, np.float64).clip(_EPSILON))
         scores = (
             logs[:, 1:] - logs[:, :1] if self._n_classes == 2 else logs - logs.mean(axis=1, keepdims=True)
@@ -229,10 +263,11 @@ class TiedGradients:
             self._chosen[ties] = (negative_gradients[ties] - excess[leaves[ties]]).clip(*self._corner)
 
 
-def make_loss(name: str | None, n_classes: int, alpha: float = 0.9) -> Loss:
-    """`alpha` is the level of the quantile and Huber losses."""
+def make_loss(name: str | None, n_classes: int, alpha: float = 0.9, power: float = 1.5) -> Loss:
+    """`alpha` is the level of the quantile and Huber losses, and `power` is Tweedie's."""
     known: dict[str, Loss] = {"squared_error": SquaredError(), "absolute_error": Quantile(0.5, 2.0)}
     known |= {"huber": Huber(alpha), "quantile": Quantile(alpha)}
+    known |= {"poisson": Tweedie(1), "gamma": Tweedie(2), "tweedie": Tweedie(power)}
     if n_classes == 1:
         raise ValueError("y contains 1 class, and gradient boosting needs at least 2.")
     if n_classes > 2 and name == "exponential":

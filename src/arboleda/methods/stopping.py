@@ -1,9 +1,11 @@
-"""Early stopping: watch a validation loss, and keep the best round."""
+"""Early stopping: watch a loss or a score from round to round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from arboleda.engine.runtime.arrays import Floats
 from arboleda.methods.problem import Problem
 
 _HUGE = 1e140
@@ -26,18 +28,38 @@ class EarlyStopping:
     _rounds_waited: int = 0
 
     def __post_init__(self) -> None:
-        size = float(np.abs(self.validation.targets).max())
-        if self.patience is not None and size > 0 and not 1 / _HUGE < size < _HUGE:
-            raise ValueError(f"Early stopping cannot square targets of size {size:.0e}. Rescale y.")
+        if self.patience is not None:
+            check_squares(self.validation.targets)
 
     def should_stop(self, loss: float) -> bool:
         self.curve.append(loss)
         self._rounds_waited += 1
-        scale = 1.0 if self.validation.n_classes else min(self.curve[0], 1.0)
-        if loss < self._to_beat - self.tol * scale:
+        if loss < self._to_beat - _least_gain(self.tol, self.curve[0], self.validation.n_classes):
             self._to_beat, self._rounds_waited = loss, 0
         return self.patience is not None and self._rounds_waited >= self.patience
 
     @property
     def rounds_to_keep(self) -> int:
         return len(self.curve) if self.patience is None else int(np.argmin(self.curve)) + 1
+
+
+def has_stalled(scores: Sequence[float], patience: int, tol: float, n_classes: int) -> bool:
+    """Whether none of the last `patience` scores beats the one before them by more than `tol`.
+
+    This is the rule of scikit-learn's histogram boosters, but for `tol` in small units. A score may start
+    far from 0, as a negated loss does, or at 0, as R2 does, so its size is the larger of its two ends.
+    """
+    if len(scores) <= patience:
+        return False
+    to_beat = scores[-patience - 1] + _least_gain(tol, max(abs(scores[0]), abs(scores[-1])), n_classes)
+    return not any(score > to_beat for score in scores[-patience:])
+
+
+def check_squares(targets: Floats) -> None:
+    size = float(max(targets.max(), -targets.min()))
+    if size > 0 and not 1 / _HUGE < size < _HUGE:
+        raise ValueError(f"Early stopping cannot square targets of size {size:.0e}. Rescale y.")
+
+
+def _least_gain(tol: float, size: float, n_classes: int) -> float:
+    return tol if n_classes else tol * min(size, 1.0)

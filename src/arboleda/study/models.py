@@ -8,7 +8,7 @@ import numpy as np
 
 import arboleda
 from arboleda.estimators.interface.forest_fit import ForestGrower, fit_with
-from arboleda.estimators.interface.unfitted_model import check_parameters
+from arboleda.estimators.interface.unfitted_model import check_parameters, held_out_share
 from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
@@ -23,6 +23,7 @@ FAMILIES = {
     "forest": "RandomForest",
     "adaboost": "AdaBoost",
     "gradient": "GradientBoosting",
+    "hist": "HistGradientBoosting",
     "quantile": "RandomForestQuantile",
 }
 _OF_LEARNERS = ("bagging", "adaboost")
@@ -86,12 +87,11 @@ def train(model: Any, data: Dataset, seed: int = 0, grower: ForestGrower | None 
 
     A `grower` grows a forest's trees somewhere else.
     """
-    params = model.get_params()
     extras: dict[str, Any] = {}
     if has_out_of_bag(model) and data.groups is not None:
         extras = {"groups": data.groups}
-    elif params.get("n_iter_no_change") and (data.groups is not None or data.times is not None):
-        data, check = split_once(data, seed, params["validation_fraction"])
+    elif (data.groups is not None or data.times is not None) and (share := held_out_share(model, len(data))):
+        data, check = split_once(data, seed, share)
         if data.task == "classification":
             check = check.take(np.flatnonzero(np.isin(check.y, data.y)))
         extras = {"X_val": check.X, "y_val": check.y, "sample_weight_val": check.weights}

@@ -23,6 +23,7 @@ def models():
     stump = sklearn.tree.DecisionTreeRegressor(max_depth=1)
     few = {"n_estimators": 3, "random_state": 0}
     small = {"max_depth": 2, "random_state": 0}
+    binned = small | {"max_iter": 3, "min_samples_leaf": 5}
     stopped = few | {"n_iter_no_change": 2, "validation_fraction": 0.2}
 
     def fit(model, target, **options):
@@ -48,6 +49,8 @@ def models():
         "adaboost_numbers": fit(arboleda.AdaBoostRegressor(**few), "number"),
         "gradient_boosting": fit(arboleda.GradientBoostingClassifier(subsample=0.7, **stopped), "three"),
         "gradient_boosting_numbers": fit(arboleda.GradientBoostingRegressor(**few), "number"),
+        "histogram": fit(arboleda.HistGradientBoostingClassifier(early_stopping=True, **binned), "three"),
+        "histogram_counts": arboleda.HistGradientBoostingRegressor("poisson", **binned).fit(X, weights),
     }
 
 

@@ -15,6 +15,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.attributes import derived, fitted, unfitted_state
+from arboleda.estimators.common.fingerprint import fingerprint
 from arboleda.estimators.common.lazy import by_partition
 from arboleda.estimators.common.parameters import (
     CLASS_CRITERION,
@@ -236,6 +237,10 @@ class Estimator(BaseEstimator):
             view = build()
             self.__dict__.setdefault("_views", {})[name] = view
         return vars(self)["_views"][name]
+
+    def _fingerprint(self, problem: Problem) -> int:
+        """What an ensemble keeps as `fingerprint_`, to know its training table again."""
+        return fingerprint(problem)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):

@@ -11,7 +11,11 @@ from arboleda.methods.problem import Problem
 
 def fingerprint(problem: Problem) -> int:
     """A checksum of every target and every cell of X. X's storage does not count."""
-    return checksum(problem.X) ^ zlib.crc32(np.ascontiguousarray(problem.targets).data, problem.X.shape[1])
+    return checksum(problem.X) ^ fingerprint_of_targets(problem)
+
+
+def fingerprint_of_targets(problem: Problem) -> int:
+    return zlib.crc32(np.ascontiguousarray(problem.targets).data, problem.X.shape[1])
 
 
 def check_training_table(model: Any, X: Any, y: Any) -> Problem:

@@ -15,6 +15,7 @@ from arboleda.engine.tree_buffer import join
 from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier
 from arboleda.estimators.common.composite import Composite
+from arboleda.estimators.common.constraints import monotonic_by_position
 from arboleda.estimators.common.fingerprint import fingerprint
 from arboleda.estimators.common.parameters import with_parameters
 from arboleda.estimators.common.progress import progress_bar
@@ -136,7 +137,8 @@ class Bagged(Composite):
         if wanted is None or not np.any(wanted):
             return
         for tree in members:
-            kept = np.asarray(0 if tree.monotonic_cst is None else tree.monotonic_cst)
+            given = monotonic_by_position(tree.monotonic_cst, self.schema_)
+            kept = np.asarray(0 if given is None else given)
             if not np.array_equal(kept * np.abs(wanted), wanted):
                 raise ValueError(
                     f"monotonic_cst={wanted} cannot be kept with trees that were grown with "

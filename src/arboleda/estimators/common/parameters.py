@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, TypeVar, dataclass_transform
 from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
 from arboleda.engine.exact.criteria.table import criterion_names
+from arboleda.estimators.common.constraints import monotonic_by_position
 from arboleda.methods.tree import TreeSettings
+from arboleda.table.schema import Schema
 
 Class = TypeVar("Class", bound=type)
 
@@ -58,7 +60,9 @@ PARAMETERS = {
         [NOT_NEGATIVE], "The cost of a leaf in cost-complexity pruning; 0 prunes nothing."
     ),
     "monotonic_cst": Parameter(
-        ["array-like", None], "For each feature, 1 if predictions may only rise with it, -1 only fall, or 0."
+        ["array-like", dict, None],
+        "For each feature, 1 if predictions may only rise with it, -1 only fall, or 0; "
+        "or a dict of these by name or position.",
     ),
     "categorical_features": Parameter(
         ["array-like", choice("from_dtype"), None],
@@ -93,6 +97,10 @@ PARAMETERS = {
     "warm_start": Parameter(["boolean"], "Whether fit keeps the learners that it has and adds to them."),
     "learning_rate": Parameter(
         [Interval(Real, 0, None, closed="neither")], "The factor on each round's contribution."
+    ),
+    "subsample": Parameter(
+        [Interval(Real, 0, 1, closed="right")],
+        "The share of rows that each round draws, without replacement.",
     ),
     "n_iter_no_change": Parameter(
         [whole(1), None],
@@ -143,7 +151,13 @@ CLASS_CRITERION = _criterion(for_classes=True, remark=' "error" is the weighted 
 NUMBER_CRITERION = _criterion(for_classes=False)
 
 
-def tree_settings(source: Any) -> TreeSettings:
-    """The settings that an estimator, ours or scikit-learn's, has as attributes."""
+def tree_settings(source: Any, schema: Schema | None = None) -> TreeSettings:
+    """The settings that an estimator, ours or scikit-learn's, has as attributes.
+
+    To grow trees by them, give the `schema`, which says where the columns are that constraints name.
+    """
     names = (name for name in TreeSettings.__dataclass_fields__ if hasattr(source, name))
-    return TreeSettings(**{name: getattr(source, name) for name in names})
+    settings = {name: getattr(source, name) for name in names}
+    if schema is not None:
+        settings["monotonic_cst"] = monotonic_by_position(settings.get("monotonic_cst"), schema)
+    return TreeSettings(**settings)

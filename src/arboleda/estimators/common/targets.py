@@ -28,6 +28,19 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats:
     return checked_weights(sample_weight, n_rows)
 
 
+def as_exposure(exposure: Any, n_rows: int, name: str) -> Floats:
+    """A plain number stands for every row."""
+    try:
+        amounts = np.asarray(exposure, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} is not numeric: {error}.") from None
+    if amounts.shape not in ((), (n_rows,)):
+        raise ValueError(f"{name} has shape {amounts.shape}, but there are {n_rows} rows.")
+    if not (np.isfinite(amounts) & (amounts >= 0)).all():
+        raise ValueError(f"{name} must be finite and not negative.")
+    return amounts
+
+
 def as_targets(y: Any, n_rows: int, owner: str, several: bool, warn_of_column: bool) -> NDArray[Any]:
     """`y` as (rows, outputs). `several` is whether `owner` takes more than one output."""
     if y is None:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.base import Estimator, Regressor
-from arboleda.estimators.common.fingerprint import check_training_table, fingerprint
+from arboleda.estimators.common.fingerprint import check_training_table
 from arboleda.estimators.common.snapshot import snapshot
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem
@@ -82,7 +84,7 @@ class FittedModel:
 
     def was_fitted_on(self, problem: Problem) -> bool:
         """For an ensemble, whether these are its training rows, in the same order."""
-        return fingerprint(problem) == self.estimator.fingerprint_
+        return self.estimator._fingerprint(problem) == self.estimator.fingerprint_
 
     def training_problem(self, X: Any, y: Any) -> Problem:
         """For a forest, its training table, encoded. Any other rows are an error."""
@@ -99,6 +101,19 @@ class FittedModel:
     def staged_losses(self, problem: Problem) -> Floats:
         """For a boosted model, the `validation_loss_` that it would have on these rows."""
         return self.estimator._staged_losses(problem)
+
+    def recorded_losses(self) -> Floats | None:
+        """For a boosted model, that loss on its fit's validation rows, if every round had some."""
+        losses = self.estimator._recorded_losses()
+        return None if losses is None or np.isnan(losses).any() else losses.copy()
+
+    def has_stopped_early(self) -> bool:
+        """For a boosted model with `recorded_losses`."""
+        return self.estimator._has_stopped_early()
+
+    def validating_copy(self) -> Any:
+        """For a boosted model, an unfitted one that records a validation loss, and runs every round."""
+        return clone(self.estimator).set_params(**self.estimator._without_stopping())
 
     def cached(self, name: str, build: Callable[[], Value]) -> Value:
         """build(), kept with the estimator until its next fit and never saved."""

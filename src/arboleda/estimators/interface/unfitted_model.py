@@ -2,11 +2,17 @@
 
 from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.common.learners import OfLearners
+from arboleda.estimators.common.staged import Staged
 
 
 def check_parameters(model: Estimator) -> None:
     """Raise now the error that `fit` would raise for a parameter's value."""
     model._validate_params()
+
+
+def held_out_share(model: Estimator, n_rows: int) -> float:
+    """Of so many rows, the share that a fit would hold out to stop early."""
+    return model._held_out_share(n_rows) if isinstance(model, Staged) else 0.0
 
 
 def has_own_fit(model: Estimator) -> bool:

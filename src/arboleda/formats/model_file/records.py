@@ -16,6 +16,7 @@ from arboleda.formats.model_file import checks
 from arboleda.formats.model_file.fields import (
     Field,
     Record,
+    Type,
     anything,
     array,
     count,
@@ -37,6 +38,7 @@ OTHER_LEARNERS = {"learners_", "start_"}
 """The attributes of a model that is more than its trees, which no file may give it."""
 
 _SIZE = count(1, 2**31 - 1)
+_NO_LINK = exactly("identity")
 _FLOATS, _INTEGERS, _LABELS = array(np.float64), array(np.integer), array(np.generic)
 
 
@@ -50,7 +52,7 @@ TREES = Record(Trees, {})
 """`trees.py` declares, packs and checks these arrays."""
 
 
-def _ensemble(rule: Rule, check: Callable[[Ensemble], None] | None = None) -> Field:
+def _ensemble(rule: Rule, check: Callable[[Ensemble], None] | None = None, link: Type = _NO_LINK) -> Field:
     fields = {
         "trees": Field("trees", TREES),
         "tree_weights": Field("tree_weights", _FLOATS, checks.weight_of_each_tree, ("trees",)),
@@ -59,6 +61,7 @@ def _ensemble(rule: Rule, check: Callable[[Ensemble], None] | None = None) -> Fi
         "n_classes": Field("n_classes", count(0)),
         "baseline": Field("baseline", _FLOATS, checks.link_is_finite),
         "link_scale": Field("link_scale", real, checks.link_is_finite),
+        "link": Field("link", link, may_be_absent=True),
     }
     return Field("ensemble_", Record(Ensemble, fields), check)
 
@@ -159,6 +162,15 @@ _GRADIENT_BOOSTING = _BOOSTING | {
     "oob_loss": _informs("oob_scores_"),
     "oob_improvement": _informs("oob_improvement_"),
 }
+_HISTOGRAM_BOOSTING = _MODEL | {
+    "ensemble": _ensemble("sum"),
+    "fingerprint": Field("fingerprint_", integer),
+    "seed": Field("seed_", count(0)),
+    "stops_early": Field("do_early_stopping_", flag),
+    "training_score": Field("train_score_", _FLOATS),
+    "validation_score": Field("validation_score_", _FLOATS),
+}
+_MAY_HAVE_LOG_LINK = {"ensemble": _ensemble("sum", link=either(_NO_LINK, exactly("log")))}
 
 MODELS = {
     "DecisionTreeClassifier": Record(arboleda.DecisionTreeClassifier, _TREE | _CLASSES),
@@ -182,5 +194,11 @@ MODELS = {
     ),
     "GradientBoostingClassifier": Record(arboleda.GradientBoostingClassifier, _GRADIENT_BOOSTING | _CLASSES),
     "GradientBoostingRegressor": Record(arboleda.GradientBoostingRegressor, _GRADIENT_BOOSTING | _NUMBERS),
+    "HistGradientBoostingClassifier": Record(
+        arboleda.HistGradientBoostingClassifier, _HISTOGRAM_BOOSTING | _CLASSES
+    ),
+    "HistGradientBoostingRegressor": Record(
+        arboleda.HistGradientBoostingRegressor, _HISTOGRAM_BOOSTING | _NUMBERS | _MAY_HAVE_LOG_LINK
+    ),
 }
 """Every estimator that a file can hold, and the only ones of ours that `load` builds."""

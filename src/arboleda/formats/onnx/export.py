@@ -34,6 +34,8 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     numbers, codes = _read_columns(graph, exported, dtype)
     X, features = _add_positions(graph, exported, numbers, codes)
     scores = _scores(graph, exported, X, features)
+    if ensemble.link == "log":
+        scores = graph.apply("Exp", scores)
     if exported.classes:
         _output_classes(graph, exported, scores)
     elif ensemble.trees.width == 1:
