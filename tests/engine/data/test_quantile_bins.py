@@ -5,11 +5,13 @@ import scipy.sparse
 from arboleda.engine.data.quantile_bins import bin_columns
 
 
-def binned(values, most_bins=255, is_training=None):
+def binned(values, most_bins=255, is_training=None, fewest_rows=1):
     """A column's edges and each row's bin, which must agree with each other and with a sparse column's."""
     X = np.array(values, float)[:, None]
     is_training = np.ones(len(X), bool) if is_training is None else is_training
-    dense, sparse = (bin_columns(same, is_training, most_bins, 1) for same in (X, scipy.sparse.csc_array(X)))
+    dense, sparse = (
+        bin_columns(same, is_training, most_bins, fewest_rows, 1) for same in (X, scipy.sparse.csc_array(X))
+    )
     edges = dense.edges[: dense.n_bins[0]]
     assert len(edges) <= most_bins
     np.testing.assert_array_equal(sparse.edges[: sparse.n_bins[0]], edges)
@@ -39,6 +41,11 @@ def test_a_heavy_tie_has_one_bin_and_the_other_rows_share_the_rest(tied):
     _, bins = binned(values, 21)
     assert bins[0] not in bins[2000:]
     assert np.bincount(bins[2000:]).max() <= 45
+
+
+def test_no_edge_is_kept_that_could_not_leave_enough_rows_on_each_side():
+    assert binned(np.arange(10), fewest_rows=4)[0] == [3.5, 4.5, 5.5, np.inf]
+    assert binned([*range(10), np.nan], fewest_rows=4)[0] == [2.5, 3.5, 4.5, 5.5, 6.5, np.inf]
 
 
 def test_infinities_and_neighbouring_floats_are_parted():

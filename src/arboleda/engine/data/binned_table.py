@@ -72,7 +72,7 @@ def bin_table(
     n_threads: int,
 ) -> BinnedTable:
     """X is a float matrix, dense or SciPy sparse. A column that cannot part `fewest_rows` is left out."""
-    bins, (n_rows, n_columns) = bin_columns(X, is_training, most_bins, n_threads), X.shape
+    bins, (n_rows, n_columns) = bin_columns(X, is_training, most_bins, fewest_rows, n_threads), X.shape
     n_levels = np.zeros(n_columns, np.int64)
     for column, own in categories.items():
         n_levels[column], bins.n_bins[column] = (

@@ -178,13 +178,16 @@ def _finish_sort(values: Floats, order: Bits, n: int, position_mask: np.uint64) 
 
 
 @inlined
+def list_of(columns: RankedColumns, column: int) -> tuple[Floats, int, Shorts]:
+    """A column's list of ranks, its length, and each item's place in it, unless it lists every item."""
+    start, end = columns.list_starts[column], columns.list_starts[column + 1]
+    return columns.lists[start:], end - start, columns.places[columns.item_starts[column] :]
+
+
+@inlined
 def rank_of_item(columns: RankedColumns, column: int, item: int) -> Any:
-    ranks, places = (
-        columns.lists[columns.list_starts[column] :],
-        columns.places[columns.item_starts[column] :],
-    )
-    is_hashed = columns.list_starts[column + 1] - columns.list_starts[column] < columns.lengths[column]
-    return np.int64(ranks[places[item] if is_hashed else item])
+    ranks, n_listed, places = list_of(columns, column)
+    return np.int64(ranks[places[item] if n_listed < columns.lengths[column] else item])
 
 
 @kernel

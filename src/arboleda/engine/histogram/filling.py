@@ -14,7 +14,7 @@ from arboleda.engine.histogram.partition import DRAWN, RowLists, rows_in
 from arboleda.engine.runtime.allocation import allocate, zeros
 from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, MOST_FEATURES_AT_ONCE, Ints, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct
-from arboleda.engine.runtime.integer_sums import add_rows, add_to_cells, long_zeros
+from arboleda.engine.runtime.integer_sums import add_rows, add_to_cells, long_zeros, store_pairs
 from arboleda.engine.runtime.lanes import WIDTH, load, numbered, store, where, whole_vectors
 
 _ROWS_AT_ONCE = 1 << 10
@@ -174,19 +174,19 @@ def gather_cells(
 def accumulate(cells: Longs, n_bins: int, n_words: int, totals: Longs) -> None:
     """Set a feature's running totals, which stay level in the padding, and clear its cells."""
     n, first, second = whole_vectors(n_bins), np.int64(0), np.int64(0)
+    cells[0] = cells[n_words - 1] = 0
+    cells, seconds = cells[n_words:], totals[n:]
     if n_words == 1:
         for vector in range(0, n, WIDTH):
             for lane in range(WIDTH):
-                totals[vector + lane] = first = first + cells[vector + lane + 1]
+                totals[vector + lane] = first = first + cells[vector + lane]
+            store(cells, vector, long_zeros())
     else:
-        seconds = totals[n:]
         for vector in range(0, n, WIDTH):
             for lane in range(WIDTH):
-                totals[vector + lane] = first = first + cells[2 * (vector + lane) + 2]
-                seconds[vector + lane] = second = second + cells[2 * (vector + lane) + 3]
-    cells[0] = cells[n_words - 1] = 0
-    for word in range(n_words, (n + 1) * n_words, WIDTH):
-        store(cells, word, long_zeros())
+                totals[vector + lane] = first = first + cells[2 * (vector + lane)]
+                seconds[vector + lane] = second = second + cells[2 * (vector + lane) + 1]
+            store_pairs(cells, 2 * vector, long_zeros(), long_zeros())
 
 
 @inlined

@@ -11,7 +11,8 @@ from arboleda.engine.data.binned_table import BinnedTable
 from arboleda.engine.runtime.allocation import allocate, zeros
 from arboleda.engine.runtime.arrays import ROWS_AHEAD, Bytes, Ints, Shorts
 from arboleda.engine.runtime.compiler import inlined, routine, struct
-from arboleda.engine.runtime.lanes import WIDTH, each
+from arboleda.engine.runtime.integer_sums import look_up_flags
+from arboleda.engine.runtime.lanes import WIDTH, append, count, each, load
 from arboleda.engine.runtime.random_numbers import random_fraction
 
 DRAWN, OTHERS = 0, 1
@@ -137,14 +138,29 @@ def _spare_rows(lists: RowLists, thread: int) -> Shorts:
 @routine
 def _divide(rows: Shorts, n: int, bins: Bytes, step: int, goes_left: Bytes, spare: Shorts) -> int:
     """Move the rows that go left to the front, and count them. Each side keeps its order."""
-    n_left = 0
-    for i in range(n):
+    # The usual step gets a loop of its own, with no multiplication.
+    if step == 1:
+        n_left = _divide_vectors(rows, n & -WIDTH, bins, 1, goes_left, spare)
+    else:
+        n_left = _divide_vectors(rows, n & -WIDTH, bins, step, goes_left, spare)
+    for i in range(n & -WIDTH, n):
         # Each row is written to both sides, and stays on the one that advances.
         row = rows[n_left] = spare[i - n_left] = rows[i]
         n_left += int(goes_left[bins[int(row) * step]])
     right = rows[n_left:]
     for i in each(n - n_left):
         right[i] = spare[i]
+    return n_left
+
+
+@inlined
+def _divide_vectors(rows: Shorts, n: int, bins: Bytes, step: int, goes_left: Bytes, spare: Shorts) -> int:
+    n_left = 0
+    for i in range(0, n, WIDTH):
+        vector, is_left = load(rows, i), look_up_flags(goes_left, bins, step, rows[i:])
+        append(rows, n_left, vector, is_left)
+        append(spare, i - n_left, vector, is_left ^ True)
+        n_left += count(is_left)
     return n_left
 
 

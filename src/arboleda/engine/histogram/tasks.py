@@ -28,7 +28,7 @@ from arboleda.engine.histogram.partition import (
     rows_of_block,
     split_block,
 )
-from arboleda.engine.histogram.splitting import Splitter, score_to_beat, search_feature
+from arboleda.engine.histogram.splitting import Splitter, search_feature, start_search
 from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Bytes, Floats, Ints, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.lanes import WIDTH, as_ints, load, numbered, splat, total, where, whole_vectors
@@ -148,11 +148,16 @@ def _search_group(stages: Stages, group: int, thread: int) -> None:
     )
     filled, searched, subtracted = job.filled[0], job.searched[0], job.subtracted[0]
     fills_here = first < table.n_dense and not job.fills_by_block[0]
-    set_units(stages.splitter, stages.limits, stages.gradients, job.column[0])
+    splitter = stages.splitter
+    is_new_job, splitter.job_number = splitter.job_number != job.number[0], job.number[0]
+    if is_new_job:
+        set_units(splitter, stages.limits, stages.gradients, job.column[0])
     for side in range(2):
         if (searched >> side) & 1:
-            best.feature[2 * group + side] = NO_FEATURE
-            best.gain[2 * group + side] = score_to_beat(stages.splitter, nodes, left + side)
+            search = splitter.right if side else splitter.left
+            if is_new_job:
+                start_search(search, splitter, nodes, left + side)
+            best.feature[2 * group + side], best.gain[2 * group + side] = NO_FEATURE, search.least_score
         for block in range(stages.lists.n_blocks if fills_here and (filled >> side) & 1 else 0):
             cells = cells_of(histograms, thread, side)
             fill_dense(cells, table, first, last, stages.gradients, stages.lists, block, left + side)
@@ -179,7 +184,8 @@ def _search_group(stages: Stages, group: int, thread: int) -> None:
             if (searched >> side) & 1 and may_try(stages.eligibility, side, column):
                 node, at, direction = left + side, 2 * group + side, stages.limits.monotonic[column]
                 totals = totals_of(histograms, nodes.place[node], feature, thread, side)
-                if search_feature(stages.splitter, nodes, node, totals, n, direction, best, at, thread):
+                search = splitter.right if side else splitter.left
+                if search_feature(splitter, search, totals, n, direction, best, at, thread):
                     best.feature[at] = feature
 
 

@@ -30,6 +30,12 @@ def store_pairs(array: Longs, start: int, firsts: Lanes, seconds: Lanes) -> None
 
 
 @primitive
+def look_up_flags(flags: Bytes, bins: Bytes, step: int, rows: Shorts) -> Lanes:
+    """For the first vector of rows, the flag of each one's bin, which is 0 or 1."""
+    return flags[bins[rows[:WIDTH].astype(np.int64) * step]] == 1
+
+
+@primitive
 def add_rows(
     cells: Longs,
     bins: Bytes,

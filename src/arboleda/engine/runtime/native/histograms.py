@@ -40,6 +40,17 @@ class Histograms(Memory):
             mixed = self.b.shuffle_vector(firsts, seconds, constant(I32, lanes))
             self.store(array, self.b.add(start, I64(half * WIDTH)), mixed)
 
+    def look_up_flags(self, flags: Any, bins: Any, step: Any, rows: Any) -> Any:
+        b, found = self.b, []
+        for row in self._listed(rows, I64(0), 3):
+            bin = b.zext(load_item(b, self._address(bins, b.mul(row, step), 1)), I64)
+            found.append(b.zext(load_item(b, self._address(flags, bin)), I64))
+        for shift in (1, 2, 4):
+            found = [
+                b.add(low, b.shl(high, I64(shift))) for low, high in zip(found[::2], found[1::2], strict=True)
+            ]
+        return self.as_mask(found[0])
+
     def add_rows(self, *arguments: Any) -> None:
         """A loop for each number of words and features, so that each is unrolled."""
         b, (*others, n_words, n_features) = self.b, arguments

@@ -20,7 +20,7 @@ class Memory(Arithmetic):
         return cgutils.pack_array(self.b, [self.b.shuffle_vector(*halves, pick) for pick in picks])
 
     def store(self, array: Any, start: Any, values: Any) -> None:
-        store_item(self.b, values, self._vector_address(array, start), 4)
+        store_item(self.b, values, self._vector_address(array, start), 1)
 
     def gather(self, array: Any, indices: Any) -> Any:
         lanes = [self.b.extract_element(indices, I32(lane)) for lane in range(WIDTH)]
@@ -58,7 +58,7 @@ class Memory(Arithmetic):
 
     def append(self, array: Any, start: Any, values: Any, keep: Any) -> None:
         for address, packed, _ in self._compress(array, start, values, keep):
-            store_item(self.b, packed, address, 4)
+            store_item(self.b, packed, address, 1)
 
     def append_exactly(self, array: Any, start: Any, values: Any, keep: Any) -> None:
         for address, packed, n_kept in self._compress(array, start, values, keep):
@@ -141,6 +141,14 @@ class Memory(Arithmetic):
     def _compress(self, array: Any, start: Any, values: Any, keep: Any) -> Iterator[tuple[Any, Any, Any]]:
         """For each register that the lanes fill: where it goes, its kept lanes first, and their number."""
         b, features = self.b, self.context.codegen().magic_tuple()[2].split(",")
+        if "+avx2" in features and values.type.element.intrinsic_name == "i16":
+            as_bytes = b.bitcast(values, ir.VectorType(ir.IntType(8), 2 * WIDTH))
+            order = b.load(b.gep(_shuffles(b.module, WIDTH, 2 * WIDTH), [I64(0), self.as_bits(keep)]))
+            packed = b.bitcast(
+                self._call("x86.ssse3.pshuf.b.128", as_bytes.type, as_bytes, order), values.type
+            )
+            yield self._vector_address(array, start), packed, self.count(keep)
+            return
         if "+avx512vl" in features:
             # Compressing in a register and then storing beats the single instruction on every AMD core.
             name = f"experimental.vector.compress.{suffix(values.type)}"
@@ -155,7 +163,7 @@ class Memory(Arithmetic):
         for first in range(0, WIDTH, width):
             part = self._shuffle(values, list(range(first, first + width)))
             bits = b.and_(b.lshr(self.as_bits(keep), I64(first)), I64(2**width - 1))
-            order = b.zext(b.load(b.gep(_shuffles(b.module, width), [I64(0), bits])), words)
+            order = b.zext(b.load(b.gep(_shuffles(b.module, width, WIDTH), [I64(0), bits])), words)
             packed = b.bitcast(self._call("x86.avx2.permd", words, b.bitcast(part, words), order), part.type)
             yield self._vector_address(array, start, width), packed, b.ctpop(bits)
             start = b.add(start, b.ctpop(bits))
@@ -190,12 +198,12 @@ class Memory(Arithmetic):
         return self.b.bitcast(address, ir.VectorType(address.type.pointee, width).as_pointer())
 
 
-def _shuffles(module: ir.Module, width: int) -> ir.GlobalVariable:
-    """For each set of kept lanes, as bits: the words of a register, with those lanes' first."""
-    name, size = f"arboleda.shuffles.{width}", WIDTH // width
+def _shuffles(module: ir.Module, width: int, n_parts: int) -> ir.GlobalVariable:
+    """For each set of kept lanes, as bits: the parts of a register, with those lanes' first."""
+    name, size = f"arboleda.shuffles.{width}.{n_parts}", n_parts // width
     if name not in module.globals:
         orders = [
-            constant(ir.IntType(8), sorted(range(WIDTH), key=lambda word: ~bits >> word // size & 1))
+            constant(ir.IntType(8), sorted(range(n_parts), key=lambda part: ~bits >> part // size & 1))
             for bits in range(2**width)
         ]
         cgutils.global_constant(module, name, ir.Constant.literal_array(orders))

@@ -75,6 +75,7 @@ _SIGNATURES_BY_NAMES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "count as_bits": lambda condition: (_LONG, MASK),
     "round_to_longs": lambda values: (LONGS, FLOATS),
     "high_bits_as_floats": lambda words, shift: (FLOATS, LONGS, _LONG),
+    "look_up_flags": lambda *given: (MASK, *map(_widened, given)),
     "long_zeros": lambda: (LONGS,),
     "store_pairs": lambda array, start, *halves: (_NONE, array, _LONG, *halves),
     "add_rows add_to_cells atomic_store atomic_add offer_core": lambda *given: (_NONE, *map(_widened, given)),
@@ -108,7 +109,7 @@ def _declare(function: Any, typer: Any, method: str, patterns: list[Any], *leadi
 
 
 def _declare_operators() -> None:
-    patterns = [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]
+    patterns = [(Vector, Vector), (Vector, types.Number), (Vector, types.Boolean), (types.Number, Vector)]
     arithmetic = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div"}
     for name, instruction in (
         arithmetic | {"and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl", "rshift": "ashr"}
