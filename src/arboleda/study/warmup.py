@@ -25,6 +25,7 @@ def warmup() -> None:
     for X in table, table.astype(np.float32):
         forest = RandomForestClassifier(30, ccp_alpha=0.01, random_state=0).fit(X, classes)
         forest.apply(X)
+        AdaBoostClassifier(n_estimators=10).fit(X, classes > 0).predict(X)
         forest.predict(scipy.sparse.csr_array(X))
         shap_values(forest, X)
         for ask in (unbiased_importance, permutation_importance, oob_curve, diagnose):

@@ -13,7 +13,7 @@ from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Bytes, Flags, Float
 from arboleda.engine.runtime.compiler import kernel, struct
 from arboleda.engine.runtime.lanes import WIDTH
 
-_SPARSE_SHARE = 0.3
+_SPARSE_SHARE = 0.5
 """A feature may be sparse if no more than this share of the rows is outside its common bin."""
 
 _WORTH_SAVING = 12

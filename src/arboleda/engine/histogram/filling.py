@@ -54,7 +54,8 @@ def new_histograms(table: BinnedTable, n_words: int, most_kept: int, n_threads: 
     )
     n_places = min(most_kept, _MOST_BYTES // (8 * size + 1))
     # Out of the cache, a small node is filled again sooner than its histogram is fetched.
-    is_cheap = 8 * size * n_places <= _BYTES_IN_CACHE or table.n_dense < table.n_features
+    is_cheap = 8 * size * n_places <= _BYTES_IN_CACHE
+    cells_by_row = table.n_dense + int(table.entry_starts[-1]) // table.n_rows + 1
     return allocate(
         Histograms,
         n_words=n_words,
@@ -64,9 +65,9 @@ def new_histograms(table: BinnedTable, n_words: int, most_kept: int, n_threads: 
         last_filled=zeros(n_threads * _LINE, np.int64),
         starts=starts,
         size=size,
-        totals=n_places * size,
+        totals=np.empty(n_places * size, np.int64),
         spare_totals=2 * n_threads * 2 * CELLS_BY_FEATURE,
-        fewest_rows_to_keep=0 if is_cheap else 2 * int(starts[-1]) // table.n_features,
+        fewest_rows_to_keep=0 if is_cheap else 2 * int(starts[-1]) // cells_by_row,
         n_places=n_places,
         free_places=n_places,
     )

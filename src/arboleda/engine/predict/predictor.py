@@ -1,13 +1,14 @@
 """Run trees over a matrix: share its rows among threads, and keep scratch between calls."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from arboleda.engine.predict.router import new_router
 from arboleda.engine.predict.row_blocks import WALKS, Walker, walk_dense, walk_sparse
+from arboleda.engine.predict.small_trees import RankedSplits, add_predictions, rank_splits
 from arboleda.engine.predict.traversal import new_walks
 from arboleda.engine.runtime.allocation import scratch
 from arboleda.engine.runtime.arrays import MOST_OFFSET, Flags, Floats, Ints, Longs, flat_matrix
@@ -17,6 +18,9 @@ from arboleda.engine.trees import Trees
 _WALKS_FOR_THREADS = 1 << 14
 _WALKS_AT_ONCE = 1 << 22
 """A fraction of a second's work, after which Python can hear Ctrl-C."""
+
+_ROWS_TO_RANK, _TREES_TO_RANK = 100, 10
+"""Fewer do not repay ranking the thresholds."""
 
 _SMALL_BLOCK, _LARGE_BLOCK = 1 << 16, 1 << 22
 _NO_FLAGS = np.zeros(0, np.bool_)
@@ -57,6 +61,10 @@ class Predictor:
         else:
             # A walk finds its cells by 32-bit offsets, which only rows that lie together keep small.
             source = flat_matrix(X if X.size <= MOST_OFFSET else np.ascontiguousarray(X))
+            if n_rows >= _ROWS_TO_RANK and skipped is None and self._ranked_splits is not None:
+                blocks = spans(n_rows, _WALKS_AT_ONCE * 4 // self._n_trees, n_threads)
+                for_each(partial(add_predictions, self._ranked_splits, source, out), blocks, n_threads)
+                return out
             if n_threads == 1 and n_rows * self._n_trees <= _WALKS_AT_ONCE:
                 self._walk_dense(source, skipped, out, range(n_rows))
                 return out
@@ -65,6 +73,12 @@ class Predictor:
             partial(walk, skipped, out), spans(n_rows, _WALKS_AT_ONCE // self._n_trees, n_threads), n_threads
         )
         return out
+
+    @cached_property
+    def _ranked_splits(self) -> RankedSplits | None:
+        if self._lists_leaves or self._divisor != 1 or self._n_trees < _TREES_TO_RANK:
+            return None
+        return rank_splits(self._trees, self._weights, self._columns, self.n_columns)
 
     def _walk_dense(
         self, source: tuple[Any, int, int], skipped: Flags | None, out: Floats, rows: range

@@ -96,5 +96,5 @@ def _engine_digest() -> bytes:
 
 @cache
 def _announce_compiling() -> None:
-    if multiprocessing.parent_process() is None:
+    if multiprocessing.parent_process() is None and sys.stderr is not None:
         print("arboleda: compiling for this machine; later runs reuse the result.", file=sys.stderr)

@@ -84,6 +84,24 @@ class Memory(Arithmetic):
     def add_pair_at(self, pairs: Any, indices: Any, n: Any, first: Any, second: Any) -> None:
         self.add_same_at(pairs, indices, n, self._pair(first, second))
 
+    def advance(
+        self, nodes: Any, n: Any, node: Any, jump: Any, ranks: Any, shift: Any, highest_left: Any
+    ) -> None:
+        b, width = self.b, 64
+
+        def spread(number: Any) -> Any:
+            return self._shuffle(self.splat(b.trunc(number, ir.IntType(8))), [0] * width)
+
+        here, left, lowered_by, limit = map(spread, (node, b.add(node, jump), shift, highest_left))
+        with cgutils.for_range_slice(b, I64(0), n, I64(width)) as (row, _):
+            own_ranks = load_item(b, b.bitcast(self._address(ranks, row, 4), here.type.as_pointer()), 1)
+            goes_right = b.zext(b.icmp_unsigned(">", b.sub(own_ranks, lowered_by), limit), here.type)
+            address = self._vector_address(nodes, row, width)
+            before = load_item(b, address, 1)
+            store_item(
+                b, b.select(b.icmp_unsigned("==", before, here), b.add(left, goes_right), before), address, 1
+            )
+
     def sort_run(self, items: Any, start: Any) -> None:
         self._exchange_within(items, start, [1, 3, 1, 7, 2, 1, 15, 4, 2, 1])
 

@@ -1,0 +1,147 @@
+"""Predict with many small trees, as boosting makes them, by trying every split on every row.
+
+Each cell is first replaced by a byte: its rank among its column's thresholds. One instruction then compares
+dozens of rows with a threshold, so that a tree's splits all together cost less than one row's walk.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from arboleda.engine.runtime.allocation import allocate
+from arboleda.engine.runtime.arrays import Bytes, Floats, Ints, Longs
+from arboleda.engine.runtime.byte_lanes import advance
+from arboleda.engine.runtime.compiler import inlined, kernel, struct
+from arboleda.engine.runtime.lanes import bit_length, each
+from arboleda.engine.trees import PackedTrees, Trees
+
+_MOST_NODES = 256
+_MOST_THRESHOLDS = 254
+"""Nodes and ranks must fit a byte, and NaN has the rank 0."""
+
+_BLOCK = 512
+_WALKS_BY_COLUMN = 0.5
+"""Ranking a cell costs about this many walks."""
+
+
+@struct
+class RankedSplits:
+    trees: PackedTrees
+    tree_weights: Floats
+    tree_columns: Longs
+    n_columns: int
+    n_features: int
+    features: Ints
+    """Those that any tree tests."""
+    threshold_starts: Longs
+    thresholds: Floats
+    """Each one's, in order, made up to one short of a power of two with infinities."""
+    feature_places: Ints
+    highest_left: Bytes
+    """By node: its feature's place in `features`, and the highest rank that goes left."""
+
+
+@struct
+class RankedBlock:
+    values: Floats
+    places: Longs
+    ranks: Bytes
+    """By feature and row."""
+    nodes: Bytes
+    """By row: where it has got to."""
+
+
+def rank_splits(trees: Trees, weights: Floats, columns: Longs, n_columns: int) -> RankedSplits | None:
+    """None unless the trees are that small and share so few thresholds."""
+    if trees.width > 1 or len(trees.order_feature) or np.diff(trees.node_starts).max() > _MOST_NODES:
+        return None
+    splits = np.flatnonzero(~trees.is_leaf)
+    features, places = np.unique(trees.nodes["feature"][splits], return_inverse=True)
+    values, value_ranks = np.unique(trees.nodes["threshold"][splits], return_inverse=True)
+    pairs, pair_of_split = np.unique(places * len(values) + value_ranks, return_inverse=True)
+    pair_places, pair_values = pairs // max(len(values), 1), values[pairs % max(len(values), 1)]
+    # No value is above infinity, so that threshold needs no rank of its own.
+    is_finite = pair_values < np.inf
+    counts = np.bincount(pair_places[is_finite], minlength=len(features))
+    if counts.max(initial=0) > _MOST_THRESHOLDS or len(features) * _WALKS_BY_COLUMN > len(trees):
+        return None
+    starts = np.append(0, (2 ** np.frexp(counts)[1].astype(np.int64) - 1).cumsum())
+    pair_ranks = np.arange(len(pairs)) - pair_places.searchsorted(pair_places)
+    thresholds = np.full(starts[-1], np.inf)
+    thresholds[(starts[pair_places] + pair_ranks)[is_finite]] = pair_values[is_finite]
+    feature_places, highest_left = np.zeros(len(trees.nodes), np.int32), np.zeros(len(trees.nodes), np.uint8)
+    feature_places[splits], highest_left[splits] = places, pair_ranks[pair_of_split] + 1
+    return RankedSplits(
+        trees.packed,
+        weights,
+        columns,
+        n_columns,
+        len(features),
+        features,
+        starts,
+        thresholds,
+        feature_places,
+        highest_left,
+    )
+
+
+def add_predictions(splits: RankedSplits, source: tuple[Any, int, int], out: Floats, rows: range) -> None:
+    """For these rows of a matrix, as `flat_matrix` gives it."""
+    block = allocate(RankedBlock, _BLOCK, ranks=splits.n_features * _BLOCK)
+    _add_predictions(splits, block, *source, rows.start, rows.stop, out.ravel())
+
+
+@kernel
+def _add_predictions(
+    splits: RankedSplits,
+    block: RankedBlock,
+    cells: Any,
+    row_step: int,
+    column_step: int,
+    first: int,
+    last: int,
+    out: Floats,
+) -> None:
+    trees = splits.trees
+    for start in range(first, last, _BLOCK):
+        n = min(_BLOCK, last - start)
+        for place in range(splits.n_features):
+            column = cells[start * row_step + splits.features[place] * column_step :]
+            for row in each(n):
+                block.values[row] = column[np.uint64(row * row_step)]
+            _rank_values(splits, place, n, block)
+        for tree in range(trees.n_trees):
+            _find_leaves(splits, tree, n, block)
+            predictions, weight = trees.threshold[trees.node_starts[tree] :], splits.tree_weights[tree]
+            at = start * splits.n_columns + splits.tree_columns[tree]
+            for row in each(n):
+                out[np.uint64(at + row * splits.n_columns)] += weight * predictions[block.nodes[row]]
+
+
+@inlined
+def _rank_values(splits: RankedSplits, place: int, n: int, block: RankedBlock) -> None:
+    """A bisection for all rows in step, so that none waits for its own last comparison."""
+    start, values, places = splits.threshold_starts[place], block.values, block.places
+    for row in each(n):
+        places[row] = 0
+    for bit in range(bit_length(splits.threshold_starts[place + 1] - start) - 1, -1, -1):
+        probes = splits.thresholds[start + (1 << bit) - 1 :]
+        for row in each(n):
+            places[row] += (values[row] > probes[places[row]]) << bit
+    ranks = block.ranks[place * _BLOCK :]
+    for row in each(n):
+        ranks[row] = (places[row] + 1) * (values[row] == values[row])
+
+
+@inlined
+def _find_leaves(splits: RankedSplits, tree: int, n: int, block: RankedBlock) -> None:
+    """A parent comes before its children, so one pass over the splits takes every row to its leaf."""
+    trees, nodes, root = splits.trees, block.nodes, splits.trees.node_starts[tree]
+    for row in each(n):
+        nodes[row] = 0
+    for node in range(root, trees.node_starts[tree + 1]):
+        if trees.jump[node] != 0:
+            # Taking 1 from every rank wraps NaN's round to the highest.
+            shift = 0 if trees.missing_left[node] else 1
+            ranks = block.ranks[splits.feature_places[node] * _BLOCK :]
+            advance(nodes, n, node - root, trees.jump[node], ranks, shift, splits.highest_left[node] - shift)
