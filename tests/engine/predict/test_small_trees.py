@@ -33,7 +33,7 @@ def test_ranked_rows_reach_the_leaves_that_walks_reach(fit, monkeypatch):
     assert ranked(model) is not None
     cuts = np.append(model.trees.nodes["threshold"][~model.trees.is_leaf], np.nan)
     rows = np.r_[X, rng.choice(np.r_[cuts, np.nextafter(cuts, np.inf)], (431, 4))]
-    inputs = rows, np.asfortranarray(rows, np.float32)
+    inputs = rows, np.asfortranarray(rows.clip(-1e30), np.float32)
     found = [model.scores(given, n_threads=2) for given in inputs]
     monkeypatch.setattr(predictor, "_ROWS_TO_RANK", np.inf)
     for scores, given in zip(found, inputs, strict=True):

@@ -142,16 +142,17 @@ def _choose_edges(values: Floats, counts: Ints, n_ranks: int, bins: ColumnBins, 
     """A bin ends once it has its share of the rows that remain, or before a value that has as many itself."""
     n_present, fewest = bins.n_training - counts[MISSING], bins.fewest_rows - counts[MISSING]
     n_values, share, rows_left = _fair_share(counts, n_ranks, n_present, bins.most_bins)
-    n_edges, bins_left, n_below, n_in_bin, last_value = 0, bins.most_bins, 0, 0, 0.0
+    n_edges, bins_left, n_below, n_in_bin, n_counted, last_value = 0, bins.most_bins, 0, 0, 0, 0.0
     for rank in range(1, n_ranks):
         if counts[rank] == 0:
             continue
         is_full = (n_values < bins_left) | (max(n_in_bin, counts[rank]) * bins_left >= rows_left)
         if is_full & (n_in_bin > 0) & (bins_left > 1):
-            bins_left, rows_left, n_in_bin = bins_left - 1, rows_left - n_in_bin, 0
+            bins_left, rows_left, n_in_bin, n_counted = bins_left - 1, rows_left - n_counted, 0, 0
             if min(n_below, n_present - n_below) >= fewest:
                 edges[n_edges], n_edges = midpoint(last_value, values[rank - 1]), n_edges + 1
-        n_in_bin, n_below = n_in_bin + min(counts[rank], share), n_below + counts[rank]
+        n_counted += min(counts[rank], share)
+        n_in_bin, n_below = n_in_bin + counts[rank], n_below + counts[rank]
         n_values, last_value = n_values - 1, values[rank - 1]
     edges[n_edges] = np.inf
     return n_edges + 1
