@@ -14,10 +14,13 @@ from arboleda.methods.problem import Problem
 _FEW_LEVELS = 32
 """So few can learn little noise, and each has a bin to itself."""
 
-_COMMON_ROWS = 100
+_COMMON_ROWS = 25
 _MOST_POOLS = 32
 _N_FOLDS = 5
 _PRIOR_ROWS = 5
+
+_SEED = 0x9E3779B97F4A7C15
+"""Not one that people use: codes drawn with the same seed would put each level wholly in one fold."""
 
 
 def bin_categories(problem: Problem, is_training: Flags, most_bins: int) -> dict[int, CategoryBins]:
@@ -55,7 +58,7 @@ def _bin_levels(codes: Longs, problem: Problem, is_training: Flags, most_bins: i
     weights = weights / weights.mean()
     residuals = _residuals(problem.targets[0, rows], problem.n_classes, own_codes, weights)
     # Not by the rows' order, which a sorted table would tie to the target.
-    folds = np.random.default_rng(0).integers(_N_FOLDS, size=len(rows))
+    folds = np.random.default_rng(_SEED).integers(_N_FOLDS, size=len(rows))
     sums, sizes = (
         np.bincount(folds * n_codes + own_codes, by_row, _N_FOLDS * n_codes).reshape(_N_FOLDS, n_codes)
         for by_row in (weights * residuals, weights)
@@ -73,7 +76,7 @@ def _bin_levels(codes: Longs, problem: Problem, is_training: Flags, most_bins: i
 def _residuals(y: Floats, n_classes: int, codes: Longs, weights: Floats) -> Floats:
     """Many classes become one number each: their place along the axis on which levels differ most."""
     if n_classes > 2:
-        classes, places = y.astype(np.intp), np.random.default_rng(0).random(n_classes)
+        classes, places = y.astype(np.intp), np.random.default_rng(_SEED).random(n_classes)
         level_weights, class_weights = np.bincount(codes, weights), np.bincount(classes, weights, n_classes)
         for _ in range(10):
             centred = places[classes] - np.average(places[classes], weights=weights)

@@ -198,7 +198,8 @@ class LogLoss(Loss):
     """Two classes have one score, the log odds of the second. More have one each."""
 
     has_unit_hessians = False
-    longest_change = 20.0
+    longest_change = 5.0
+    """A leaf with one row of a rare class has almost no hessian, and a full Newton step never recovers."""
 
     def __init__(self, n_classes: int) -> None:
         self._n_classes = n_classes
