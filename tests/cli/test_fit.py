@@ -18,7 +18,7 @@ def test_fit_tells_the_task_the_score_and_what_was_set_aside(houses, run):
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-@pytest.mark.parametrize("model", ["tree", "bagging", "forest", "adaboost", "gradient"])
+@pytest.mark.parametrize("model", ["tree", "bagging", "forest", "adaboost", "gradient", "hist"])
 def test_each_model_gives_one_json_object(houses, run, model, task):
     if task == "classification":
         houses.with_columns(pl.col("price") > 1400).write_csv("houses.csv")

@@ -173,6 +173,7 @@ class HistGradientBoosting(SumOfTrees):
                         break
             self.ensemble_ = booster.ensemble()
         self._record_scores(history, n_earlier)
+        self._record_loss(loss, problem, is_held_out, n_earlier)
 
     def _loss_for(self, problem: Problem) -> Loss:
         check_two_classes(problem)
@@ -253,6 +254,14 @@ class HistGradientBoosting(SumOfTrees):
             curve[: len(earlier)] = earlier
             setattr(self, name, curve)
 
+    def _record_loss(self, loss: Loss, problem: Problem, is_held_out: Flags | None, n_earlier: int) -> None:
+        earlier = vars(self).pop("validation_loss_", np.full(n_earlier, np.nan))
+        if is_held_out is None or self.scoring != "loss" or callable(self.loss):
+            return
+        y, weights = problem.targets[0, is_held_out], problem.weights[is_held_out]
+        omitted = np.average(loss.omitted_terms(y), weights=weights / weights.max())
+        self.validation_loss_ = np.append(earlier, omitted - self.validation_score_[n_earlier + 1 :])
+
     def _round_trees(self, n_rounds: int) -> list[tuple[Tree, int | None]]:
         return [(DecisionTreeRegressor(), None)] * n_rounds
 
@@ -265,7 +274,7 @@ class HistGradientBoosting(SumOfTrees):
             raise ValueError(
                 f"diagnose needs the loss's value, and this {type(self).__name__} has a function."
             )
-        return -self.validation_score_[1:] if self.scoring == "loss" and len(self.validation_score_) else None
+        return super()._recorded_losses()
 
     def _has_stopped_early(self) -> bool:
         return self.n_iter_ < self.max_iter

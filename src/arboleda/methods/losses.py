@@ -52,6 +52,10 @@ class Loss:
         """A scale for the least hessian of a leaf."""
         return 1.0
 
+    def omitted_terms(self, y: Floats) -> Floats:
+        """What the `formula` leaves out of each row's loss, as it depends on y alone."""
+        return np.zeros(len(y))
+
     def check_targets(self, y: Floats, name: str = "y") -> None:
         """Raise if the loss is not defined for them."""
 
@@ -117,16 +121,19 @@ class Tweedie(Loss):
             )
         return np.log([mean])
 
+    def omitted_terms(self, y: Floats) -> Floats:
+        if self.power == 1:
+            return y * (np.log(np.where(y > 0, y, 1)) - 1)
+        if self.power == 2:
+            return -np.log(y) - 1
+        return y ** (2 - self.power) / ((1 - self.power) * (2 - self.power))
+
     def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
-        """Half the deviance, so 0 at a perfect fit. The `formula` leaves out the terms in y alone."""
+        """Half the deviance, which is 0 at a perfect fit."""
         power, [score] = self.power, scores
         rising, falling = np.exp((2 - power) * score), y * np.exp((1 - power) * score)
-        if power == 1:
-            losses = y * (np.log(np.where(y > 0, y, 1)) - score - 1) + rising
-        elif power == 2:
-            losses = score - np.log(y) + falling - 1
-        else:
-            losses = (y ** (2 - power) / (1 - power) + rising) / (2 - power) - falling / (1 - power)
+        losses = score if power == 2 else rising / (2 - power)
+        losses = losses - (y * score if power == 1 else falling / (1 - power)) + self.omitted_terms(y)
         return Evaluation.of_one_column(
             losses, falling - rising, rising * (2 - power) - falling * (1 - power)
         )

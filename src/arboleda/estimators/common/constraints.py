@@ -9,12 +9,14 @@ from arboleda.table.schema import Schema
 def monotonic_by_position(constraints: Any, schema: Schema) -> Any:
     if not isinstance(constraints, dict):
         return constraints
-    directions = [0] * schema.n_features
+    directions: dict[int, int] = {}
     for column, direction in constraints.items():
         if direction not in (-1, 0, 1):
             raise ValueError(f"monotonic_cst[{column!r}] must be either -1, 0 or 1. Got {direction!r}.")
-        directions[_position(column, schema, "monotonic_cst")] = int(direction)
-    return directions
+        position = _position(column, schema, "monotonic_cst")
+        if directions.setdefault(position, int(direction)) != direction:
+            raise ValueError(f"monotonic_cst gives the column {column!r} two directions.")
+    return [directions.get(position, 0) for position in range(schema.n_features)]
 
 
 def interactions_by_position(constraints: Any, schema: Schema) -> Any:

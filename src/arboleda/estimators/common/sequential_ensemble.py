@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.runtime.arrays import Flags, Floats
+from arboleda.engine.runtime.arrays import Flags
 from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.composite import Composite
 from arboleda.estimators.common.fingerprint import fingerprint
@@ -27,13 +27,8 @@ class Boosted(Composite, Staged):
 
     n_estimators_ = fitted[int]()
     """How many rounds were kept."""
-    validation_loss_ = fitted[Floats]()
-    """With validation rows, their loss after every round that ran, kept or not."""
     is_held_out_ = fitted[Flags]()
     """Marks the validation rows, if they came from the training table."""
-
-    def _recorded_losses(self) -> Floats | None:
-        return vars(self).get("validation_loss_")
 
     def _has_stopped_early(self) -> bool:
         return self.n_estimators_ < len(self.validation_loss_) < self.n_estimators

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Flags, Floats
+from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Classifier, Estimator
 from arboleda.estimators.common.snapshot import on_snapshot
 from arboleda.methods.holdout import stratified_holdout
@@ -14,6 +15,9 @@ from arboleda.methods.problem import Problem
 
 
 class Staged(Estimator):
+    validation_loss_ = fitted[Floats]()
+    """With validation rows, their loss after every round that ran, kept or not."""
+
     @on_snapshot
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """`predict` after each round."""
@@ -38,7 +42,7 @@ class Staged(Estimator):
 
     def _recorded_losses(self) -> Floats | None:
         """That loss on the fit's own validation rows, if it had any."""
-        raise NotImplementedError
+        return vars(self).get("validation_loss_")
 
     def _has_stopped_early(self) -> bool:
         raise NotImplementedError

@@ -169,6 +169,7 @@ _HISTOGRAM_BOOSTING = _MODEL | {
     "stops_early": Field("do_early_stopping_", flag),
     "training_score": Field("train_score_", _FLOATS),
     "validation_score": Field("validation_score_", _FLOATS),
+    "validation_loss": _informs("validation_loss_"),
 }
 _MAY_HAVE_LOG_LINK = {"ensemble": _ensemble("sum", link=either(_NO_LINK, exactly("log")))}
 
