@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
 
 import arboleda
 from tests.estimators.cases import HISTOGRAM, NAMES, answers, small, table
@@ -31,7 +30,8 @@ def test_monotonic_constraints(name, tmp_path):
     np.testing.assert_array_equal(answers(arboleda.load(tmp_path / "model"), X), answers(listed, X))
     assert not np.array_equal(answers(named, X), answers(free, X))
     if name not in HISTOGRAM:
-        clone(arboleda.to_sklearn(named)).fit(X, y)
+        twin = arboleda.to_sklearn(named).get_params()
+        assert twin.get("monotonic_cst", twin.get("estimator__monotonic_cst")) == BY_POSITION
 
 
 def test_a_warm_start_compares_constraints_however_they_are_written():

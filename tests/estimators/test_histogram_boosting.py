@@ -171,6 +171,13 @@ def test_huber_shrugs_off_outliers():
     assert Regressor("huber").fit(X, spoiled).score(X, y) > 0.5 > Regressor().fit(X, spoiled).score(X, y)
 
 
+def test_hubers_shrinking_threshold_does_not_pass_for_progress():
+    rng = np.random.default_rng(0)
+    X, noise = rng.random((600, 20)), rng.normal(size=600)
+    model = Regressor("huber", early_stopping=True, min_samples_leaf=5, random_state=0).fit(X, noise)
+    assert model.n_iter_ < 20
+
+
 def squared(y, scores):
     return scores - y, np.ones(len(y))
 

@@ -35,11 +35,13 @@ from arboleda.estimators.common.targets import as_exposure
 from arboleda.estimators.tree import DecisionTreeRegressor, Tree
 from arboleda.methods.custom_loss import CustomLoss
 from arboleda.methods.histogram_boosting import HistogramBooster, HistogramSettings
-from arboleda.methods.losses import Loss, make_loss
+from arboleda.methods.losses import Loss, SteadyHuber, make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import check_squares, has_stalled
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
+_FEW_WALKS = 20_000
+"""Of a row through a tree. Counting the cores would take as long as these do."""
 
 
 @with_parameters
@@ -255,7 +257,7 @@ class HistGradientBoosting(SumOfTrees):
             setattr(self, name, curve)
 
     def _record_loss(self, loss: Loss, problem: Problem, is_held_out: Flags | None, n_earlier: int) -> None:
-        earlier = vars(self).pop("validation_loss_", np.full(n_earlier, np.nan))
+        earlier = self.__dict__.pop("validation_loss_", np.full(n_earlier, np.nan))
         if is_held_out is None or self.scoring != "loss" or callable(self.loss):
             return
         y, weights = problem.targets[0, is_held_out], problem.weights[is_held_out]
@@ -281,6 +283,9 @@ class HistGradientBoosting(SumOfTrees):
 
     def _without_stopping(self) -> dict[str, Any]:
         return {"early_stopping": True, "scoring": "loss", "n_iter_no_change": self.max_iter}
+
+    def _threads_for(self, X: Any) -> int:
+        return 1 if X.shape[0] * len(self.ensemble_) <= _FEW_WALKS else super()._threads_for(X)
 
     def _n_threads(self) -> int:
         if self.n_jobs is not None:
@@ -415,7 +420,8 @@ class HistGradientBoostingRegressor(HistGradientBoosting, Regressor):
     def _make_loss(self) -> Loss:
         if self.loss == "quantile" and self.quantile is None:
             raise ValueError('loss="quantile" needs its level: set quantile, for example to 0.9.')
-        return make_loss(self.loss, 0, self.quantile or 0.9, self.power)
+        level = self.quantile or 0.9
+        return SteadyHuber(level) if self.loss == "huber" else make_loss(self.loss, 0, level, self.power)
 
     def _predictions(self, scores: Floats) -> NDArray[Any]:
         return self.ensemble_.decide(scores)

@@ -190,15 +190,34 @@ class Huber(Quantile):
         return True
 
     def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
-        residuals = y - scores[0]
-        clipped = residuals.clip(-self._delta, self._delta)
-        return Evaluation.of_one_column(clipped * (residuals - clipped / 2), clipped)
+        return Evaluation.of_one_column(*_huber(y - scores[0], self._delta))
 
     def best_step(self, residuals: Floats, weights: Floats) -> float:
         median = super().best_step(residuals, weights)
         return median + float(
             np.average((residuals - median).clip(-self._delta, self._delta), weights=weights)
         )
+
+
+class SteadyHuber(Huber):
+    """Huber's steps, with losses that compare from round to round.
+
+    The threshold shrinks as the training rows are fitted, which lowers any row's loss, and so hides
+    overfitting. These losses keep the threshold that the best constant has.
+    """
+
+    _first_delta: float | None = None
+
+    def adapt(self, y: Floats, scores: Floats, weights: Floats) -> bool:
+        if self._first_delta is None:
+            super().adapt(y, np.full_like(scores, _quantile(y, weights, 0.5)), weights)
+            self._first_delta = self._delta
+        return super().adapt(y, scores, weights)
+
+    def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
+        residuals = y - scores[0]
+        losses, _ = _huber(residuals, self._first_delta or self._delta)
+        return Evaluation.of_one_column(losses, residuals.clip(-self._delta, self._delta))
 
 
 class LogLoss(Loss):
@@ -285,6 +304,12 @@ def make_loss(name: str | None, n_classes: int, alpha: float = 0.9, power: float
     if name is not None and name not in known:
         raise ValueError(f"The loss must be one of {', '.join(known)}, not {name!r}.")
     return known[name or next(iter(known))]
+
+
+def _huber(residuals: Floats, delta: float) -> tuple[Floats, Floats]:
+    """The losses and the negative gradients."""
+    clipped = residuals.clip(-delta, delta)
+    return clipped * (residuals - clipped / 2), clipped
 
 
 def _quantile(values: Floats, weights: Floats, level: float) -> float:
