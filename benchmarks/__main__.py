@@ -2,11 +2,11 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import boosting, forests, inputs, insight
+from benchmarks import boosting, forests, histogram, inputs, insight
 from benchmarks.harness import report
 from benchmarks.tables import load_tables
 
-SUITES = forests.SUITES | boosting.SUITES | inputs.SUITES | insight.SUITES
+SUITES = forests.SUITES | boosting.SUITES | histogram.SUITES | inputs.SUITES | insight.SUITES
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Time Arboleda beside its peers, on two threads."

@@ -26,6 +26,8 @@ class Benchmark:
     ours: Callable[[], Any]
     peers: dict[str, Callable[[], Any]]
     score: Scorer | None = None
+    compares_errors: bool = False
+    """Whether the score is an error, and the ratio is of that in place of time."""
 
 
 Suite = Callable[[Table], Iterable[Benchmark]]
@@ -62,26 +64,31 @@ def report(benchmarks: Iterable[tuple[str, Benchmark]], repeats: int) -> None:
     """Run benchmarks, each with the name of its table."""
     ratios: dict[str, dict[str, float]] = defaultdict(dict)
     for table, benchmark in benchmarks:
-        seconds, scores = _time(benchmark, repeats)
+        costs, notes = _errors(benchmark) if benchmark.compares_errors else _time(benchmark, repeats)
         ratio = ratios[benchmark.work][table] = (
-            min(seconds[peer] for peer in benchmark.peers) / seconds["arboleda"]
+            min(costs[peer] for peer in benchmark.peers) / costs["arboleda"]
         )
-        cells = (f"{name} {seconds[name] * 1e3:.4g} ms{scores[name]}" for name in seconds)
-        print(f"{benchmark.work:<22} {table:<23} {ratio:6.2f}x  {'  '.join(cells)}", flush=True)
+        cells = (f"{name} {costs[name]:.4g}{notes[name]}" for name in costs)
+        print(f"{benchmark.work:<22} {table:<23} {ratio:7.3f}x  {'  '.join(cells)}", flush=True)
     print()
     for work, by_table in ratios.items():
         worst, mean = min(by_table, key=by_table.__getitem__), statistics.geometric_mean(by_table.values())
         print(
-            f"{work:<22} mean {mean:6.2f}x  worst {by_table[worst]:6.2f}x ({worst})  {len(by_table)} tables"
+            f"{work:<22} mean {mean:7.3f}x  worst {by_table[worst]:7.3f}x ({worst})  {len(by_table)} tables"
         )
 
 
+def _errors(benchmark: Benchmark) -> tuple[dict[str, float], dict[str, str]]:
+    calls = {"arboleda": benchmark.ours, **benchmark.peers}
+    return {name: benchmark.score(call()) for name, call in calls.items()}, dict.fromkeys(calls, "")
+
+
 def _time(benchmark: Benchmark, repeats: int) -> tuple[dict[str, float], dict[str, str]]:
-    """After one warm-up, the median of alternating runs; quick work gets more of them."""
+    """After one warm-up, the median milliseconds of alternating runs; quick work gets more of them."""
     calls = {"arboleda": benchmark.ours, **benchmark.peers}
     results = {name: call() for name, call in calls.items()}
     scores = {
-        name: f" [{benchmark.score(result):.4f}]" if benchmark.score else ""
+        name: f" ms [{benchmark.score(result):.4f}]" if benchmark.score else " ms"
         for name, result in results.items()
     }
     times: dict[str, list[float]] = defaultdict(list)
@@ -92,4 +99,4 @@ def _time(benchmark: Benchmark, repeats: int) -> tuple[dict[str, float], dict[st
             began = time.perf_counter()
             call()
             times[name].append(time.perf_counter() - began)
-    return {name: statistics.median(runs) for name, runs in times.items()}, scores
+    return {name: 1e3 * statistics.median(runs) for name, runs in times.items()}, scores

@@ -80,18 +80,22 @@ GENERATED: dict[str, Callable[[int], Any]] = {
     "made_small": lambda seed: make_friedman1(800, 10, noise=1, random_state=seed),
 }
 
+ON_REQUEST: dict[str, Callable[[int], Any]] = {"made_million": lambda seed: _classes(1_000_000, 28, 2, seed)}
+"""Generated only if they are named."""
+
 
 def load_tables(folder: Path | None, wanted: list[str] | None, seed: int) -> Iterator[Table]:
     """The generated tables, then the folder's. A file named like a generated table keeps its suffix."""
-    for name, generate in GENERATED.items():
-        if not wanted or name in wanted:
+    generated = GENERATED | ON_REQUEST
+    for name, generate in generated.items():
+        if name in (wanted or GENERATED):
             X, y = generate(seed)
             yield _prepare(name, pd.DataFrame(X), pd.Series(y), None, seed)
     if folder is None:
         return
     tasks = _tasks(folder)
     for path in sorted(folder.glob("*.parquet"), key=lambda path: path.stem):
-        name = path.name if path.stem in GENERATED else path.stem
+        name = path.name if path.stem in generated else path.stem
         if not wanted or path.stem in wanted or name in wanted:
             frame = pd.read_parquet(path)
             target = frame.pop("target")
