@@ -175,3 +175,17 @@ def test_adaboosts_validation_loss_is_the_brier_score(learner, n_classes):
         for shares in model.staged_predict_proba(X_val)
     ]
     assert_allclose(model.validation_loss_, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("GradientBoostingRegressor", {"n_estimators": 100, "max_depth": 6}),
+        ("HistGradientBoostingRegressor", {"max_iter": 100, "early_stopping": True}),
+    ],
+)
+def test_hubers_shrinking_threshold_does_not_pass_for_progress(name, options):
+    rng = np.random.default_rng(0)
+    X, noise = rng.random((600, 20)), rng.normal(size=600)
+    model = small(name, loss="huber", n_iter_no_change=10, **options).fit(X, noise)
+    assert len(model.validation_loss_) < 25

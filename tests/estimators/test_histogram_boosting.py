@@ -54,7 +54,9 @@ def theirs(model):
 def test_answers_and_curves_are_scikit_learns(n_classes, options):
     (kind, X, y), (_, X_val, y_val) = task(n_classes), task(n_classes, seed=1)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    ours = kind(**FEW | options | {"max_iter": 40, "n_iter_no_change": 3, "learning_rate": 0.3})
+    ours = kind(
+        early_stopping=True, n_iter_no_change=3, learning_rate=0.3, **FEW | options | {"max_iter": 40}
+    )
     reference = theirs(ours)
     for model in (ours, reference):
         model.fit(X, y, weights, X_val=X_val, y_val=y_val, sample_weight_val=weights[::-1])
@@ -169,13 +171,6 @@ def test_huber_shrugs_off_outliers():
     X, y = amounts()
     spoiled = np.where(np.arange(len(y)) % 30 == 0, 1e4, y)
     assert Regressor("huber").fit(X, spoiled).score(X, y) > 0.5 > Regressor().fit(X, spoiled).score(X, y)
-
-
-def test_hubers_shrinking_threshold_does_not_pass_for_progress():
-    rng = np.random.default_rng(0)
-    X, noise = rng.random((600, 20)), rng.normal(size=600)
-    model = Regressor("huber", early_stopping=True, min_samples_leaf=5, random_state=0).fit(X, noise)
-    assert model.n_iter_ < 20
 
 
 def squared(y, scores):

@@ -164,7 +164,7 @@ class HistGradientBoosting(SumOfTrees):
             measure = self._measure(booster, problem, is_held_out)
             history = [measure()]
             watched = self._scores_to_beat(history[0])
-            for seed in new_seeds(self.seed_, self.max_iter)[n_earlier:].tolist():
+            for seed in map(int, new_seeds(self.seed_, self.max_iter)[n_earlier:]):
                 booster.add_round(seed)
                 if progress is not None:
                     progress(1)

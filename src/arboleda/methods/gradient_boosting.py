@@ -113,7 +113,7 @@ class Booster:
                 )
                 validation_scores += latest.scores(rows.X).T
                 should_stop |= stopping.should_stop(
-                    _mean(loss.evaluate(rows.targets[0], validation_scores).losses, rows.weights)
+                    _mean(loss.validation_losses(rows.targets[0], validation_scores), rows.weights)
                 )
             if should_stop:
                 break

@@ -66,6 +66,10 @@ class Loss:
     def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
         raise NotImplementedError
 
+    def validation_losses(self, y: Floats, scores: Floats) -> Floats:
+        """By row, on a scale that `adapt` does not move, so that rounds can be compared."""
+        return self.evaluate(y, scores).losses
+
     def adapt(self, y: Floats, scores: Floats, weights: Floats) -> bool:
         """Tune the loss to the residuals before a round. Returns whether it changed."""
         return False
@@ -176,18 +180,22 @@ class Huber(Quantile):
         super().__init__(0.5)
         self._alpha, self._delta, self.corner = alpha, np.inf, None
         self._counted: Flags | slice | None = None
+        self._first_delta = np.inf
 
     def adapt(self, y: Floats, scores: Floats, weights: Floats) -> bool:
         if self._counted is None:
-            is_tied = y == _quantile(y, weights, 0.5)
+            median = _quantile(y, weights, 0.5)
+            is_tied = y == median
             self._counted = (
                 ~is_tied if self._alpha <= np.average(is_tied, weights=weights) < 1 else slice(None)
             )
-        sizes = np.abs(y - scores[0])
-        self._delta = _quantile(sizes[self._counted], weights[self._counted], self._alpha)
-        if self._delta == 0 and (is_missed := (sizes > 0) & (weights > 0)).any():
-            self._delta = _quantile(sizes[is_missed], weights[is_missed], self._alpha)
+            self._first_delta = self._threshold(np.abs(y - median), weights)
+        self._delta = self._threshold(np.abs(y - scores[0]), weights)
         return True
+
+    def validation_losses(self, y: Floats, scores: Floats) -> Floats:
+        """At the best constant's threshold. The later ones shrink, which would hide overfitting."""
+        return _huber(y - scores[0], self._first_delta)[0]
 
     def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
         return Evaluation.of_one_column(*_huber(y - scores[0], self._delta))
@@ -198,26 +206,18 @@ class Huber(Quantile):
             np.average((residuals - median).clip(-self._delta, self._delta), weights=weights)
         )
 
+    def _threshold(self, sizes: Floats, weights: Floats) -> float:
+        delta = _quantile(sizes[self._counted], weights[self._counted], self._alpha)
+        if delta == 0 and (is_missed := (sizes > 0) & (weights > 0)).any():
+            return _quantile(sizes[is_missed], weights[is_missed], self._alpha)
+        return delta
+
 
 class SteadyHuber(Huber):
-    """Huber's steps, with losses that compare from round to round.
-
-    The threshold shrinks as the training rows are fitted, which lowers any row's loss, and so hides
-    overfitting. These losses keep the threshold that the best constant has.
-    """
-
-    _first_delta: float | None = None
-
-    def adapt(self, y: Floats, scores: Floats, weights: Floats) -> bool:
-        if self._first_delta is None:
-            super().adapt(y, np.full_like(scores, _quantile(y, weights, 0.5)), weights)
-            self._first_delta = self._delta
-        return super().adapt(y, scores, weights)
+    """Huber's steps with its `validation_losses`, for a booster that evaluates all its rows together."""
 
     def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
-        residuals = y - scores[0]
-        losses, _ = _huber(residuals, self._first_delta or self._delta)
-        return Evaluation.of_one_column(losses, residuals.clip(-self._delta, self._delta))
+        return super().evaluate(y, scores)._replace(losses=self.validation_losses(y, scores))
 
 
 class LogLoss(Loss):

@@ -84,7 +84,7 @@ class SumOfTrees(Staged):
         loss, y = self._make_loss(), rows.targets[0]
         loss.adapt(y, np.ascontiguousarray(self._scores_of_matrix(rows.X).T), rows.weights)
         rounds = (np.ascontiguousarray(scores.T) for scores in self._staged_scores_of_matrix(rows.X))
-        return np.array([np.average(loss.evaluate(y, one).losses, weights=rows.weights) for one in rounds])
+        return np.array([np.average(loss.validation_losses(y, one), weights=rows.weights) for one in rounds])
 
 
 class SumOfTreesClassifier(SumOfTrees, StagedClassifier):
