@@ -43,15 +43,24 @@ from arboleda.engine.histogram.tasks import (
 )
 from arboleda.engine.histogram.writer import write_tree
 from arboleda.engine.runtime.compiler import inlined, kernel, routine
-from arboleda.engine.runtime.team import NO_NOTICE, next_notice, post, report_done, wait_for_helpers
+from arboleda.engine.runtime.team import (
+    NO_NOTICE,
+    helpers_finish_soon,
+    is_worth_stealing,
+    join_board,
+    next_notice,
+    post,
+    report_done,
+    wait_for_helpers,
+)
 from arboleda.engine.trees import PackedTrees
 
 GROW, MEASURE_LOSS, HELP = range(3)
 
-_WORTH_SHARING = 2000
+_WORTH_SHARING = 1000
 """About how many additions take as long as calling on the helpers."""
 
-_ROWS_BY_BIN = 8
+_ROWS_BY_BIN = 4
 """Filling by blocks leaves each thread's cells to be gathered, which pays only with this many rows a bin."""
 
 
@@ -60,7 +69,7 @@ def run(
     stages: Stages, order: int, thread: int, column: int, seed: int, out: PackedTrees, number: int
 ) -> None:
     """Leader and helpers enter by one kernel, so that the tasks are compiled once."""
-    stages.board.thread = thread
+    join_board(stages.board, thread)
     if order == GROW:
         _grow(stages, column, seed)
         write_tree(stages, out, number)
@@ -69,7 +78,9 @@ def run(
     else:
         notice = next_notice(stages.board, 0)
         while notice != NO_NOTICE:
-            report_done(stages.board, take_tasks(stages, notice))
+            report_done(stages.board, take_tasks(stages, notice, 0, 1))
+            if is_worth_stealing(stages.board, notice):
+                report_done(stages.board, take_tasks(stages, notice, 1, stages.board.n_threads))
             notice = next_notice(stages.board, notice)
 
 
@@ -80,7 +91,11 @@ def _share(stages: Stages, kind: int, n_tasks: int, effort: int) -> None:
             do_task(stages, kind, task)
     else:
         notice = post(stages.board, kind, n_tasks)
-        wait_for_helpers(stages.board, notice, take_tasks(stages, notice))
+        n_done = take_tasks(stages, notice, 0, 1)
+        if not helpers_finish_soon(stages.board, notice, n_done):
+            wait_for_helpers(
+                stages.board, notice, n_done + take_tasks(stages, notice, 1, stages.board.n_threads)
+            )
 
 
 @inlined

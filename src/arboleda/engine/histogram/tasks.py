@@ -32,7 +32,7 @@ from arboleda.engine.histogram.splitting import Splitter, search_feature, start_
 from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Bytes, Floats, Ints, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.lanes import WIDTH, as_ints, load, numbered, splat, total, where, whole_vectors
-from arboleda.engine.runtime.team import NO_TASK, Board, claim_task, kind_of
+from arboleda.engine.runtime.team import Board, claims, kind_of, share_of
 
 PACK, PARTITION, SEARCH, FINISH, MEASURE = range(5)
 
@@ -74,12 +74,16 @@ class Stages:
 
 
 @routine
-def take_tasks(stages: Stages, notice: int) -> int:
-    """Returns how many this thread did."""
-    n_done, task = 0, claim_task(stages.board, notice)
-    while task != NO_TASK:
-        do_task(stages, kind_of(notice), task)
-        n_done, task = n_done + 1, claim_task(stages.board, notice)
+def take_tasks(stages: Stages, notice: int, first_turn: int, last_turn: int) -> int:
+    """From the shares of these turns. Returns how many this thread did."""
+    n_done = 0
+    for turn in range(first_turn, last_turn):
+        start, stop, step = share_of(stages.board, notice, turn)
+        for task in range(start, stop, step):
+            if not claims(stages.board, notice, task):
+                break
+            do_task(stages, kind_of(notice), task)
+            n_done += 1
     return n_done
 
 

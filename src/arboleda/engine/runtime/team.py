@@ -15,18 +15,19 @@ from arboleda.engine.runtime.arrays import Longs
 from arboleda.engine.runtime.compiler import inlined, primitive, routine, struct
 from arboleda.engine.runtime.pool import POOL
 
-NO_TASK = NO_NOTICE = -1
+NO_NOTICE = -1
 
 _LINE = 16
 """Words that different threads write lie this far apart."""
 
-_NOTICE, _N_DONE, _IS_CLOSED = 0, _LINE, 2 * _LINE
+_NOTICE, _N_DONE, _IS_CLOSED, _SERIAL = range(0, 4 * _LINE, _LINE)
 
 _KIND_BITS, _SERIAL_SHIFT = 4, 28
 """A notice is one word: its serial number, then its number of tasks, then their kind."""
 
-_SPINS, _YIELDS = 400, 4000
-"""A thread that waits looks this often, and then offers its core. After so many offers a helper leaves."""
+_PATIENT_SPINS, _WAITS = 4000, 20
+_SPINS, _YIELDS = 20_000, 300
+"""A thread that waits looks for some microseconds, and then offers its core. In the end a helper leaves."""
 
 
 @primitive
@@ -65,21 +66,24 @@ class Board:
     claims: Longs
     """By task: the last notice under which it was claimed."""
     thread: int
-    turn: int
-    n_claimed: int
-    """A thread takes its own share of the tasks from the front, and then each other share from the back."""
+    n_expected: int
+    """For the leader: what the count of the helpers' finished tasks comes to, when none is under way."""
 
 
 def new_board(n_threads: int, most_tasks: int) -> Board:
-    words, claims = zeros(3 * _LINE, np.int64), zeros(most_tasks * _LINE, np.int64)
+    words, claims = zeros(4 * _LINE, np.int64), zeros(most_tasks * _LINE, np.int64)
     return allocate(Board, n_threads=n_threads, words=words, claims=claims)
 
 
 @inlined
+def join_board(board: Board, thread: int) -> None:
+    board.thread, board.n_expected = thread, board.words[_N_DONE]
+
+
+@inlined
 def post(board: Board, kind: int, n_tasks: int) -> int:
-    serial = (board.words[_NOTICE] >> _SERIAL_SHIFT) + 1
+    serial = board.words[_SERIAL] = board.words[_SERIAL] + 1
     notice = serial << _SERIAL_SHIFT | n_tasks << _KIND_BITS | kind
-    board.words[_N_DONE] = board.turn = board.n_claimed = 0
     atomic_store(board.words, _NOTICE, notice)
     return notice
 
@@ -94,19 +98,27 @@ def _n_tasks(notice: int) -> int:
     return (notice & ((1 << _SERIAL_SHIFT) - 1)) >> _KIND_BITS
 
 
-@routine
-def claim_task(board: Board, notice: int) -> int:
-    """Shares keep a thread to the same tasks, and their data in its cache. An old notice has none left."""
-    n_tasks, n_threads = _n_tasks(notice), board.n_threads
-    while board.turn < n_threads:
-        share = (board.thread + board.turn) % n_threads
-        first, last = n_tasks * share // n_threads, n_tasks * (share + 1) // n_threads
-        task = first + board.n_claimed if board.turn == 0 else last - 1 - board.n_claimed
-        if first <= task < last and atomic_raise(board.claims, task * _LINE, notice) < notice:
-            board.n_claimed += 1
-            return task
-        board.turn, board.n_claimed = board.turn + 1, 0
-    return NO_TASK
+@inlined
+def share_of(board: Board, notice: int, turn: int) -> tuple[int, int, int]:
+    """As a range: on turn 0 the thread's own share, from the front, and then each other share from the back.
+
+    Shares keep a thread to the same tasks, and their data in its cache.
+    """
+    n_tasks, share = _n_tasks(notice), (board.thread + turn) % board.n_threads
+    first, last = n_tasks * share // board.n_threads, n_tasks * (share + 1) // board.n_threads
+    return (first, last, 1) if turn == 0 else (last - 1, first - 1, -1)
+
+
+@inlined
+def claims(board: Board, notice: int, task: int) -> bool:
+    """If not, another thread has got this far from the other end, or the notice is old."""
+    return atomic_raise(board.claims, task * _LINE, notice) < notice
+
+
+@inlined
+def is_worth_stealing(board: Board, notice: int) -> bool:
+    """For a helper. Looking at another's share costs them both a cache miss."""
+    return _n_tasks(notice) > 2 * board.n_threads
 
 
 @inlined
@@ -116,18 +128,28 @@ def report_done(board: Board, n_tasks: int) -> None:
 
 
 @inlined
+def helpers_finish_soon(board: Board, notice: int, n_own_tasks: int) -> bool:
+    """For the leader: whether all the other tasks are done within a microsecond or so."""
+    expected = board.n_expected + _n_tasks(notice) - n_own_tasks
+    for _ in range(_PATIENT_SPINS):
+        if atomic_load(board.words, _N_DONE) == expected:
+            board.n_expected = expected
+            return True
+    return False
+
+
+@inlined
 def wait_for_helpers(board: Board, notice: int, n_own_tasks: int) -> None:
-    n_looks = 0
-    while atomic_load(board.words, _N_DONE) + n_own_tasks < _n_tasks(notice):
-        n_looks += 1
-        if n_looks > 50 * _SPINS:
+    n_waits = 0
+    while not helpers_finish_soon(board, notice, n_own_tasks):
+        n_waits += 1
+        if n_waits > _WAITS:
             offer_core()
 
 
 @routine
 def next_notice(board: Board, last_notice: int) -> int:
     """For a helper. NO_NOTICE if none comes for a few milliseconds, or the team is closed."""
-    board.turn = board.n_claimed = 0
     for _ in range(_YIELDS):
         for _ in range(_SPINS):
             notice = atomic_load(board.words, _NOTICE)
