@@ -10,7 +10,7 @@ from arboleda import (
     unbiased_importance,
 )
 from arboleda.engine.explain.out_of_bag import confirmed_decreases
-from arboleda.engine.nodes import impurity_decreases
+from arboleda.engine.structure import impurity_decreases
 from tests.insight.tables import classes, mixed, numbers
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from arboleda.engine.nodes import node_values
 from arboleda.engine.runtime.arrays import Floats
+from arboleda.engine.structure import node_values
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.methods.ensemble import Ensemble

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.nodes import depths_and_preorder
+from arboleda.engine.structure import depths_and_preorder
 from arboleda.formats.exported_model import ExportedModel
 from arboleda.messages.quoting import spelled_out
 

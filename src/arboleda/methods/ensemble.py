@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.engine.leaves import leaf_values, with_leaf_values
-from arboleda.engine.nodes import impurity_decreases
 from arboleda.engine.predict.predictor import Predictor
 from arboleda.engine.predict.weighted_median import weighted_median
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.threads import spans
+from arboleda.engine.structure import impurity_decreases
 from arboleda.engine.trees import Trees
 
 Rule = Literal["mean", "vote", "sum", "median"]

@@ -5,8 +5,8 @@ import pytest
 import scipy.sparse
 
 from arboleda.engine.exact.split import screen
-from arboleda.engine.nodes import depths_and_preorder
 from arboleda.engine.runtime.compiler import COMPILED
+from arboleda.engine.structure import depths_and_preorder
 from arboleda.methods import fit_forest, fit_tree
 from tests.engine.exact.oracle import check_tree
 

@@ -6,7 +6,7 @@ import scipy.sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from arboleda.engine.exact.pruning import pruning_path
-from arboleda.engine.nodes import depths_and_preorder, node_values
+from arboleda.engine.structure import depths_and_preorder, node_values
 from arboleda.methods import fit_forest, fit_tree
 
 rng = np.random.default_rng(0)

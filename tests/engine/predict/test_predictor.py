@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from arboleda.engine.nodes import node_values
+from arboleda.engine.structure import node_values
 from arboleda.methods.bagging import Bag, fit_forest, grow_forest, out_of_bag_scores
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.sampling import Sampling

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from arboleda.engine.exact.rules import TIE
 from arboleda.engine.leaves import with_leaf_values
-from arboleda.engine.nodes import node_values
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.compiler import kernel
+from arboleda.engine.structure import node_values
 from arboleda.engine.trees import LEAF, PARTS, PackedTrees, Trees
 
 

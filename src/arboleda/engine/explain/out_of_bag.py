@@ -3,9 +3,9 @@
 import numpy as np
 
 from arboleda.engine.leaves import add_leaf
-from arboleda.engine.nodes import node_values
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.compiler import kernel
+from arboleda.engine.structure import node_values
 from arboleda.engine.trees import PackedTrees, Trees
 
 

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.leaves import leaf_value
-from arboleda.engine.nodes import depths_and_preorder
 from arboleda.engine.predict.router import Router, dense, enter_tree, new_router, sides_of
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.engine.runtime.compiler import inlined, kernel, routine, struct
 from arboleda.engine.runtime.lanes import WIDTH, load, splat, store, where
 from arboleda.engine.runtime.threads import for_each, spans
+from arboleda.engine.structure import depths_and_preorder
 from arboleda.engine.trees import Trees
 
 _TILE = 64

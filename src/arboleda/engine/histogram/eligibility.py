@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from arboleda.engine.data.binned_table import BinnedTable
+from arboleda.engine.histogram.growing_tree import NO_NODE, Nodes, Splits
 from arboleda.engine.histogram.limits import Limits
-from arboleda.engine.histogram.nodes import NO_NODE, Nodes, Splits
 from arboleda.engine.runtime.allocation import allocate, zeros
 from arboleda.engine.runtime.arrays import Flags, Ints
 from arboleda.engine.runtime.compiler import inlined, routine, struct

@@ -9,7 +9,7 @@ import numpy as np
 
 from arboleda.engine.data.binned_table import BinnedTable
 from arboleda.engine.histogram.gradients import Gradients
-from arboleda.engine.histogram.nodes import NO_PLACE
+from arboleda.engine.histogram.growing_tree import NO_PLACE
 from arboleda.engine.histogram.partition import DRAWN, RowLists, rows_in
 from arboleda.engine.runtime.allocation import allocate, zeros
 from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, MOST_FEATURES_AT_ONCE, Ints, Longs

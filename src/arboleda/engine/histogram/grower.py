@@ -10,9 +10,9 @@ from arboleda.engine.histogram.categories import new_bin_orders
 from arboleda.engine.histogram.eligibility import new_eligibility
 from arboleda.engine.histogram.filling import new_histograms
 from arboleda.engine.histogram.gradients import new_gradients
+from arboleda.engine.histogram.growing_tree import Splits, new_tree
 from arboleda.engine.histogram.limits import Limits
 from arboleda.engine.histogram.loop import GROW, HELP, MEASURE_LOSS, run
-from arboleda.engine.histogram.nodes import Splits, new_tree
 from arboleda.engine.histogram.partition import new_row_lists
 from arboleda.engine.histogram.splitting import new_splitter
 from arboleda.engine.histogram.tasks import LOSS_STEP, Stages

@@ -17,7 +17,7 @@ from arboleda.engine.histogram.gradients import (
     hessian_of,
     sum_of_words,
 )
-from arboleda.engine.histogram.nodes import (
+from arboleda.engine.histogram.growing_tree import (
     MISSING_LEFT,
     MISSING_RIGHT,
     NO_FEATURE,

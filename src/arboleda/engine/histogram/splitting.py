@@ -14,7 +14,7 @@ from arboleda.engine.histogram.gradients import (
     hessian_of,
     hessians_of,
 )
-from arboleda.engine.histogram.nodes import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Nodes, Splits
+from arboleda.engine.histogram.growing_tree import MISSING_LEFT, MISSING_RIGHT, NONE_MISSING, Nodes, Splits
 from arboleda.engine.runtime.allocation import allocate
 from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Floats, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct

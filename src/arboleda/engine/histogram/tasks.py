@@ -18,8 +18,8 @@ from arboleda.engine.histogram.filling import (
     totals_of,
 )
 from arboleda.engine.histogram.gradients import HESSIAN, Gradients, pack_block
+from arboleda.engine.histogram.growing_tree import NO_FEATURE, NO_NODE, Frontier, Job, Nodes, Splits
 from arboleda.engine.histogram.limits import Limits
-from arboleda.engine.histogram.nodes import NO_FEATURE, NO_NODE, Frontier, Job, Nodes, Splits
 from arboleda.engine.histogram.partition import (
     DRAWN,
     RowLists,

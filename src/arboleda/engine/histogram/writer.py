@@ -2,7 +2,7 @@
 
 from arboleda.engine.histogram.categories import positions_of
 from arboleda.engine.histogram.gradients import GRADIENT, HESSIAN, count_of
-from arboleda.engine.histogram.nodes import MISSING_LEFT
+from arboleda.engine.histogram.growing_tree import MISSING_LEFT
 from arboleda.engine.histogram.tasks import Stages
 from arboleda.engine.runtime.compiler import inlined, routine
 from arboleda.engine.trees import LEAF, PackedTrees

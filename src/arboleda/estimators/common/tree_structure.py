@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.nodes import depths_and_preorder, impurity_decreases, node_values
 from arboleda.engine.runtime.arrays import Floats, Longs
+from arboleda.engine.structure import depths_and_preorder, impurity_decreases, node_values
 from arboleda.methods.ensemble import Ensemble
 
 NO_CHILD, UNDEFINED = -1, -2
