@@ -40,6 +40,18 @@ def test_ranked_rows_reach_the_leaves_that_walks_reach(fit, monkeypatch):
         np.testing.assert_array_equal(scores, model.scores(given))
 
 
+def test_each_tree_ranks_levels_by_its_own_order(monkeypatch):
+    codes = np.c_[rng.integers(0, 600, 3000), rng.normal(size=3000), rng.choice([0, 1, 2, 4, np.nan], 3000)]
+    y = np.sin(codes[:, 0]) + codes[:, 1] * np.nan_to_num(codes[:, 2], nan=-3)
+    model = fit_histogram_boosting(codes, y, max_iter=12, categorical=np.array([True, False, True]))
+    assert ranked(model) is not None
+    assert set(model.trees.order_feature) == {0, 2}
+    codes[::7, 0], codes[::5, 2] = rng.choice([-1, 600, 1e12, np.nan, np.inf], 429), 3
+    found = model.scores(codes)
+    monkeypatch.setattr(predictor, "_ROWS_TO_RANK", np.inf)
+    np.testing.assert_array_equal(found, model.scores(codes))
+
+
 @pytest.mark.parametrize(("n_thresholds", "is_ranked"), [(254, True), (255, False)])
 def test_a_column_may_have_as_many_thresholds_as_fit_a_byte(n_thresholds, is_ranked):
     model = fit_adaboost([[0.0], [1.0]], [0, 1], n_estimators=1)

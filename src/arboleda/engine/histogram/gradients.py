@@ -6,7 +6,7 @@ A row has two words, which one instruction adds to a cell of a histogram:
 
 If every hessian is 1, the count serves for it, and the row is one word: [ negative gradient | 1 ].
 A unit is a power of four, chosen for each tree so that the sum over all rows just fits. Up to a million
-rows, it is under 2**-40 of the sum of the sizes of the gradients, or of the hessians.
+rows, it is under 2**-38 of the sum of the sizes of the gradients, or of the hessians.
 """
 
 import math

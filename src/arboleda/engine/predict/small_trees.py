@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.runtime.allocation import allocate
-from arboleda.engine.runtime.arrays import Bytes, Floats, Ints, Longs
+from arboleda.engine.runtime.arrays import MOST_OFFSET, Bytes, Floats, Ints, Longs
 from arboleda.engine.runtime.byte_lanes import advance
 from arboleda.engine.runtime.compiler import inlined, kernel, struct
 from arboleda.engine.runtime.lanes import bit_length, each
 from arboleda.engine.trees import PackedTrees, Trees
 
 _MOST_NODES = 256
-_MOST_THRESHOLDS = 254
+_HIGHEST_RANK = 255
 """Nodes and ranks must fit a byte, and NaN has the rank 0."""
 
 _BLOCK = 512
@@ -30,15 +30,18 @@ class RankedSplits:
     tree_weights: Floats
     tree_columns: Longs
     n_columns: int
+    n_numbers: int
     n_features: int
     features: Ints
-    """Those that any tree tests."""
+    """Those that any tree tests: numbers, then categories, whose ranks are their positions in a tree."""
     threshold_starts: Longs
     thresholds: Floats
     """Each one's, in order, made up to one short of a power of two with infinities."""
     feature_places: Ints
     highest_left: Bytes
     """By node: its feature's place in `features`, and the highest rank that goes left."""
+    order_places: Ints
+    """By order of levels: its feature's place among the categories."""
 
 
 @struct
@@ -47,15 +50,22 @@ class RankedBlock:
     places: Longs
     ranks: Bytes
     """By feature and row."""
+    codes: Ints
+    """By categorical feature and row."""
     nodes: Bytes
     """By row: where it has got to."""
 
 
 def rank_splits(trees: Trees, weights: Floats, columns: Longs, n_columns: int) -> RankedSplits | None:
     """None unless the trees are that small and share so few thresholds."""
-    if trees.width > 1 or len(trees.order_feature) or np.diff(trees.node_starts).max() > _MOST_NODES:
+    is_small = (
+        np.diff(trees.node_starts).max() <= _MOST_NODES and trees.positions.max(initial=0) <= _HIGHEST_RANK
+    )
+    if trees.width > 1 or not is_small:
         return None
-    splits = np.flatnonzero(~trees.is_leaf)
+    splits, categories = np.flatnonzero(~trees.is_leaf), np.unique(trees.order_feature)
+    is_category = np.isin(trees.nodes["feature"][splits], categories)
+    splits, category_splits = splits[~is_category], splits[is_category]
     features, places = np.unique(trees.nodes["feature"][splits], return_inverse=True)
     values, value_ranks = np.unique(trees.nodes["threshold"][splits], return_inverse=True)
     pairs, pair_of_split = np.unique(places * len(values) + value_ranks, return_inverse=True)
@@ -63,7 +73,7 @@ def rank_splits(trees: Trees, weights: Floats, columns: Longs, n_columns: int) -
     # No value is above infinity, so that threshold needs no rank of its own.
     is_finite = pair_values < np.inf
     counts = np.bincount(pair_places[is_finite], minlength=len(features))
-    if counts.max(initial=0) > _MOST_THRESHOLDS or len(features) * _WALKS_BY_COLUMN > len(trees):
+    if counts.max(initial=0) >= _HIGHEST_RANK or len(features) * _WALKS_BY_COLUMN > len(trees):
         return None
     starts = np.append(0, (2 ** np.frexp(counts)[1].astype(np.int64) - 1).cumsum())
     pair_ranks = np.arange(len(pairs)) - pair_places.searchsorted(pair_places)
@@ -71,23 +81,34 @@ def rank_splits(trees: Trees, weights: Floats, columns: Longs, n_columns: int) -
     thresholds[(starts[pair_places] + pair_ranks)[is_finite]] = pair_values[is_finite]
     feature_places, highest_left = np.zeros(len(trees.nodes), np.int32), np.zeros(len(trees.nodes), np.uint8)
     feature_places[splits], highest_left[splits] = places, pair_ranks[pair_of_split] + 1
+    feature_places[category_splits] = len(features) + categories.searchsorted(
+        trees.nodes["feature"][category_splits]
+    )
+    highest_left[category_splits] = trees.nodes["threshold"][category_splits].clip(0, _HIGHEST_RANK)
     return RankedSplits(
-        trees.packed,
-        weights,
-        columns,
-        n_columns,
-        len(features),
-        features,
-        starts,
-        thresholds,
-        feature_places,
-        highest_left,
+        trees=trees.packed,
+        tree_weights=weights,
+        tree_columns=columns,
+        n_columns=n_columns,
+        n_numbers=len(features),
+        n_features=len(features) + len(categories),
+        features=np.concatenate([features, categories]),
+        threshold_starts=starts,
+        thresholds=thresholds,
+        feature_places=feature_places,
+        highest_left=highest_left,
+        order_places=categories.searchsorted(trees.order_feature).astype(np.int32),
     )
 
 
 def add_predictions(splits: RankedSplits, source: tuple[Any, int, int], out: Floats, rows: range) -> None:
     """For these rows of a matrix, as `flat_matrix` gives it."""
-    block = allocate(RankedBlock, _BLOCK, ranks=splits.n_features * _BLOCK)
+    block = allocate(
+        RankedBlock,
+        _BLOCK,
+        ranks=splits.n_features * _BLOCK,
+        codes=(splits.n_features - splits.n_numbers) * _BLOCK,
+    )
     _add_predictions(splits, block, *source, rows.start, rows.stop, out.ravel())
 
 
@@ -109,8 +130,12 @@ def _add_predictions(
             column = cells[start * row_step + splits.features[place] * column_step :]
             for row in each(n):
                 block.values[row] = column[np.uint64(row * row_step)]
-            _rank_values(splits, place, n, block)
+            if place < splits.n_numbers:
+                _rank_values(splits, place, n, block)
+            else:
+                _note_codes(block.values, n, block.codes[(place - splits.n_numbers) * _BLOCK :])
         for tree in range(trees.n_trees):
+            _place_levels(splits, tree, n, block)
             _find_leaves(splits, tree, n, block)
             predictions, weight = trees.threshold[trees.node_starts[tree] :], splits.tree_weights[tree]
             at = start * splits.n_columns + splits.tree_columns[tree]
@@ -131,6 +156,25 @@ def _rank_values(splits: RankedSplits, place: int, n: int, block: RankedBlock) -
     ranks = block.ranks[place * _BLOCK :]
     for row in each(n):
         ranks[row] = (places[row] + 1) * (values[row] == values[row])
+
+
+@inlined
+def _note_codes(values: Floats, n: int, codes: Ints) -> None:
+    """NaN, and whatever else is no code, becomes one that no tree knows."""
+    for row in range(n):
+        codes[row] = int(values[row]) if 0 <= values[row] < MOST_OFFSET else MOST_OFFSET
+
+
+@inlined
+def _place_levels(splits: RankedSplits, tree: int, n: int, block: RankedBlock) -> None:
+    trees = splits.trees
+    positions = trees.positions[trees.position_starts[tree] :]
+    for order in range(trees.order_starts[tree], trees.order_starts[tree + 1]):
+        place, n_levels = splits.order_places[order], trees.order_size[order]
+        codes, ranks = block.codes[place * _BLOCK :], block.ranks[(splits.n_numbers + place) * _BLOCK :]
+        for row in each(n):
+            ranks[row] = positions[np.minimum(codes[row], n_levels - 1)] * (codes[row] < n_levels)
+        positions = positions[n_levels:]
 
 
 @inlined
