@@ -274,3 +274,33 @@ def test_thousands_of_levels_are_taken_and_noise_in_them_is_not_learned():
 def test_verbose_shows_the_rounds(capsys):
     Regressor(verbose=1, **FEW).fit(X, Y)
     assert "8/8" in capsys.readouterr().err
+
+
+def test_a_warm_start_does_not_leak_targets_through_pooled_levels():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(0, 1500, 12_000)
+    X = np.c_[levels, rng.normal(size=12_000)]
+    y = X[:, 1] + rng.normal(size=1500)[levels] + rng.normal(size=12_000)
+    at_once = Regressor(max_iter=40, categorical_features=[0]).fit(X[:6000], y[:6000])
+    in_steps = Regressor(categorical_features=[0], warm_start=True)
+    for n_rounds in range(1, 41):
+        in_steps.set_params(max_iter=n_rounds).fit(X[:6000], y[:6000])
+    assert in_steps.score(X[6000:], y[6000:]) == pytest.approx(at_once.score(X[6000:], y[6000:]), abs=0.003)
+
+
+def test_a_loss_function_whose_hessians_vanish_does_not_diverge():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 3))
+
+    def pseudo_huber(y, scores):
+        return (scores - y) / np.sqrt(1 + (scores - y) ** 2), (1 + (scores - y) ** 2) ** -1.5
+
+    def logistic(y, scores):
+        probabilities = 1 / (1 + np.exp(-scores))
+        return probabilities - y, probabilities * (1 - probabilities)
+
+    y = 10 * X[:, 0] + rng.normal(size=8000)
+    assert Regressor(pseudo_huber).fit(X, y).score(X, y) > 0.9
+    rare = rng.random(8000) < 0.001
+    own, named = (Classifier(loss, max_iter=5).fit(X, rare) for loss in (logistic, "log_loss"))
+    assert np.ptp(own.decision_function(X)) == pytest.approx(np.ptp(named.decision_function(X)), rel=0.2)

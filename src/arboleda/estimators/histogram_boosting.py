@@ -183,7 +183,7 @@ class HistGradientBoosting(SumOfTrees):
             return self._make_loss()
         if problem.n_classes > 2:
             raise ValueError(f"A loss function is for numbers or two classes, but y has {problem.n_classes}.")
-        return CustomLoss(self.loss, problem.targets[0])
+        return CustomLoss(self.loss, problem.targets[0], problem.n_classes)
 
     def _settings(self) -> HistogramSettings:
         settings = {name: getattr(self, name) for name in HistogramSettings.__dataclass_fields__}

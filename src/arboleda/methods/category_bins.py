@@ -5,10 +5,13 @@ are pooled with others whose targets are alike. A training row's pool is chosen 
 its own target must not tell the trees where to find it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from arboleda.engine.data.binned_table import CategoryBins
 from arboleda.engine.runtime.arrays import Flags, Floats, Longs
+from arboleda.engine.trees import Trees
 from arboleda.methods.problem import Problem
 
 _FEW_LEVELS = 32
@@ -28,6 +31,30 @@ def bin_categories(problem: Problem, is_training: Flags, most_bins: int) -> dict
     return {
         column: _bin_levels(_codes(problem, column), problem, is_training, most_bins) for column in columns
     }
+
+
+def as_pooled(X: Any, categories: dict[int, CategoryBins], trees: Trees) -> Any:
+    """X as earlier trees saw it, for a warm start: each row has a level of the pool that it trained in.
+
+    Its own level would bring in its own target. Trees that pooled a column otherwise come from other rows.
+    """
+    pooled = X
+    for column, bins in categories.items() if isinstance(X, np.ndarray) else ():
+        codes = np.fmax(X[:, column], -1).astype(np.int64)
+        rows = np.flatnonzero((codes >= 0) & (bins.of_row != bins.of_level[codes]))
+        pools, first_levels = np.unique(bins.of_level, return_index=True)
+        examples = first_levels[pools.searchsorted(bins.of_level)]
+        orders = (trees.orders(tree).get(column) for tree in range(len(trees)))
+        if len(rows) and all(
+            order is None or (len(order) == len(examples) and (order[examples] == order).all())
+            for order in orders
+        ):
+            pooled = X.copy() if pooled is X else pooled
+            # A pool may hold rows and no level. The next one is most like it.
+            pooled[rows, column] = first_levels[
+                pools.searchsorted(bins.of_row[rows]).clip(max=len(pools) - 1)
+            ]
+    return pooled
 
 
 def _codes(problem: Problem, column: int) -> Longs:

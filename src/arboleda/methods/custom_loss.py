@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.methods.losses import Evaluation, Loss
+from arboleda.methods.losses import Evaluation, LogLoss, Loss
 
 _FARTHEST_START = 2.0**100
 _HALVINGS = 50
@@ -21,8 +21,13 @@ class CustomLoss(Loss):
 
     has_unit_hessians = False
 
-    def __init__(self, function: Callable[[Floats, Floats], Any], y: Floats) -> None:
+    def __init__(self, function: Callable[[Floats, Floats], Any], y: Floats, n_classes: int = 0) -> None:
         self._function, self._y = function, y
+        # Where hessians are near 0, a Newton step would overshoot without end.
+        if n_classes:
+            self.longest_change = LogLoss.longest_change
+        else:
+            self.longest_step = float(np.ptp(y)) or np.inf
         self._latest: tuple[Floats, Floats, Floats] | None = None
 
     def usual_hessian(self, baseline: Floats) -> float:

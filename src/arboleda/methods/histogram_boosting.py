@@ -18,7 +18,7 @@ from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.engine.runtime.lanes import WIDTH
 from arboleda.engine.runtime.threads import for_each, map_in_order, spans
 from arboleda.engine.tree_buffer import TreeBuffer
-from arboleda.methods.category_bins import bin_categories
+from arboleda.methods.category_bins import as_pooled, bin_categories
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.gradient_boosting import sum_of_trees
 from arboleda.methods.leaf_search import restore_monotonicity, search_leaves
@@ -93,7 +93,10 @@ class HistogramBooster:
         )
         self.scores = objective.scores.reshape(len(self._baseline), -1)[:, :n_rows]
         """As (columns, rows)."""
-        self.scores[:] = earlier.scores(problem.X, n_threads).T if earlier else self._baseline[:, None]
+        if earlier is None:
+            self.scores[:] = self._baseline[:, None]
+        else:
+            self.scores[:] = earlier.scores(as_pooled(problem.X, categories, earlier.trees), n_threads).T
         weights = objective.weights[:n_rows]
         n_training = int(np.count_nonzero(self._is_training))
         training_weight = float(weights[training].sum()) if has_weights else n_training
@@ -270,7 +273,7 @@ def _limits(
         min_leaf_hessian=least_hessian,
         l2=settings.l2_regularization / weight_unit,
         learning_rate=float(settings.learning_rate),
-        longest_step=loss.longest_change / max(settings.learning_rate, 1e-3),
+        longest_step=min(loss.longest_change / max(settings.learning_rate, 1e-3), loss.longest_step),
         subsample=float(settings.subsample),
         max_features=float(settings.max_features),
         monotonic=monotonic_directions(settings.monotonic_cst, problem),

@@ -40,6 +40,8 @@ class Loss:
     # For the histogram grower.
     has_unit_hessians = True
     power = 0.0
+    longest_step = np.inf
+    """Of a leaf, before the learning rate."""
     longest_change = 1e303
     """The most that one tree may add to a score."""
 

@@ -94,4 +94,5 @@ def differentiate(objective: Objective, row: int, column: int) -> Derivatives:
     y, score = load(objective.y, row), load(objective.scores, column * objective.stride + row)
     loss, negative_gradient, hessian = _apply_formula(objective.formula, objective, row, column, y, score)
     weight = load(objective.weights, row) if objective.has_weights else splat(1.0)
-    return loss * weight, negative_gradient * weight, hessian * weight
+    # A row of no weight may have any loss.
+    return where(weight > 0.0, loss * weight, 0.0), negative_gradient * weight, hessian * weight

@@ -239,8 +239,7 @@ def _measure_block(objective: Objective, lists: RowLists, block: int, losses: Fl
     (first, last), training, others = rows_of_block(lists, block), splat(0.0), splat(0.0)
     for row in range(first, last, WIDTH):
         loss, is_training = differentiate(objective, row, 0)[0], as_ints(load(lists.is_training, row)) != 0
-        # A row of no weight may have any loss.
-        is_counted = (numbered(row) < last) & (loss == loss)
+        is_counted = numbered(row) < last
         training = where(is_counted & is_training, training + loss, training)
         others = where(is_counted & (is_counted ^ is_training), others + loss, others)
     losses[0], losses[1] = total(training), total(others)
