@@ -32,6 +32,7 @@ _PUBLIC_NAMES = {
     "formats.text": ["export_text"],
     "insight.contributions": ["shap_values"],
     "insight.curve": ["oob_curve"],
+    "insight.dependence": ["partial_dependence"],
     "insight.diagnosis": ["diagnose"],
     "insight.importance": ["unbiased_importance"],
     "insight.permutation": ["permutation_importance"],
@@ -82,6 +83,7 @@ if TYPE_CHECKING:
     from arboleda.formats.text import export_text as export_text
     from arboleda.insight.contributions import shap_values as shap_values
     from arboleda.insight.curve import oob_curve as oob_curve
+    from arboleda.insight.dependence import partial_dependence as partial_dependence
     from arboleda.insight.diagnosis import diagnose as diagnose
     from arboleda.insight.importance import unbiased_importance as unbiased_importance
     from arboleda.insight.permutation import permutation_importance as permutation_importance

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from arboleda.messages.quoting import spelled_out
+from arboleda.table.date_columns import date_text
 
 if TYPE_CHECKING:
+    import polars as pl
     from plotly.graph_objects import Figure
 
 MOST_LINES = 20
@@ -42,11 +46,25 @@ class Result:
 def as_text(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell:.4g}"
-    return spelled_out(cell)
+    return date_text(cell) if isinstance(cell, np.datetime64) else spelled_out(cell)
 
 
 def and_more(n_items: int, noun: str) -> str:
     return f"... and {n_items - MOST_LINES:,} more {noun}" if n_items > MOST_LINES else ""
+
+
+def new_frame(columns: Iterable[tuple[str, Any]]) -> "pl.DataFrame":
+    """From names and values. A name that a user's column has taken gets an underscore, and NaN is null."""
+    import polars as pl
+
+    series: dict[str, pl.Series] = {}
+    for name, values in columns:
+        while name in series:
+            name += "_"
+        if getattr(values, "dtype", None) == np.dtype(object):
+            values = [None if value != value else value for value in values]
+        series[name] = pl.Series(values, strict=False, nan_to_null=True)
+    return pl.DataFrame(series)
 
 
 def new_figure(title: str, x_title: str, y_title: str = "") -> "Figure":

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _N_TREES = 200
+_HEAD_START = 0.05
+"""What a row's own label adds to its probability. A class that the trees never find is then not all wrong."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +34,7 @@ class Suspects(Result):
     predicted: NDArray[Any]
     """What the trees that left the row out say instead; its own label if they agree."""
     margins: Floats
-    """The label's probability less the likeliest other's. For numbers, -|error| / RMSE."""
+    """The label's support less the best other class's. For numbers, -|error| / RMSE."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -71,8 +73,8 @@ def suspect_labels(
     """
     if forest is None:
         forest = forest_for(y, task, n_estimators=_N_TREES, n_jobs=n_jobs, random_state=random_state)
-        # A few rows to a leaf keep one wild number from making its neighbours look wrong.
-        forest.set_params(**{} if isinstance(forest, Classifier) else {"min_samples_leaf": 3}).fit(X, y)
+        # A few rows to a leaf keep one wrong label from making its neighbours look wrong.
+        forest.set_params(min_samples_leaf=3).fit(X, y)
     fitted = FittedModel(forest, "suspect_labels")
     forest = fitted.estimator
     trees, bag, problem = forest_and_table(fitted, X, y, None)
@@ -83,9 +85,21 @@ def suspect_labels(
     scores, labels = scores[rows], problem.targets[0, rows]
     if isinstance(forest, Classifier):
         codes = labels.astype(np.intp)
-        margin, labels = margins(trees.probabilities(scores), codes)[0], forest.classes_[codes]
+        support = _support(trees.probabilities(scores), codes)
+        margin, labels = margins(support, codes)[0], forest.classes_[codes]
+        predicted = forest.classes_[np.where(margin < 0, support.argmax(axis=1), codes)]
     else:
-        errors = np.abs(scores[:, 0] - labels)
+        predicted = scores[:, 0]
+        errors = np.abs(predicted - labels)
         margin = -errors / (np.sqrt(np.mean(errors**2)) or 1.0)
     order = np.argsort(margin, kind="stable")
-    return Suspects(rows[order], labels[order], fitted.predictions(scores)[order], margin[order])
+    return Suspects(rows[order], labels[order], predicted[order], margin[order])
+
+
+def _support(probabilities: Floats, codes: Longs) -> Floats:
+    """Each probability over the mean that the class's own rows get, which is low for a rare class."""
+    own, n_classes = (np.arange(len(codes)), codes), probabilities.shape[1]
+    usual = np.bincount(codes, probabilities[own], n_classes) / np.bincount(codes, None, n_classes).clip(1)
+    raised = probabilities.copy()
+    raised[own] += _HEAD_START
+    return raised / (usual + _HEAD_START)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
@@ -30,7 +29,7 @@ class InMemoryDataset(Dataset):
         for texts, own in zip(learned.levels, self.schema.levels, strict=True):
             by_text = {str(level): level for level in own or ()}
             levels.append(texts and tuple(by_text[str(text)] for text in texts))
-        return Schema(self.schema.names, tuple(levels))
+        return Schema(self.schema.names, tuple(levels), dates=self.schema.dates)
 
 
 def in_memory_dataset(
@@ -72,15 +71,13 @@ def in_memory_dataset(
 def _frame(X: Any) -> tuple[Schema, pl.DataFrame, dict[str, str]]:
     schema, matrix = Schema.learn(X)
     names = schema.names or [f"x{index}" for index in range(schema.n_features)]
-    native = nw.from_native(X, pass_through=True)
-    dtypes = native.schema if isinstance(native, nw.DataFrame) else {}
     columns, kinds = [], {}
-    for name, levels, values in zip(names, schema.levels, matrix.T, strict=True):
+    for index, (name, levels, values) in enumerate(zip(names, schema.levels, matrix.T, strict=True)):
         column, kinds[name] = pl.Series(name, values.copy(), pl.Float64, nan_to_null=True), "number"
         if levels is not None:
             column = pl.Series(name, list(map(str, levels)), pl.String).gather(column.cast(pl.UInt32))
             kinds[name] = "category"
-        elif dtypes.get(name) in (nw.Date, nw.Datetime):
+        elif index in schema.dates:
             column, kinds[name] = (column * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")), "date"
         columns.append(column)
     return schema, pl.DataFrame(columns), kinds

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from arboleda.table.date_columns import date_columns
 from arboleda.table.frames import (
     Labels,
     Level,
@@ -30,6 +31,8 @@ class Schema:
     """For each column, its categories in the order of their codes, or None if it holds numbers."""
     labels: tuple[str, ...] | None = field(default=None, compare=False)
     """Those of `Table.labels`. They only catch columns that come back in another order."""
+    dates: tuple[int, ...] = field(default=(), compare=False)
+    """The columns whose numbers are dates, in seconds."""
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Self, Any]:
@@ -47,7 +50,8 @@ class Schema:
             columns = [numbers_if_all(c) if isinstance(c, Labels) and c.values else c for c in columns]
         columns = [as_labels(column) if index in picked else column for index, column in enumerate(columns)]
         levels = tuple(sorted_levels(c.values) if isinstance(c, Labels) else None for c in columns)
-        schema = cls(table.names, levels, table.labels)
+        dates = tuple(index for index in date_columns(X) if levels[index] is None)
+        schema = cls(table.names, levels, table.labels, dates)
         return schema, schema._encode(Table(table.names, columns=columns))
 
     @cached_property
@@ -83,7 +87,9 @@ class Schema:
     def select(self, columns: Sequence[int]) -> Self:
         names = None if self.names is None else tuple(self.names[column] for column in columns)
         is_unique = names is not None and len(set(names)) == len(names)
-        return type(self)(names if is_unique else None, tuple(self.levels[column] for column in columns))
+        levels = tuple(self.levels[column] for column in columns)
+        dates = tuple(place for place, column in enumerate(columns) if column in self.dates)
+        return type(self)(names if is_unique else None, levels, dates=dates)
 
     def to_json(self) -> str:
         return json.dumps(self.__getstate__())
@@ -96,11 +102,13 @@ class Schema:
             ) and all(column is None or _holds_only(column, (str, int, float)) for column in levels):
                 levels = tuple(None if column is None else tuple(column) for column in levels)
                 labels = tuple(map(str, given)) if isinstance(given := rest.get("labels"), list) else None
-                return cls(None if names is None else tuple(names), levels, labels)
+                dates = tuple(map(int, given)) if isinstance(given := rest.get("dates"), list) else ()
+                return cls(None if names is None else tuple(names), levels, labels, dates)
         raise ValueError("The text does not describe a schema.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"names": self.names, "levels": self.levels} | ({"labels": self.labels} if self.labels else {})
+        optional = {"labels": self.labels, "dates": self.dates}
+        return {"names": self.names, "levels": self.levels} | {k: v for k, v in optional.items() if v}
 
     @cached_property
     def _codes(self) -> list[dict[Level, int] | None]:

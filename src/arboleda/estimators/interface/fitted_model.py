@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.estimators.common.base import Estimator, Regressor
+from arboleda.estimators.common.base import Classifier, Estimator, Regressor
 from arboleda.estimators.common.fingerprint import check_training_table
 from arboleda.estimators.common.snapshot import snapshot
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem
+from arboleda.table.date_columns import as_dates
 from arboleda.table.schema import Schema
 
 Value = TypeVar("Value")
@@ -55,6 +56,14 @@ class FittedModel:
         return list(self.schema.names or (f"x{index}" for index in range(self.schema.n_features)))
 
     @property
+    def output_names(self) -> list[str] | None:
+        """The classes, or the numbers of several outputs; None if it predicts one number."""
+        model = self.estimator
+        if model.n_outputs_ > 1:
+            return [str(output) for output in range(model.n_outputs_)]
+        return [str(label) for label in model.classes_] if isinstance(model, Classifier) else None
+
+    @property
     def n_threads(self) -> int:
         return self.estimator._n_threads()
 
@@ -77,6 +86,21 @@ class FittedModel:
     def encode(self, X: Any) -> Any:
         """X, checked, as the matrix that the trees read."""
         return self.estimator._matrix(X)
+
+    def decode_column(self, index: int, encoded: Floats) -> NDArray[Any]:
+        """A column of that matrix as its numbers, dates or levels."""
+        if index in self.schema.dates:
+            return as_dates(encoded)
+        return self.schema.select([index]).decode(encoded[:, None])[:, 0]
+
+    def responses(self, matrix: Any) -> Floats:
+        """For encoded rows, the predicted numbers, or the probabilities as (rows, classes)."""
+        twin = self.with_matrix(matrix, matrix)
+        if not isinstance(twin, Classifier):
+            return twin.predict(matrix)
+        if twin.n_outputs_ > 1:
+            raise ValueError(f"{self.caller} takes a classifier of one output, not of {twin.n_outputs_}.")
+        return twin.predict_proba(matrix)
 
     def problem(self, X: Any, y: Any, sample_weight: Any = None) -> Problem:
         """A table with its targets, checked and encoded as those of the fit were."""
