@@ -125,6 +125,7 @@ FAMILIES = {
     "histogram, constrained": _histogram(
         "number", monotonic_cst=[1, 0, 1, 0, 0, -1], interaction_cst="pairwise"
     ),
+    "histogram, many levels": _histogram("number", categorical=np.arange(6) == 2, max_bins=3),
     "histogram, median": _histogram("number", loss="absolute_error"),
 }
 

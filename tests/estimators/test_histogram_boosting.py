@@ -304,3 +304,20 @@ def test_a_loss_function_whose_hessians_vanish_does_not_diverge():
     rare = rng.random(8000) < 0.001
     own, named = (Classifier(loss, max_iter=5).fit(X, rare) for loss in (logistic, "log_loss"))
     assert np.ptp(own.decision_function(X)) == pytest.approx(np.ptp(named.decision_function(X)), rel=0.2)
+
+
+@pytest.mark.parametrize("spread", [0.0, 3.0])
+def test_more_common_levels_than_bins_are_learned_if_they_matter(spread):
+    rng = np.random.default_rng(0)
+    levels, x = rng.integers(1000, size=80_000), rng.normal(size=80_000)
+    X, truth = np.c_[levels, x], 3 * x + spread * rng.normal(size=1000)[levels]
+    y = truth + rng.normal(size=80_000)
+    model = Regressor(categorical_features=[0], early_stopping=False).fit(X[:60_000], y[:60_000])
+    # A level's own 60 rows give its effect to within 0.13.
+    assert np.std(model.predict(X[60_000:]) - truth[60_000:]) < (0.3 if spread else 0.16)
+
+
+def test_light_rows_are_split_beside_a_few_very_heavy_ones():
+    X = np.random.default_rng(0).random((2000, 2))
+    weights = np.where(np.arange(2000) < 3, 1e8, 1.0)
+    assert Regressor().fit(X, X[:, 0], weights).score(X, X[:, 0]) > 0.9

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import ensemble, tree
 
-from arboleda.engine.boosting.softmax import Softmax
+from arboleda.engine.boosting.derivatives import Softmax
 from arboleda.methods import fit_adaboost, fit_gradient_boosting
 from arboleda.methods.adaboost import Reweighting, error_bounds, staged_weights
 from arboleda.methods.problem import Problem

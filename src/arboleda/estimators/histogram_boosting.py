@@ -204,7 +204,7 @@ class HistGradientBoosting(SumOfTrees):
         """Decide on early stopping. Gives all the rows, and which of them are for validation."""
         self.do_early_stopping_ = self._stops_early(problem.n_rows, has_validation=validation is not None)
         if self.do_early_stopping_:
-            check_squares(problem.targets)
+            check_squares(problem.targets[:, problem.weights > 0])
         if validation is not None:
             if not self.do_early_stopping_:
                 raise ValueError(

@@ -5,12 +5,12 @@ are pooled with others whose targets are alike. A training row's pool is chosen 
 its own target must not tell the trees where to find it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arboleda.engine.data.binned_table import CategoryBins
-from arboleda.engine.runtime.arrays import Flags, Floats, Longs
+from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
 from arboleda.engine.trees import Trees
 from arboleda.methods.problem import Problem
 
@@ -21,29 +21,40 @@ _COMMON_ROWS = 25
 _MOST_POOLS = 32
 _N_FOLDS = 5
 _PRIOR_ROWS = 5
+"""A level's mean is shrunk as if it had this many more rows at the mean of all."""
 
 _SEED = 0x9E3779B97F4A7C15
 """Not one that people use: codes drawn with the same seed would put each level wholly in one fold."""
 
 
-def bin_categories(problem: Problem, is_training: Flags, most_bins: int) -> dict[int, CategoryBins]:
+class LevelGroups(NamedTuple):
+    """A column's bins, and the finest groups that trees may part: its bins, then common levels with none."""
+
+    bins: CategoryBins
+    of_row: Ints
+    of_level: Ints
+    n_groups: int
+    n_without_bin: int
+
+
+def group_levels(problem: Problem, is_training: Flags, most_bins: int) -> dict[int, LevelGroups]:
     columns = [] if problem.categorical is None else np.flatnonzero(problem.categorical).tolist()
     return {
-        column: _bin_levels(_codes(problem, column), problem, is_training, most_bins) for column in columns
+        column: _group_levels(_codes(problem, column), problem, is_training, most_bins) for column in columns
     }
 
 
-def as_pooled(X: Any, categories: dict[int, CategoryBins], trees: Trees) -> Any:
+def as_pooled(X: Any, categories: dict[int, LevelGroups], trees: Trees) -> Any:
     """X as earlier trees saw it, for a warm start: each row has a level of the pool that it trained in.
 
     Its own level would bring in its own target. Trees that pooled a column otherwise come from other rows.
     """
     pooled = X
-    for column, bins in categories.items() if isinstance(X, np.ndarray) else ():
+    for column, groups in categories.items() if isinstance(X, np.ndarray) else ():
         codes = np.fmax(X[:, column], -1).astype(np.int64)
-        rows = np.flatnonzero((codes >= 0) & (bins.of_row != bins.of_level[codes]))
-        pools, first_levels = np.unique(bins.of_level, return_index=True)
-        examples = first_levels[pools.searchsorted(bins.of_level)]
+        rows = np.flatnonzero((codes >= 0) & (groups.of_row != groups.of_level[codes]))
+        pools, first_levels = np.unique(groups.of_level, return_index=True)
+        examples = first_levels[pools.searchsorted(groups.of_level)]
         orders = (trees.orders(tree).get(column) for tree in range(len(trees)))
         if len(rows) and all(
             order is None or (len(order) == len(examples) and (order[examples] == order).all())
@@ -52,7 +63,7 @@ def as_pooled(X: Any, categories: dict[int, CategoryBins], trees: Trees) -> Any:
             pooled = X.copy() if pooled is X else pooled
             # A pool may hold rows and no level. The next one is most like it.
             pooled[rows, column] = first_levels[
-                pools.searchsorted(bins.of_row[rows]).clip(max=len(pools) - 1)
+                pools.searchsorted(groups.of_row[rows]).clip(max=len(pools) - 1)
             ]
     return pooled
 
@@ -64,22 +75,36 @@ def _codes(problem: Problem, column: int) -> Longs:
     return np.fmax(cells, -1).astype(np.int64) + 1
 
 
-def _bin_levels(codes: Longs, problem: Problem, is_training: Flags, most_bins: int) -> CategoryBins:
+def _group_levels(codes: Longs, problem: Problem, is_training: Flags, most_bins: int) -> LevelGroups:
     counts = np.bincount(codes, is_training, 2)
     counts[0] = 0
+    bins, is_pooled = _bin_levels(codes, counts, problem, is_training, most_bins)
+    without_bin = np.flatnonzero(is_pooled & (counts >= _COMMON_ROWS))
+    if not len(without_bin):
+        return LevelGroups(bins, *bins, most_bins + 1, 0)  # type: ignore[arg-type]
+    own = np.zeros(len(counts), np.int32)
+    own[without_bin] = most_bins + 1 + np.arange(len(without_bin))
+    of_row, of_level = np.maximum(own[codes], bins.of_row), np.maximum(own[1:], bins.of_level)
+    return LevelGroups(bins, of_row, of_level, most_bins + 1 + len(without_bin), len(without_bin))
+
+
+def _bin_levels(
+    codes: Longs, counts: Floats, problem: Problem, is_training: Flags, most_bins: int
+) -> tuple[CategoryBins, Flags]:
+    """The bins, and which codes are pooled."""
     bins, seen = np.zeros(len(counts), np.uint8), np.flatnonzero(counts)
     if len(seen) <= most_bins and (len(seen) <= _FEW_LEVELS or counts[seen].min() >= _COMMON_ROWS):
         bins[seen] = np.arange(len(seen)) + 1
-        return CategoryBins(bins[codes], bins[1:])
+        return CategoryBins(bins[codes], bins[1:]), np.zeros(len(counts), np.bool_)
 
     n_pools = min(_MOST_POOLS, most_bins)
     common = np.argsort(-counts, kind="stable")[: most_bins - n_pools]
     common = np.sort(common[counts[common] >= _COMMON_ROWS])
     bins[common] = np.arange(len(common)) + 1 + n_pools
-    of_row, is_rare = bins[codes], (bins == 0) & (np.arange(len(bins)) > 0)
-    rows = np.flatnonzero(is_rare[codes] & is_training)
+    of_row, is_pooled = bins[codes], (bins == 0) & (np.arange(len(bins)) > 0)
+    rows = np.flatnonzero(is_pooled[codes] & is_training)
     if not len(rows):
-        return CategoryBins(of_row, bins[1:])
+        return CategoryBins(of_row, bins[1:]), is_pooled
 
     own_codes, weights, n_codes = codes[rows], problem.weights[rows], len(counts)
     weights = weights / weights.mean()
@@ -93,11 +118,11 @@ def _bin_levels(codes: Longs, problem: Problem, is_training: Flags, most_bins: i
     means = sums.sum(axis=0) / (sizes.sum(axis=0) + _PRIOR_ROWS)
     out_of_fold = ((sums.sum(axis=0) - sums) / (sizes.sum(axis=0) - sizes + _PRIOR_ROWS))[folds, own_codes]
     edges = np.unique(np.quantile(out_of_fold, np.arange(1, n_pools) / n_pools))
-    bins[is_rare] = 1 + edges.searchsorted(means[is_rare])
+    bins[is_pooled] = 1 + edges.searchsorted(means[is_pooled])
     bins[counts == 0] = 0
     of_row = bins[codes]
     of_row[rows] = 1 + edges.searchsorted(out_of_fold)
-    return CategoryBins(of_row, bins[1:])
+    return CategoryBins(of_row, bins[1:]), is_pooled
 
 
 def _residuals(y: Floats, n_classes: int, codes: Longs, weights: Floats) -> Floats:

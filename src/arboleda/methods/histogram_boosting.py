@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arboleda.engine.boosting import objectives
-from arboleda.engine.boosting.softmax import normalise
+from arboleda.engine.boosting.derivatives import normalise
 from arboleda.engine.boosting.steps import add_steps
 from arboleda.engine.data.binned_table import bin_table
 from arboleda.engine.histogram.grower import HistogramGrower
@@ -18,16 +18,17 @@ from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.engine.runtime.lanes import WIDTH
 from arboleda.engine.runtime.threads import for_each, map_in_order, spans
 from arboleda.engine.tree_buffer import TreeBuffer
-from arboleda.methods.category_bins import as_pooled, bin_categories
+from arboleda.methods.category_bins import as_pooled, group_levels
 from arboleda.methods.ensemble import Ensemble, as_matrix
 from arboleda.methods.gradient_boosting import sum_of_trees
 from arboleda.methods.leaf_search import restore_monotonicity, search_leaves
 from arboleda.methods.losses import Loss, TiedGradients, make_loss
 from arboleda.methods.problem import Problem, new_seeds
+from arboleda.methods.rebinning import Rebinner
 from arboleda.methods.tree import monotonic_directions
 
 _LEAST_HESSIAN = 1e-3
-"""Of a leaf, in rows of mean weight."""
+"""Of a leaf, in rows of mean weight, or of median weight if that is less."""
 
 _CELLS_FOR_THREADS = 1 << 15
 _CELLS_AT_ONCE = 1 << 26
@@ -84,13 +85,19 @@ class HistogramBooster:
             earlier.baseline if earlier else loss.start(y[training], problem.weights[training] / weight_unit)
         )
 
-        categories = bin_categories(problem, self._is_training, settings.max_bins)
+        categories = group_levels(problem, self._is_training, settings.max_bins)
+        bins = {column: groups.bins for column, groups in categories.items()}
         table = bin_table(
-            problem.X, is_training, categories, settings.max_bins, settings.min_samples_leaf, n_threads
+            problem.X, is_training, bins, settings.max_bins, settings.min_samples_leaf, n_threads
         )
         objective = self._objective = _new_objective(
             problem, loss, len(self._baseline), has_weights, weight_unit
         )
+        self._rebinners = [
+            Rebinner(table, column, groups, objective, is_training)
+            for column, groups in categories.items()
+            if groups.n_without_bin and column in table.columns
+        ]
         self.scores = objective.scores.reshape(len(self._baseline), -1)[:, :n_rows]
         """As (columns, rows)."""
         if earlier is None:
@@ -103,13 +110,14 @@ class HistogramBooster:
         self._weight_sums = np.array(
             [training_weight, (weights.sum() if has_weights else n_rows) - training_weight]
         )
-        least_hessian = _LEAST_HESSIAN * training_weight / n_training * loss.usual_hessian(self._baseline)
+        usual_weight = min(training_weight / n_training, np.median(weights[training])) if has_weights else 1.0
+        least_hessian = _LEAST_HESSIAN * usual_weight * loss.usual_hessian(self._baseline)
         self._limits = _limits(problem, loss, settings, n_training, least_hessian, weight_unit)
 
         # Whole trees are the coarsest work to share, so with many classes each thread grows its own.
         n_columns, n_cells = len(self._baseline), (n_rows + 1000) * table.n_features + 1
         n_threads = n_threads if n_cells * n_columns > _CELLS_FOR_THREADS else 1
-        n_growers, units = min(n_threads, n_columns), np.ones(2 * n_columns)
+        n_growers, units = 1 if self._rebinners else min(n_threads, n_columns), np.ones(2 * n_columns)
         has_unit_hessians = loss.has_unit_hessians and not has_weights
         self._idle = [
             HistogramGrower(
@@ -142,8 +150,9 @@ class HistogramBooster:
         self._is_prepared = False
         if self._loss.searches_leaves:
             self._grow_and_search_leaves(seed)
-        elif len(self.scores) == 1:
-            self._growers[0].grow(self._buffer, 0, seed)
+        elif len(self.scores) == 1 or self._rebinners:
+            for column in range(len(self.scores)):
+                self._grow(column, seed)
         else:
             self._grow_for_each_class(seed)
 
@@ -185,6 +194,11 @@ class HistogramBooster:
             )
             objective.hessians[:n_rows] = 1.0 if hessians is None else hessians[0]
 
+    def _grow(self, column: int, seed: int) -> None:
+        for rebinner in self._rebinners:
+            rebinner.rebin(column)
+        self._growers[0].grow(self._buffer, column, seed)
+
     def _grow_for_each_class(self, seed: int) -> None:
         def grow(columns: range) -> TreeBuffer:
             grower = self._idle.pop()
@@ -207,7 +221,7 @@ class HistogramBooster:
         negative_gradients = self._objective.negative_gradients[: len(y)]
         if self._ties is not None:
             self._ties.fill(negative_gradients, y, scores)
-        grower.grow(self._buffer, 0, seed)
+        self._grow(0, seed)
         trees, weights = self._buffer.storage, self._problem.weights * grower.is_drawn
         search_leaves(trees, tree, grower.leaves, self._loss, y - scores, weights)
         if self._limits.monotonic.any():

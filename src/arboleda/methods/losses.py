@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from arboleda.engine.boosting import objectives
-from arboleda.engine.boosting.softmax import Softmax, logistic
+from arboleda.engine.boosting.derivatives import Softmax, logistic, tweedie
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.methods.ensemble import Link
 
@@ -136,13 +136,8 @@ class Tweedie(Loss):
 
     def evaluate(self, y: Floats, scores: Floats) -> Evaluation:
         """Half the deviance, which is 0 at a perfect fit."""
-        power, [score] = self.power, scores
-        rising, falling = np.exp((2 - power) * score), y * np.exp((1 - power) * score)
-        losses = score if power == 2 else rising / (2 - power)
-        losses = losses - (y * score if power == 1 else falling / (1 - power)) + self.omitted_terms(y)
-        return Evaluation.of_one_column(
-            losses, falling - rising, rising * (2 - power) - falling * (1 - power)
-        )
+        losses, negative_gradients, hessians = tweedie(self.power, y, scores[0])
+        return Evaluation.of_one_column(losses + self.omitted_terms(y), negative_gradients, hessians)
 
     @property
     def _name(self) -> str:
@@ -311,7 +306,8 @@ def make_loss(name: str | None, n_classes: int, alpha: float = 0.9, power: float
 def _huber(residuals: Floats, delta: float) -> tuple[Floats, Floats]:
     """The losses and the negative gradients."""
     clipped = residuals.clip(-delta, delta)
-    return clipped * (residuals - clipped / 2), clipped
+    with np.errstate(over="ignore"):
+        return clipped * (residuals - clipped / 2), clipped
 
 
 def _quantile(values: Floats, weights: Floats, level: float) -> float:

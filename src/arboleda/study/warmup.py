@@ -14,6 +14,7 @@ from arboleda.insight.diagnosis import diagnose
 from arboleda.insight.importance import unbiased_importance
 from arboleda.insight.permutation import permutation_importance
 from arboleda.methods import fit_histogram_boosting
+from arboleda.methods.losses import Tweedie
 
 
 def warmup() -> None:
@@ -39,3 +40,5 @@ def warmup() -> None:
     for y in classes, classes > 0:
         GradientBoostingClassifier(n_estimators=2).fit(table, y)
     fit_histogram_boosting(rng.random((200, 40)) < 0.2, numbers, max_iter=1)
+    fit_histogram_boosting(classes[:, None], numbers, max_iter=1, max_bins=2, categorical=np.array([True]))
+    Tweedie(1).evaluate(numbers, np.zeros((1, len(numbers))))

@@ -23,7 +23,7 @@ class Objective:
     losses: Floats
     tops: Floats
     per_odds: Floats
-    """For `softmax`, as `softmax.normalise` leaves them."""
+    """For `softmax`, as `derivatives.normalise` leaves them."""
     negative_gradients: Floats
     hessians: Floats
     """With `losses`, for a loss that is `given` from outside."""
@@ -60,9 +60,8 @@ def softmax(objective: Objective, row: int, column: int, y: Lanes, score: Lanes)
 
 
 @inlined
-def tweedie(objective: Objective, y: Lanes, score: Lanes) -> Derivatives:
+def tweedie(power: float, y: Lanes, score: Lanes) -> Derivatives:
     """Half the deviance, less terms in y alone, under a log link. Power 1 is Poisson's, and 2 the gamma."""
-    power = objective.power
     rising = splat(1.0) if power == 2 else exp(minimum(score * (2 - power), 600.0))
     falling = y if power == 1 else y * exp(minimum(score * (1 - power), 600.0))
     loss = (score if power == 2 else rising / (2 - power)) - (
@@ -80,7 +79,7 @@ FORMULAS = (squared_error, logistic, softmax, tweedie, given)
 
 
 def _formula(
-    formula: int, objective: Objective, row: int, column: int, y: Lanes, score: Lanes
+    formula: int, objective: Objective, power: float, row: int, column: int, y: Lanes, score: Lanes
 ) -> Derivatives:
     raise NotImplementedError
 
@@ -92,7 +91,9 @@ _apply_formula = switch(_formula, FORMULAS)
 def differentiate(objective: Objective, row: int, column: int) -> Derivatives:
     """Weighted, from this row on. The compiler drops whatever the caller does not use."""
     y, score = load(objective.y, row), load(objective.scores, column * objective.stride + row)
-    loss, negative_gradient, hessian = _apply_formula(objective.formula, objective, row, column, y, score)
+    loss, negative_gradient, hessian = _apply_formula(
+        objective.formula, objective, objective.power, row, column, y, score
+    )
     weight = load(objective.weights, row) if objective.has_weights else splat(1.0)
     # A row of no weight may have any loss.
     return where(weight > 0.0, loss * weight, 0.0), negative_gradient * weight, hessian * weight

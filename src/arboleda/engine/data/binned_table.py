@@ -127,6 +127,13 @@ def bin_table(
     return table
 
 
+def set_category_bins(table: BinnedTable, feature: int, bins: CategoryBins) -> None:
+    """No more of them than it had."""
+    table.by_row[feature :: table.n_dense] = bins.of_row
+    table.by_feature[feature * table.feature_step :: table.row_step][: table.n_rows] = bins.of_row
+    table.bin_of_level[table.level_starts[feature] :][: len(bins.of_level)] = bins.of_level
+
+
 def _dense_bins(bins: ColumnBins, columns: Longs, n_rows: int) -> Bytes:
     """As (columns, rows)."""
     if not bins.is_sparse:

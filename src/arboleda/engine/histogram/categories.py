@@ -12,7 +12,8 @@ from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Bytes, Floats, Long
 from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.lanes import WIDTH, count, load, numbered
 
-_PRIOR_ROWS = 10
+PRIOR_ROWS = 10
+"""A bin's step is shrunk as if it had this many more rows, with no gradient."""
 
 
 @struct
@@ -53,7 +54,7 @@ def order_bins(
     whole_hessian = hessian_of(packing, second) + 1e-100
     whole_step, prior = (
         gradient_of(packing, first) / whole_hessian,
-        _PRIOR_ROWS * whole_hessian / max(count_of(packing, second), 1),
+        PRIOR_ROWS * whole_hessian / max(count_of(packing, second), 1),
     )
     for bin in range(n_bins):
         cell = cells[(bin + 1) * packing.n_words :]

@@ -12,7 +12,7 @@ from arboleda.engine.histogram.gradients import Gradients
 from arboleda.engine.histogram.growing_tree import NO_PLACE
 from arboleda.engine.histogram.partition import DRAWN, RowLists, rows_in
 from arboleda.engine.runtime.allocation import allocate, zeros
-from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, MOST_FEATURES_AT_ONCE, Ints, Longs
+from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, MOST_FEATURES_AT_ONCE, WORDS_APART, Ints, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.integer_sums import add_rows, add_to_cells, long_zeros, store_pairs
 from arboleda.engine.runtime.lanes import WIDTH, load, numbered, store, where, whole_vectors
@@ -21,7 +21,6 @@ _ROWS_AT_ONCE = 1 << 10
 """Their bins stay in the cache while one group of features after another is filled."""
 
 _BYTES_IN_CACHE, _MOST_BYTES = 1 << 23, 1 << 28
-_LINE = 16
 
 
 @struct
@@ -50,7 +49,7 @@ def new_histograms(table: BinnedTable, n_words: int, most_kept: int, n_threads: 
     starts = np.append(0, (-(-table.n_bins // WIDTH) * WIDTH).cumsum())
     size, cells_size = (
         int(starts[-1]) * n_words,
-        (int(table.cell_starts[-1]) + 2 * _LINE) // _LINE * _LINE * n_words,
+        (int(table.cell_starts[-1]) + 2 * WORDS_APART) // WORDS_APART * WORDS_APART * n_words,
     )
     n_places = min(most_kept, _MOST_BYTES // (8 * size + 1))
     # Out of the cache, a small node is filled again sooner than its histogram is fetched.
@@ -62,7 +61,7 @@ def new_histograms(table: BinnedTable, n_words: int, most_kept: int, n_threads: 
         n_threads=n_threads,
         cells_size=cells_size,
         cells=zeros(2 * n_threads * cells_size, np.int64),
-        last_filled=zeros(n_threads * _LINE, np.int64),
+        last_filled=zeros(n_threads * WORDS_APART, np.int64),
         starts=starts,
         size=size,
         totals=np.empty(n_places * size, np.int64),
@@ -149,7 +148,7 @@ def fill_sparse(
 
 @inlined
 def note_filled(histograms: Histograms, thread: int, job_number: int) -> None:
-    histograms.last_filled[thread * _LINE] = job_number
+    histograms.last_filled[thread * WORDS_APART] = job_number
 
 
 @routine
@@ -160,7 +159,7 @@ def gather_cells(
     first, n_words = table.cell_starts[feature] * histograms.n_words, histograms.n_words
     gathered, is_first = cells_of(histograms, 0, side)[first:], True
     for thread in range(histograms.n_threads):
-        if histograms.last_filled[thread * _LINE] == job_number:
+        if histograms.last_filled[thread * WORDS_APART] == job_number:
             cells = cells_of(histograms, thread, side)[first:]
             if is_first:
                 gathered, is_first = cells, False

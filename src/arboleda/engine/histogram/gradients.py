@@ -15,7 +15,7 @@ import numpy as np
 
 from arboleda.engine.boosting.objectives import Objective, differentiate
 from arboleda.engine.runtime.allocation import allocate
-from arboleda.engine.runtime.arrays import Bytes, Floats, Longs
+from arboleda.engine.runtime.arrays import WORDS_APART, Bytes, Floats, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.integer_sums import high_bits_as_floats, long_zeros, round_to_longs, store_pairs
 from arboleda.engine.runtime.lanes import WIDTH, Lanes, as_ints, load, magnitude, splat, store, total, where
@@ -24,8 +24,6 @@ GRADIENT, HESSIAN = 0, 1
 
 _LEAST_SHIFT = 12
 """A sum must fit the 52 bits of a float."""
-
-_BY_BLOCK = 16
 
 
 @struct
@@ -55,7 +53,7 @@ def new_gradients(n_rows: int, n_blocks: int, has_unit_hessians: bool, units: Fl
     else:
         packing = Packing(2, _LEAST_SHIFT, count_bits, 0, count_bits)
     words = (n_rows + WIDTH) * packing.n_words
-    return allocate(Gradients, n_blocks * _BY_BLOCK, packing=packing, words=words, units=units)
+    return allocate(Gradients, n_blocks * WORDS_APART, packing=packing, words=words, units=units)
 
 
 @inlined
@@ -111,7 +109,7 @@ def pack_block(
             second_words = where(counts, second_words + 1, second_words)
             store_pairs(words, 2 * row, first_words, second_words)
         firsts, seconds = firsts + first_words, seconds + second_words
-    sums, sizes = gradients.block_sums[block * _BY_BLOCK :], gradients.block_sizes[block * _BY_BLOCK :]
+    sums, sizes = gradients.block_sums[block * WORDS_APART :], gradients.block_sizes[block * WORDS_APART :]
     sums[0], sums[1] = total(firsts), total(seconds)
     sizes[GRADIENT], sizes[HESSIAN] = total(gradient_sizes), total(hessian_sizes)
 
@@ -123,7 +121,7 @@ def fit_units(gradients: Gradients, column: int, n_blocks: int) -> bool:
     for part in range(packing.n_words):
         size = 1e-280
         for block in range(n_blocks):
-            size += gradients.block_sizes[block * _BY_BLOCK + part]
+            size += gradients.block_sizes[block * WORDS_APART + part]
         # One bit is for the sign, and one for what rounding adds.
         n_bits = 62 - (packing.gradient_shift if part == GRADIENT else packing.count_bits)
         exponent = math.frexp(min(size, 1e308))[1] - n_bits
@@ -136,6 +134,6 @@ def fit_units(gradients: Gradients, column: int, n_blocks: int) -> bool:
 def sum_of_words(gradients: Gradients, n_blocks: int) -> tuple[int, int]:
     first, second = np.int64(0), np.int64(0)
     for block in range(n_blocks):
-        first += gradients.block_sums[block * _BY_BLOCK]
-        second += gradients.block_sums[block * _BY_BLOCK + 1]
+        first += gradients.block_sums[block * WORDS_APART]
+        second += gradients.block_sums[block * WORDS_APART + 1]
     return first, second  # type: ignore[return-value]

@@ -15,9 +15,17 @@ from arboleda.engine.histogram.limits import Limits
 from arboleda.engine.histogram.loop import GROW, HELP, MEASURE_LOSS, run
 from arboleda.engine.histogram.partition import new_row_lists
 from arboleda.engine.histogram.splitting import new_splitter
-from arboleda.engine.histogram.tasks import LOSS_STEP, Stages
+from arboleda.engine.histogram.tasks import Stages
 from arboleda.engine.runtime.allocation import allocate, records, unused
-from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, MOST_FEATURES_AT_ONCE, Bytes, Floats, Ints, Longs
+from arboleda.engine.runtime.arrays import (
+    CELLS_BY_FEATURE,
+    MOST_FEATURES_AT_ONCE,
+    WORDS_APART,
+    Bytes,
+    Floats,
+    Ints,
+    Longs,
+)
 from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.engine.runtime.team import Helpers, new_board
 from arboleda.engine.tree_buffer import TreeBuffer
@@ -80,7 +88,7 @@ class HistogramGrower:
             lists_leaves=lists_leaves,
             leaves=table.n_rows * lists_leaves,
             leaf_weights=lists.n_blocks * lists.most_nodes * objective.has_weights,
-            block_losses=lists.n_blocks * LOSS_STEP,
+            block_losses=lists.n_blocks * WORDS_APART,
         )
         self.leaves: Ints = self._stages.leaves
         self.is_drawn: Bytes = lists.is_drawn[: table.n_rows]
@@ -90,19 +98,19 @@ class HistogramGrower:
     def grow(self, buffer: TreeBuffer, column: int, seed: int) -> None:
         self._helpers.wake()
         buffer.reserve(self._largest_tree)
-        run(self._stages, GROW, 0, column, seed, buffer.storage.packed, buffer.n_trees)
+        run(self._stages, GROW, 0, column, seed + column * 2**31, buffer.storage.packed, buffer.n_trees)
         buffer.n_trees += 1
 
     def grow_several(self, buffer: TreeBuffer, columns: range, seed: int) -> None:
         """A tree for each column of the scores."""
         buffer.reserve([size * len(columns) for size in self._largest_tree], 2.0 if buffer.n_trees else 1.0)
         for column in columns:
-            self.grow(buffer, column, seed + column * 2**31)
+            self.grow(buffer, column, seed)
 
     def summed_losses(self) -> Floats:
         """Of the training rows, and of the others."""
         run(self._stages, MEASURE_LOSS, 0, 0, 0, unused(PackedTrees), 0)
-        return self._stages.block_losses.reshape(-1, LOSS_STEP)[:, :2].sum(axis=0)
+        return self._stages.block_losses.reshape(-1, WORDS_APART)[:, :2].sum(axis=0)
 
     def close(self) -> None:
         self._helpers.close()

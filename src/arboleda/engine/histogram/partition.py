@@ -21,6 +21,9 @@ _LARGEST_BLOCK = 1 << 15
 _SMALLEST_BLOCK = 1 << 10
 _USUAL_BLOCK, _USUAL_BLOCKS = 1 << 13, 16
 
+_SPARE_ITEMS, _SPARE_NODES = 64, 8
+"""Room for a last vector, and to keep what two threads write out of one cache line."""
+
 
 @struct
 class RowLists:
@@ -53,17 +56,17 @@ def new_row_lists(
     n_blocks = -(-n_rows // block_size)
     return allocate(
         RowLists,
-        n_threads * (block_size + 64),
+        n_threads * (block_size + _SPARE_ITEMS),
         n_rows=n_rows,
         n_blocks=n_blocks,
         block_size=block_size,
-        most_nodes=most_nodes + 8,
+        most_nodes=most_nodes + _SPARE_NODES,
         has_others=subsample < 1 or not is_training[:n_rows].all(),
         is_training=is_training,
         is_drawn=zeros(n_rows, np.uint8) if subsample < 1 else is_training,
         is_one=np.arange(2, dtype=np.uint8),
         rows=n_rows + ROWS_AHEAD,
-        runs=4 * n_blocks * (most_nodes + 8),
+        runs=4 * n_blocks * (most_nodes + _SPARE_NODES),
     )
 
 
@@ -115,7 +118,7 @@ def split_block(
     if feature < table.n_dense:
         bins, step = table.by_feature[feature * table.feature_step + first * table.row_step :], table.row_step
     else:
-        bins, step = lists.spare_bins[thread * (lists.block_size + 64) :], 1
+        bins, step = lists.spare_bins[thread * (lists.block_size + _SPARE_ITEMS) :], 1
         _spread_entries(table, feature, first, last, bins)
     for kind in range(2 if lists.has_others else 1):
         rows, n = rows_in(lists, block, node, kind)
@@ -132,7 +135,7 @@ def split_block(
 
 @inlined
 def _spare_rows(lists: RowLists, thread: int) -> Shorts:
-    return lists.spare_rows[thread * (lists.block_size + 64) :]
+    return lists.spare_rows[thread * (lists.block_size + _SPARE_ITEMS) :]
 
 
 @routine

@@ -29,15 +29,12 @@ from arboleda.engine.histogram.partition import (
     split_block,
 )
 from arboleda.engine.histogram.splitting import Splitter, search_feature, start_search
-from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Bytes, Floats, Ints, Longs
+from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, WORDS_APART, Bytes, Floats, Ints, Longs
 from arboleda.engine.runtime.compiler import inlined, routine, struct
 from arboleda.engine.runtime.lanes import WIDTH, as_ints, load, numbered, splat, total, where, whole_vectors
 from arboleda.engine.runtime.team import Board, claims, kind_of, share_of
 
 PACK, PARTITION, SEARCH, FINISH, MEASURE = range(5)
-
-LOSS_STEP = 16
-"""How far apart the blocks' sums of losses lie."""
 
 
 @struct
@@ -101,7 +98,7 @@ def do_task(stages: Stages, kind: int, task: int) -> None:
     elif kind == FINISH:
         _finish_block(stages, task)
     else:
-        _measure_block(stages.objective, lists, task, stages.block_losses[task * LOSS_STEP :])
+        _measure_block(stages.objective, lists, task, stages.block_losses[task * WORDS_APART :])
 
 
 @inlined

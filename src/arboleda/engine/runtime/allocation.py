@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from arboleda.engine.runtime.arrays import RECORD_WORDS
+from arboleda.engine.runtime.arrays import WORDS_APART
 from arboleda.engine.runtime.lanes import WIDTH
 
 Struct = TypeVar("Struct")
@@ -45,10 +45,10 @@ def allocate(cls: type[Struct], size: int = 0, /, **given: Any) -> Struct:
 
 def records(cls: type[Struct], n: int) -> Struct:
     """A struct whose arrays are the fields of n records of zeros, so that an item's fields share a line."""
-    words = zeros(n * RECORD_WORDS, np.int64)[: n * RECORD_WORDS]
+    words = zeros(n * WORDS_APART, np.int64)[: n * WORDS_APART]
     instance, arrays = object.__new__(cls), _fields_of(cls)[1]  # type: ignore[arg-type]
     vars(instance).update(
-        (name, words[at::RECORD_WORDS].view(dtype)) for at, (name, dtype) in enumerate(arrays)
+        (name, words[at::WORDS_APART].view(dtype)) for at, (name, dtype) in enumerate(arrays)
     )
     return instance
 

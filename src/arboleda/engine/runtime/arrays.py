@@ -33,10 +33,10 @@ RecordFloats = Annotated[NDArray[np.float64], Layout(np.float64, step=2)]
 RecordInts = Annotated[NDArray[np.int32], Layout(np.int32, step=4)]
 
 
-RECORD_WORDS = 16
-"""The size of the records whose fields are annotated as follows."""
-LongField = Annotated[NDArray[np.int64], Layout(np.int64, step=RECORD_WORDS)]
-FloatField = Annotated[NDArray[np.float64], Layout(np.float64, step=RECORD_WORDS)]
+WORDS_APART = 16
+"""Words this far apart share no cache line, nor pair of lines. The fields below are of records this long."""
+LongField = Annotated[NDArray[np.int64], Layout(np.int64, step=WORDS_APART)]
+FloatField = Annotated[NDArray[np.float64], Layout(np.float64, step=WORDS_APART)]
 
 CELLS_BY_FEATURE = 264
 """How far apart features lie in a histogram that is being filled. At 256, they would share cache sets."""

@@ -11,16 +11,14 @@ from functools import partial
 import numpy as np
 
 from arboleda.engine.runtime.allocation import allocate, zeros
-from arboleda.engine.runtime.arrays import Longs
+from arboleda.engine.runtime.arrays import WORDS_APART, Longs
 from arboleda.engine.runtime.compiler import inlined, primitive, routine, struct
 from arboleda.engine.runtime.pool import POOL
 
 NO_NOTICE = -1
 
-_LINE = 16
-"""Words that different threads write lie this far apart."""
 
-_NOTICE, _N_DONE, _IS_CLOSED, _SERIAL = range(0, 4 * _LINE, _LINE)
+_NOTICE, _N_DONE, _IS_CLOSED, _SERIAL = range(0, 4 * WORDS_APART, WORDS_APART)
 
 _KIND_BITS, _SERIAL_SHIFT = 4, 28
 """A notice is one word: its serial number, then its number of tasks, then their kind."""
@@ -71,7 +69,7 @@ class Board:
 
 
 def new_board(n_threads: int, most_tasks: int) -> Board:
-    words, claims = zeros(4 * _LINE, np.int64), zeros(most_tasks * _LINE, np.int64)
+    words, claims = zeros(4 * WORDS_APART, np.int64), zeros(most_tasks * WORDS_APART, np.int64)
     return allocate(Board, n_threads=n_threads, words=words, claims=claims)
 
 
@@ -112,7 +110,7 @@ def share_of(board: Board, notice: int, turn: int) -> tuple[int, int, int]:
 @inlined
 def claims(board: Board, notice: int, task: int) -> bool:
     """If not, another thread has got this far from the other end, or the notice is old."""
-    return atomic_raise(board.claims, task * _LINE, notice) < notice
+    return atomic_raise(board.claims, task * WORDS_APART, notice) < notice
 
 
 @inlined

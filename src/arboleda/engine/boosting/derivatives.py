@@ -1,6 +1,6 @@
-"""The log loss and its first two derivatives. Scores are (columns, rows).
+"""The log loss and the Tweedie loss, with their first two derivatives, for all rows at once.
 
-The last vector of rows overlaps the one before it, rather than run past the end.
+Scores are (columns, rows). The last vector of rows overlaps the one before it, rather than run past the end.
 """
 
 import numpy as np
@@ -16,6 +16,14 @@ def logistic(classes: Floats, log_odds: Floats) -> tuple[Floats, Floats, Floats]
     n, classes = len(classes), _at_least_a_vector(classes)
     losses, negative_gradients, hessians = np.empty((3, len(classes)))
     _logistic(classes, _at_least_a_vector(log_odds), losses, negative_gradients, hessians)
+    return losses[:n], negative_gradients[:n], hessians[:n]
+
+
+def tweedie(power: float, y: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row's loss, less the terms in y alone, and its negative gradient and hessian."""
+    n, y = len(y), _at_least_a_vector(y)
+    losses, negative_gradients, hessians = np.empty((3, len(y)))
+    _tweedie(power, y, _at_least_a_vector(scores), losses, negative_gradients, hessians)
     return losses[:n], negative_gradients[:n], hessians[:n]
 
 
@@ -63,6 +71,18 @@ def _logistic(
         i = min(start, len(classes) - WIDTH)
         loss, negative_gradient, hessian = objectives.logistic(load(classes, i), load(log_odds, i))
         store(losses, i, loss * 2.0)
+        store(negative_gradients, i, negative_gradient)
+        store(hessians, i, hessian)
+
+
+@kernel
+def _tweedie(
+    power: float, y: Floats, scores: Floats, losses: Floats, negative_gradients: Floats, hessians: Floats
+) -> None:
+    for start in range(0, len(y), WIDTH):
+        i = min(start, len(y) - WIDTH)
+        loss, negative_gradient, hessian = objectives.tweedie(power, load(y, i), load(scores, i))
+        store(losses, i, loss)
         store(negative_gradients, i, negative_gradient)
         store(hessians, i, hessian)
 
