@@ -147,3 +147,11 @@ def test_an_unreachable_scheduler_is_a_prompt_clear_error(flats):
 def test_other_models_are_refused_with_the_reason(client, flats, model, reason):
     with pytest.raises(ValueError, match=reason):
         ab.fit_distributed(model, flats[COLUMNS], flats.price, client)
+
+
+def test_text_is_read_as_numbers_though_one_partition_has_the_only_mark(client, flats):
+    table = flats.assign(rooms=["?", *map(str, flats["rooms"][1:])])
+    parts = dd.from_pandas(table, npartitions=4)
+    model = ab.fit_distributed(ab.RandomForestRegressor(4), parts[COLUMNS], parts["price"], client=client)
+    assert model.schema_ == ab.RandomForestRegressor(1).fit(table[COLUMNS], table["price"]).schema_
+    assert model.schema_.levels[2] is None

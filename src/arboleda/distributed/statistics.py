@@ -1,7 +1,7 @@
 """The first pass over a table in pieces: what all of its parts must agree on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from arboleda.estimators.interface.partwise_fit import ClassTotals, PartwiseFit
 from arboleda.files.notes import Note
 from arboleda.methods.problem import checked_weights
 from arboleda.table.frames import Level
-from arboleda.table.schema import Schema, sorted_levels
+from arboleda.table.levels import sorted_levels
+from arboleda.table.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Statistics:
     n_outputs: int
     class_totals: list[ClassTotals]
     """Empty for a regressor."""
+    text_columns: set[int]
+    """Those that may turn out to spell numbers or dates, once all their levels are known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +59,8 @@ def run_first_pass(cluster: Cluster, pieces: Pieces, fit: PartwiseFit) -> FirstP
         notes += found
     if total is None:
         raise ValueError("X is empty: it has no rows.")
-    return FirstPass(total, tuple(lengths), notes)
+    schema = total.schema.with_text_read(total.text_columns, sum(lengths))
+    return FirstPass(replace(total, schema=schema), tuple(lengths), notes)
 
 
 def targets_and_weights(piece: Piece, fit: PartwiseFit) -> tuple[NDArray[Any], Floats]:
@@ -72,10 +76,11 @@ def _statistics(piece: Piece, _: int, fit: PartwiseFit) -> tuple[Statistics | No
     if piece.X.shape[0] == piece.y.shape[0] == 0:
         return None, 0, piece.notes
     y, weights = targets_and_weights(piece, fit)
-    schema, X = fit.learn_columns(piece.X)
+    schema, X, text_columns = fit.learn_columns(piece.X)
     is_empty = np.zeros(X.shape[1], bool) if hasattr(X, "tocsr") else np.isnan(X).all(axis=0)
     class_totals = [_class_totals(labels, weights) for labels in y.T] if fit.classifies else []
-    statistics = Statistics(schema, ~schema.categorical & ~is_empty, sizeof(X), y.shape[1], class_totals)
+    holds_numbers = ~schema.categorical & ~is_empty
+    statistics = Statistics(schema, holds_numbers, sizeof(X), y.shape[1], class_totals, text_columns)
     return statistics, len(y), piece.notes
 
 
@@ -88,7 +93,7 @@ def _merged(one: Statistics, other: Statistics) -> Statistics:
     names = one.schema.names
     if (names, one.schema.n_features) != (other.schema.names, other.schema.n_features):
         raise ValueError("The partitions of X do not all have the same columns.")
-    schema = Schema(names, tuple(map(_all_levels, one.schema.levels, other.schema.levels)))
+    schema = replace(one.schema, levels=tuple(map(_all_levels, one.schema.levels, other.schema.levels)))
     holds_numbers = one.holds_numbers | other.holds_numbers
     for column in np.flatnonzero(holds_numbers & schema.categorical).tolist():
         raise ValueError(
@@ -99,7 +104,8 @@ def _merged(one: Statistics, other: Statistics) -> Statistics:
         _class_totals(np.append(mine.classes, theirs.classes), np.append(mine.weights, theirs.weights))
         for mine, theirs in zip(one.class_totals, other.class_totals, strict=True)
     ]
-    return Statistics(schema, holds_numbers, one.n_bytes + other.n_bytes, one.n_outputs, class_totals)
+    n_bytes, text_columns = one.n_bytes + other.n_bytes, one.text_columns | other.text_columns
+    return Statistics(schema, holds_numbers, n_bytes, one.n_outputs, class_totals, text_columns)
 
 
 def _all_levels(one: tuple[Level, ...] | None, other: tuple[Level, ...] | None) -> tuple[Level, ...] | None:

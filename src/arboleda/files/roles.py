@@ -4,8 +4,9 @@ import re
 
 import polars as pl
 
-from arboleda.files.cells.text import AMBIGUOUS_MARKS, evenly_spaced_sample, without
+from arboleda.files.cells.text import evenly_spaced_sample, without
 from arboleda.files.options import Task
+from arboleda.table.missing_marks import AMBIGUOUS_MARKS
 from arboleda.table.task import holds_classes
 
 _FEW_ROWS = 20  # Below this, values that never repeat prove nothing.

@@ -1,6 +1,6 @@
 """A caller's X and y as the `Dataset` that a file would give. Every column is used."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class InMemoryDataset(Dataset):
         for texts, own in zip(learned.levels, self.schema.levels, strict=True):
             by_text = {str(level): level for level in own or ()}
             levels.append(texts and tuple(by_text[str(text)] for text in texts))
-        return Schema(self.schema.names, tuple(levels), dates=self.schema.dates)
+        return replace(self.schema, levels=tuple(levels), labels=None)
 
 
 def in_memory_dataset(

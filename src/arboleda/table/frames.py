@@ -3,7 +3,7 @@
 import datetime
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -13,6 +13,8 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
+
+from arboleda.table.date_text import seconds_since_1970
 
 Level = str | int | float | bool
 
@@ -27,6 +29,8 @@ class Labels:
 
     values: Sequence[Any]
     places: NDArray[Any]
+    is_declared: bool = False
+    """Whether the column's own type says that it holds categories."""
 
     def spread(self, by_value: Iterable[Any], dtype: Any = np.float64) -> NDArray[Any]:
         """An item for each value becomes one for each row, and NaN where the row has no value."""
@@ -52,6 +56,11 @@ class Table:
     def n_columns(self) -> int:
         return len(self.columns) if self.matrix is None else self.matrix.shape[1]
 
+    @property
+    def n_rows(self) -> int:
+        first = self.column(0)
+        return len(first.places) if isinstance(first, Labels) else first.shape[0]
+
     def column(self, index: int) -> Column:
         return self.columns[index] if self.matrix is None else self.matrix[:, index]
 
@@ -70,6 +79,11 @@ def as_table(X: Any) -> Table:
     if nw.dependencies.is_pandas_dataframe(X):
         table = _from_pandas(_not_empty(X))
         return table if table.names else replace(table, labels=tuple(map(str, X.columns.tolist())))
+    if isinstance(X, Mapping) and not hasattr(X, "tocsr"):
+        return _from_mapping(X)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        keys = dict.fromkeys(key for row in X for key in row)
+        return _from_mapping({key: [row.get(key) for row in X] for key in keys})
     arrow = nw.dependencies.get_pyarrow()
     frame = nw.from_native(
         arrow.table(X) if arrow and isinstance(X, arrow.RecordBatch) else X, pass_through=True
@@ -110,7 +124,7 @@ def as_number(value: Any) -> float | None:
     if isinstance(value, Real | Decimal | np.bool_):
         return float(value)
     if isinstance(value, datetime.datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
+        return seconds_since_1970(value)
     if isinstance(value, datetime.date):
         return as_number(datetime.datetime.combine(value, datetime.time()))
     if isinstance(value, datetime.time):
@@ -141,6 +155,20 @@ def _names(labels: Sequence[Any]) -> tuple[str, ...] | None:
     return tuple(map(str, labels))
 
 
+def _from_mapping(X: Mapping[Any, Any]) -> Table:
+    """Columns by name, or one record."""
+    columns = [
+        list(cells)
+        if isinstance(cells, Iterable) and not isinstance(cells, str | bytes | Mapping)
+        else [cells]
+        for cells in X.values()
+    ]
+    lengths = sorted(set(map(len, columns)))
+    if len(lengths) != 1 or not lengths[0]:
+        raise ValueError(f"A dict as X needs columns of one length from 1, and their lengths are {lengths}.")
+    return Table(_names(list(X)), columns=list(map(_from_cells, columns)))
+
+
 def _from_array(X: Any) -> Table:
     if hasattr(X, "tocsr"):
         X = check_array(X, accept_sparse=("csr", "csc"), dtype=FLOAT_TYPES, ensure_all_finite=False)
@@ -148,6 +176,8 @@ def _from_array(X: Any) -> Table:
         return Table(None, X)
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(X.mask, np.nan, X.data if X.dtype.kind in "biuf" else X.data.astype(object))
+    if isinstance(X, np.ndarray) and isinstance(X.dtype, np.dtypes.StringDType):
+        X = X.astype(object)
     cells = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
     if cells.dtype.kind in "US" and not isinstance(X, np.ndarray):
         cells = np.array(X, object)  # NumPy made text of the numbers beside the text
@@ -242,8 +272,8 @@ def _from_pandas_series(series: Any) -> Column:
         places, values = series.factorize()
     except TypeError as error:
         raise TypeError(f"Column {series.name!r} must hold text or numbers: {error}.") from None
-    labels = Labels(values.tolist(), places)
-    return labels if dtype.name.startswith(("category", "dictionary")) else _from_objects(labels)
+    labels = Labels(values.tolist(), places, dtype.name.startswith(("category", "dictionary")))
+    return labels if labels.is_declared else _from_objects(labels)
 
 
 def _from_series(series: nw.Series[Any]) -> Column:
@@ -261,10 +291,10 @@ def _from_series(series: nw.Series[Any]) -> Column:
         coded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
         used, places = np.unique(coded.indices.cast("int64").fill_null(-1).to_numpy(), return_inverse=True)
         values = _factorize([coded.dictionary[index].as_py() if index >= 0 else None for index in used])
-        return Labels(values.values, values.places[places])
+        return Labels(values.values, values.places[places], dtype != nw.String)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         texts = series.cast(nw.String)
         distinct = texts.drop_nulls().unique().to_list()
         found = texts.replace_strict(distinct, range(len(distinct)), default=-1, return_dtype=nw.Int64)
-        return Labels(distinct, found.to_numpy())
+        return Labels(distinct, found.to_numpy(), dtype != nw.String)
     return _from_objects(_factorize(series.to_list()))

@@ -1,8 +1,9 @@
 """What a model knows of its columns, and how it turns any table into one matrix of floats."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,16 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.table.date_columns import date_columns
-from arboleda.table.frames import (
-    Labels,
-    Level,
-    Table,
-    as_labels,
-    as_level,
-    as_number,
-    as_table,
-    numbers_if_all,
-)
+from arboleda.table.frames import Column, Labels, Level, Table, as_labels, as_level, as_table, numbers_if_all
+from arboleda.table.levels import LevelIndex, sorted_levels
+from arboleda.table.number_text import first_too_large_for_a_share
+from arboleda.table.text_columns import Spelling, read_value, spelling_of
 
 _WHOLE_IN_FLOAT32 = 1 << 24
 
@@ -33,26 +28,62 @@ class Schema:
     """Those of `Table.labels`. They only catch columns that come back in another order."""
     dates: tuple[int, ...] = field(default=(), compare=False)
     """The columns whose numbers are dates, in seconds."""
+    spellings: tuple[Spelling | None, ...] = ()
+    """For each column of numbers or dates that came as text, how it was written. Empty if none did."""
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Self, Any]:
         """The schema of a training table, and that table encoded.
 
-        Text and categorical columns are categories, and so are those that `categorical_features` picks.
+        Categorical columns are categories, and so are those that `categorical_features` picks. So is text,
+        unless it is plainly numbers or dates.
+        """
+        schema, table, text_columns = cls.learn_levels(X, categorical_features)
+        if text_columns:
+            schema = schema.with_text_read(text_columns, table.n_rows)
+        return schema, schema.encode(table)
+
+    @classmethod
+    def learn_levels(cls, X: Any, categorical_features: Any = None) -> tuple[Self, Table, set[int]]:
+        """A schema in which all text is categories, X as a table, and the columns for `with_text_read`.
+
+        This much can be learned from each part of a table by itself.
         """
         table = as_table(X)
         picked = _picked_columns(categorical_features, table)
         if table.matrix is not None and not picked:
-            return cls(table.names, (None,) * table.n_columns, table.labels), table.matrix
+            return cls(table.names, (None,) * table.n_columns, table.labels), table, set()
         _refuse_sparse(table)
-        columns = [table.column(index) for index in range(table.n_columns)]
-        if not table.has_types:
-            columns = [numbers_if_all(c) if isinstance(c, Labels) and c.values else c for c in columns]
-        columns = [as_labels(column) if index in picked else column for index, column in enumerate(columns)]
+        columns, text_columns = [], set()
+        for index in range(table.n_columns):
+            column = table.column(index)
+            if index in picked:
+                column = as_labels(column)
+            elif isinstance(column, Labels) and column.values and not column.is_declared:
+                column = column if table.has_types else numbers_if_all(column)
+                text_columns |= {index} if isinstance(column, Labels) else set()
+            columns.append(column)
         levels = tuple(sorted_levels(c.values) if isinstance(c, Labels) else None for c in columns)
         dates = tuple(index for index in date_columns(X) if levels[index] is None)
         schema = cls(table.names, levels, table.labels, dates)
-        return schema, schema._encode(Table(table.names, columns=columns))
+        return schema, replace(table, matrix=None, columns=columns), text_columns
+
+    def with_text_read(self, columns: Collection[int], n_rows: int) -> Self:
+        """The schema with numbers in place of those of the `columns` whose levels spell numbers or dates."""
+        spellings = tuple(
+            spelling_of(levels, n_rows, self._name(index)) if levels and index in columns else None
+            for index, levels in enumerate(self.levels)
+        )
+        levels = tuple(
+            None if spelling else own for own, spelling in zip(self.levels, spellings, strict=True)
+        )
+        dates = [index for index, spelling in enumerate(spellings) if spelling and spelling.is_of_dates]
+        return replace(
+            self,
+            levels=levels,
+            dates=tuple(sorted([*self.dates, *dates])),
+            spellings=spellings if any(spellings) else (),
+        )
 
     @cached_property
     def n_features(self) -> int:
@@ -88,8 +119,9 @@ class Schema:
         names = None if self.names is None else tuple(self.names[column] for column in columns)
         is_unique = names is not None and len(set(names)) == len(names)
         levels = tuple(self.levels[column] for column in columns)
+        spellings = self.spellings and tuple(self.spellings[column] for column in columns)
         dates = tuple(place for place, column in enumerate(columns) if column in self.dates)
-        return type(self)(names if is_unique else None, levels, dates=dates)
+        return type(self)(names if is_unique else None, levels, dates=dates, spellings=spellings)
 
     def to_json(self) -> str:
         return json.dumps(self.__getstate__())
@@ -102,23 +134,27 @@ class Schema:
             ) and all(column is None or _holds_only(column, (str, int, float)) for column in levels):
                 levels = tuple(None if column is None else tuple(column) for column in levels)
                 labels = tuple(map(str, given)) if isinstance(given := rest.get("labels"), list) else None
+                spellings = _spellings_from_json(rest.get("spellings", []), len(levels))
                 dates = tuple(map(int, given)) if isinstance(given := rest.get("dates"), list) else ()
-                return cls(None if names is None else tuple(names), levels, labels, dates)
+                return cls(None if names is None else tuple(names), levels, labels, dates, spellings)
         raise ValueError("The text does not describe a schema.")
 
     def __getstate__(self) -> dict[str, Any]:
-        optional = {"labels": self.labels, "dates": self.dates}
-        return {"names": self.names, "levels": self.levels} | {k: v for k, v in optional.items() if v}
+        optional = {
+            name: value for name in ("labels", "dates", "spellings") if (value := getattr(self, name))
+        }
+        return {"names": self.names, "levels": self.levels} | optional
 
     @cached_property
-    def _codes(self) -> list[dict[Level, int] | None]:
-        return [
-            None if levels is None else {v: code for code, v in enumerate(levels)} for levels in self.levels
-        ]
+    def _indexes(self) -> list[LevelIndex | None]:
+        return [None if levels is None else LevelIndex(levels) for levels in self.levels]
 
-    def _encode(self, table: Table, owner: str = "the model") -> Any:
+    def _name(self, index: int) -> str | int:
+        return self.names[index] if self.names else index
+
+    def _encode(self, table: Table, owner: str) -> Any:
         order = self._match(table, owner)
-        if table.matrix is not None and not self.has_categories:
+        if table.matrix is not None and not self.has_categories and (not self.spellings or _is_sparse(table)):
             return table.matrix if order is None else table.matrix[:, order]
         _refuse_sparse(table)
         sources = range(self.n_features) if order is None else order
@@ -153,35 +189,59 @@ class Schema:
         place = {name: index for index, name in enumerate(table.names)}
         return [place[name] for name in self.names]
 
-    def _numbers(self, index: int, column: NDArray[Any] | Labels) -> NDArray[Any]:
-        codes = self._codes[index]
-        if codes is not None:
-            labels = as_labels(column)
-            found = [_code(codes, as_level(value)) for value in labels.values]
-            return labels.spread(found, np.float32 if len(codes) <= _WHOLE_IN_FLOAT32 else np.float64)
+    def _numbers(self, index: int, column: Column) -> NDArray[Any]:
+        if (levels := self._indexes[index]) is not None:
+            return _codes(as_labels(column), levels, self._name(index))
+        spelling = self.spellings[index] if self.spellings else None
+        if spelling and spelling.largest_share is not None:
+            _check_shares(as_labels(column), spelling, self._name(index))
         if not isinstance(column, Labels):
             return column
-        numbers = [as_number(value) for value in column.values]
+        numbers = [read_value(value, spelling) for value in column.values]
         if None in numbers:
+            held = "dates" if index in self.dates else "numbers"
             raise ValueError(
-                f"Column {self.names[index] if self.names else index!r} held numbers during fit, "
+                f"Column {self._name(index)!r} held {held} during fit, "
                 f"but now holds {column.values[numbers.index(None)]!r}."
             )
         return column.spread(numbers)
 
 
-def _code(codes: dict[Level, int], level: Level) -> float:
-    """One file may hold "7" and "7b" as text, and the next 7 as a number, so a number matches its text."""
-    if level in codes:
-        return codes[level]
-    if isinstance(level, str):
-        number = as_number(level)
-        return np.nan if number is None else codes.get(number, np.nan)
-    return codes.get(str(level), codes.get(str(level).removesuffix(".0"), np.nan))
+def _codes(column: Labels, levels: LevelIndex, name: str | int) -> NDArray[Any]:
+    given = list(map(as_level, column.values))
+    found = list(map(levels.find, given))
+    if given and found.count(None) == len(found) and levels.are_of_another_kind(given):
+        warnings.warn(
+            f"Column {name!r} holds values such as {given[0]!r}, which are not of the kind that its levels "
+            "were during fit. They all count as missing.",
+            stacklevel=2,
+        )
+    dtype = np.float32 if len(levels) <= _WHOLE_IN_FLOAT32 else np.float64
+    return column.spread([np.nan if code is None else code for code in found], dtype)
 
 
-def sorted_levels(values: Sequence[Any]) -> tuple[Level, ...]:
-    return tuple(sorted(set(map(as_level, values)), key=lambda level: (isinstance(level, str), level)))
+def _check_shares(column: Labels, spelling: Spelling, name: str | int) -> None:
+    bare = [value for value in column.values if "%" not in str(value)]
+    numbers = np.array([read_value(value, spelling) for value in bare], float)
+    if (place := first_too_large_for_a_share(numbers, spelling.largest_share or 0)) is not None:
+        raise ValueError(
+            f"Column {name!r} is in percent, and holds {bare[place]!r} with no % sign. "
+            "Write 12.5% as '12.5%' or as 0.125."
+        )
+
+
+def _spellings_from_json(items: Any, n_columns: int) -> tuple[Spelling | None, ...]:
+    def spelling(item: Any) -> Spelling | None:
+        match item:
+            case None:
+                return None
+            case ["." | "," | "dmy" | "mdy" | "date" as style, None | float() | int() as largest_share]:
+                return Spelling(style, largest_share)
+        raise ValueError("The text does not describe a schema.")
+
+    if not isinstance(items, list) or len(items) not in (0, n_columns):
+        raise ValueError("The text does not describe a schema.")
+    return tuple(map(spelling, items))
 
 
 def _picked_columns(choice: Any, table: Table) -> set[int]:
@@ -205,8 +265,12 @@ def _picked_columns(choice: Any, table: Table) -> set[int]:
     return {index for index, name in enumerate(table.names or ()) if name in choice}
 
 
+def _is_sparse(table: Table) -> bool:
+    return hasattr(table.matrix, "tocsr")
+
+
 def _refuse_sparse(table: Table) -> None:
-    if hasattr(table.matrix, "tocsr"):
+    if _is_sparse(table):
         raise ValueError("Categorical features are not supported with sparse input.")
 
 

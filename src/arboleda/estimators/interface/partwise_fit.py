@@ -43,9 +43,10 @@ class PartwiseFit:
     def classifies(self) -> bool:
         return isinstance(self.model, Classifier)
 
-    def learn_columns(self, X: Any) -> tuple[Schema, Any]:
-        """The schema of some rows by themselves, and their matrix."""
-        return Schema.learn(X, self.model._categorical_features)
+    def learn_columns(self, X: Any) -> tuple[Schema, Any, set[int]]:
+        """The schema of some rows by themselves, their matrix, and the columns for `with_text_read`."""
+        schema, table, text_columns = Schema.learn_levels(X, self.model._categorical_features)
+        return schema, schema.encode(table), text_columns
 
     def checked_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
         """Labels or numbers, as (rows, outputs)."""

@@ -22,8 +22,6 @@ from arboleda.files.cells.numbers import (
     shared_unit,
 )
 from arboleda.files.cells.text import (
-    AMBIGUOUS_MARKS,
-    NUMERIC_MISSING_MARKS,
     ambiguous_marks_in,
     blanked,
     evenly_spaced_sample,
@@ -39,6 +37,7 @@ from arboleda.files.readers.raw_table import Block
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
+from arboleda.table.missing_marks import AMBIGUOUS_MARKS, NUMERIC_MISSING_MARKS
 
 # A model fitted in Python knows only that a column was a "quantity": numbers or dates.
 Kind = Literal["number", "category", "date", "quantity", "other"]

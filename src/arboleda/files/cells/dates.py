@@ -1,51 +1,15 @@
-"""Dates and times in their usual spellings, with month names in English or Spanish."""
+"""A column of text as dates or times of day, by the patterns of `table/date_text.py`."""
 
 import re
 
 import polars as pl
 
 from arboleda.files.cells.text import evenly_spaced_sample
+from arboleda.table.date_text import CLOCK, COMPACT_DAY, MOMENT, parse_day
 
-_MONTHS = {
-    "jan": "january|enero|ene",
-    "feb": "february|febrero",
-    "mar": "march|marzo",
-    "apr": "april|abril|abr",
-    "may": "mayo",
-    "jun": "june|junio",
-    "jul": "july|julio",
-    "aug": "august|agosto|ago",
-    "sep": "september|septiembre|setiembre|sept",
-    "oct": "october|octubre",
-    "nov": "november|noviembre",
-    "dec": "december|diciembre|dic",
-}
-_MONTH_NAMES = {name: month for month, names in _MONTHS.items() for name in names.split("|")}
-_CLOCK = (
-    r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2}(?:\.[0-9]+)?))?"
-    r" ?(?:(?<half>[ap])\.? ?m\.?)?"
-)
-_ZONE = r" ?(?:z|utc|gmt)?(?:(?<sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun|lun|martes|mi[eé]|jue|vie|s[aá]b|dom)\w*\.?,? )?"
-_MOMENT = rf"^{_WEEKDAY}(?<day>.{{6,}}?)(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
-
-_COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _SERIAL = r"[1-5][0-9]{4}(?:[.,][0-9]+)?"
 _SERIAL_OF_1970 = 25_569
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|fecha)($|[\W_]))|[a-z]Date$")
-
-# Shapes that a day can take once its parts are joined by hyphens, and the format that reads each.
-_CERTAIN = {
-    r"\d{4}-\d\d?-\d\d?": "%Y-%m-%d",
-    r"\d{4}-[a-z]{3}-\d\d?": "%Y-%b-%d",
-    r"\d\d?-[a-z]{3}-\d{4}": "%d-%b-%Y",
-    r"\d\d?-[a-z]{3}-\d\d": "%d-%b-%y",
-    r"[a-z]{3}-\d\d?-\d{4}": "%b-%d-%Y",
-}
-_BY_ORDER = {
-    "dmy": {r"\d\d?-\d\d?-\d{4}": "%d-%m-%Y", r"\d\d?-\d\d?-\d\d": "%d-%m-%y"},
-    "mdy": {r"\d\d?-\d\d?-\d{4}": "%m-%d-%Y", r"\d\d?-\d\d?-\d\d": "%m-%d-%y"},
-}
 
 
 def _part(name: str) -> pl.Expr:
@@ -53,7 +17,7 @@ def _part(name: str) -> pl.Expr:
 
 
 def _hours() -> pl.Expr:
-    """The time of day from the groups of `_CLOCK`, null if there is no such time."""
+    """The time of day from the groups of `CLOCK`, null if there is no such time."""
     hour, half = _part("hour"), pl.col("half")
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     valid = (hour <= 24) & (_part("minute") < 60) & (_part("second") < 61)
@@ -65,27 +29,16 @@ def _groups(text: pl.Series, pattern: str) -> pl.LazyFrame:
 
 
 def _parse_distinct(text: pl.Series, order: str) -> pl.Series:
-    day = (
-        pl.col("day")
-        .str.replace(f"^{_COMPACT}$", "$1-$2-$3")
-        .str.replace(r"^((?:19|20)\d\d[-/]\d\d)$", "$1-01")
-        .str.replace(r"^(\d\d/(?:19|20)\d\d|[a-z]+\.?[- /]\d{4})$", "01-$1")
-        .str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
-        .str.replace_all(r" del? |[-/., ]+", "-")
-        .str.replace_many(_MONTH_NAMES, leftmost=True)
-    )
-    readings = (
-        pl.col("date").str.extract(f"^({shape})$").str.to_date(spelling, strict=False)
-        for shape, spelling in (_CERTAIN | _BY_ORDER[order]).items()
-    )
     zone = (_part("zone_hour") + _part("zone_minute") / 60) * pl.when(pl.col("sign") == "-").then(
         -1
     ).otherwise(1)
     time = pl.duration(microseconds=((_hours() - zone) * 3.6e9).round().cast(pl.Int64))
-    parts = _groups(text, _MOMENT).collect()
+    parts = _groups(text, MOMENT).collect()
     # Many moments share a day, which is the slow part to read.
-    days = parts.select("day").unique().with_columns(date=day)
-    days = days.with_columns(date=pl.coalesce(readings).cast(pl.Datetime("us")))
+    days = parts.select("day").drop_nulls().unique()
+    days = days.with_columns(
+        date=pl.Series([parse_day(day, order) for day in days["day"]], dtype=pl.Datetime("us"))
+    )
     moments = parts.join(days, "day", "left", maintain_order="left").select(pl.col("date") + time).to_series()
     return moments.fill_null(_serial_dates(text)) if moments.has_nulls() else moments
 
@@ -98,9 +51,9 @@ def _serial_dates(text: pl.Series) -> pl.Series:
 
 def are_dates_in_digits(sample: pl.Series) -> bool:
     """Whether these numbers are days: all like 20240131, or all serial numbers under a name that says so."""
-    if not sample.len() or not sample.head(5).str.contains(f"^(?:{_COMPACT}|{_SERIAL})$").all():
+    if not sample.len() or not sample.head(5).str.contains(f"^(?:{COMPACT_DAY}|{_SERIAL})$").all():
         return False
-    shape = f"{_COMPACT}|{_SERIAL}" if DATE_NAME.search(sample.name) else _COMPACT
+    shape = f"{COMPACT_DAY}|{_SERIAL}" if DATE_NAME.search(sample.name) else COMPACT_DAY
     return sample.str.contains(f"^(?:{shape})$").all()
 
 
@@ -128,4 +81,4 @@ def order_evidence(text: pl.Series) -> tuple[str | None, int | None]:
 def parse_clock(text: pl.Series) -> pl.Series:
     """Times of day as hours since midnight, null where a cell is none."""
     hours = pl.when(pl.col("hour").is_not_null()).then(_hours())
-    return _groups(text, f"^{_CLOCK}$").select(hours).collect().to_series()
+    return _groups(text, f"^{CLOCK}$").select(hours).collect().to_series()

@@ -1,20 +1,19 @@
-"""Numbers as people write them: either decimal mark, thousands marks, currency signs and units."""
+"""A column of text as numbers, by the patterns of `table/number_text.py`, with or without a unit."""
+
+import re
 
 import polars as pl
 
 from arboleda.files.cells.text import evenly_spaced_sample
+from arboleda.table.number_text import (
+    GROUP_SPACE,
+    IP_ADDRESS,
+    NUMBER_BY_DECIMAL_MARK,
+    REWRITES,
+    SPACED_NUMBER,
+)
 
-_CURRENCY = r"(?:R\$|US\$|S/\.?|\p{Sc})"
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)?-? ?([\p{L}°][\p{L}°/.]{0,7}[23]?)$"
-_OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
-_IP_ADDRESS = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
-
-
-def _pattern(decimal: str) -> str:
-    mark, thousands = (r"\.", ",") if decimal == "." else (",", r"\.")
-    lakhs = rf"[1-9][0-9]?(?:{thousands}[0-9]{{2}})+{thousands}[0-9]{{3}}"
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}})+|{lakhs}"
-    return rf"^[-+]?(?:(?:[0-9]+|{grouped})(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
 def _bare(text: pl.Series, unit: str) -> pl.Series:
@@ -22,30 +21,28 @@ def _bare(text: pl.Series, unit: str) -> pl.Series:
     cell = pl.col("cell").str.normalize("NFKC")
     if unit:
         cell = cell.str.strip_suffix(unit)
+    for pattern, replacement in [*REWRITES, ("^(?i:true)$", "1"), ("^(?i:false)$", "0")]:
+        cell = cell.str.replace(
+            pattern, re.sub(r"\\(\d)", r"${\1}", replacement)
+        )  # Polars writes \1 as ${1}.
     cell = (
-        cell.str.replace_all(r"[\u2212\u2013]", "-")
-        .str.replace(rf"\s*{_CURRENCY}\s*", "")
-        .str.strip_chars()
-        .str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
-        .str.replace(r"\s*%$", "e-2")
-        .str.replace(r"^(?i:true)$", "1")
-        .str.replace(r"^(?i:false)$", "0")
+        pl.when(cell.str.contains(SPACED_NUMBER)).then(cell.str.replace_all(GROUP_SPACE, "")).otherwise(cell)
     )
-    spaced = cell.str.contains(r"^[-+]?[1-9]\d{0,2}(?:[ '\u2019]\d{3})+(?:[.,]\d+)?$")
-    cell = pl.when(spaced).then(cell.str.replace_all(r"[ '\u2019]", "")).otherwise(cell)
     return text.to_frame("cell").lazy().select(cell).collect().to_series()
 
 
 def _value(bare: pl.Series, decimal: str) -> pl.Series:
     cell = pl.col("cell")
     plain = cell.str.replace_many([".", ","], [".", ""] if decimal == "." else ["", "."])
-    number = pl.when(cell.str.contains(_pattern(decimal))).then(plain.cast(pl.Float64, strict=False))
+    number = pl.when(cell.str.contains(NUMBER_BY_DECIMAL_MARK[decimal])).then(
+        plain.cast(pl.Float64, strict=False)
+    )
     return bare.to_frame("cell").select(number).to_series()
 
 
 def are_ip_addresses(sample: pl.Series) -> bool:
     """Whether most cells are like 192.168.100.200. Few real amounts are, but for round ones."""
-    return 2 * (sample.str.contains(_IP_ADDRESS) & ~sample.str.ends_with(".000")).sum() > len(sample)
+    return 2 * (sample.str.contains(IP_ADDRESS) & ~sample.str.ends_with(".000")).sum() > len(sample)
 
 
 def shared_unit(sample: pl.Series) -> str:
@@ -104,7 +101,7 @@ def decimal_evidence(text: pl.Series, unit: str) -> tuple[str | None, int | None
         if marked.is_empty():
             continue
         bare = _bare(cells.gather(marked), unit)
-        with_point, with_comma = bare.str.contains(_pattern(".")), bare.str.contains(_pattern(","))
+        with_point, with_comma = (bare.str.contains(NUMBER_BY_DECIMAL_MARK[mark]) for mark in ".,")
         points, commas = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
         if points != commas:
             return ("." if points > commas else ","), None

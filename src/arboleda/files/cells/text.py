@@ -4,24 +4,14 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-# Marks for no value that can also name a category: North America, or the answer "not applicable".
-AMBIGUOUS_MARKS = frozenset({"NA", "N/A", "n/a", "N.A.", "NULL", "null"})
-MISSING_MARKS = AMBIGUOUS_MARKS | (
-    {"", "?", "<NA>", "NaN", "nan", "NaT", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-    | {"#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#¡NULO!"}
-)
-# Among numbers or dates, these mean no value too. Among words they can be values: a veneer of "None".
-NUMERIC_MISSING_MARKS = frozenset(
-    ["-", "--", "\u2013", "\u2014", ".", "..", "None", "none", "na", "N/D", "n/d", "s/d"]
-)
+from arboleda.table.levels import LevelIndex
+from arboleda.table.missing_marks import AMBIGUOUS_MARKS, MISSING_MARKS, PADDING
 
 _YES_OR_NO = ["yes", "no", "y", "n", "true", "false", "t", "f", "sí", "si", "s"]
-_PADDING = " \t\n\r\0\u00a0\u200b\u202f\u3000\ufeff"
 
 
 def stripped(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars(_PADDING)
+    return cells.str.strip_chars(PADDING)
 
 
 def is_blank(cells: pl.Series) -> bool:
@@ -85,6 +75,11 @@ def respellings(text: pl.Series, known: Sequence[str] | None) -> dict[str, str]:
     if known is not None:
         found = found.filter(~found.is_in(list(known)))
     pairs = pl.DataFrame({"key": _spelling_key(found), "level": found}).join(keyed, on="key")
-    return dict(
-        pairs.filter(pl.col("level") != pl.col("usual")).select("level", "usual").sort("level").rows()
-    )
+    pairs = pairs.filter(pl.col("level") != pl.col("usual")).select("level", "usual").sort("level")
+    return dict(pairs.rows()) | (_same_values(found, known) if known and len(found) else {})
+
+
+def _same_values(found: pl.Series, known: Sequence[str]) -> dict[str, str]:
+    """The known level that has each text's value, as 01 has that of 1."""
+    index = LevelIndex(known)
+    return {text: known[code] for text in found if (code := index.find(text)) is not None}

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import NamedTuple
 
-from arboleda.files.cells.text import MISSING_MARKS, NUMERIC_MISSING_MARKS
 from arboleda.files.names import folded, tidy
 from arboleda.files.notes import Note
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
+from arboleda.table.missing_marks import ALL_MARKS, MISSING_MARKS
 
 HEAD_ROWS = 300
 MAX_COLUMNS = 100_000
 _PROFILED_COLUMNS = 200
 _ROW_NAMES = "row_names"
-_NO_VALUE = MISSING_MARKS | NUMERIC_MISSING_MARKS
 
 # Loosely a number, a date or a time. It only has to tell values from names.
 _VALUE = re.compile(
@@ -67,7 +66,7 @@ class _Profile:
         self.of_values: list[int] = []
         self.of_words: dict[int, Counter[str]] = {}
         for place in sorted({*places[:half], *places[-half:]}):
-            cells = [cell for row in body if (cell := _cell(row, place)) not in _NO_VALUE]
+            cells = [cell for row in body if (cell := _cell(row, place)) not in ALL_MARKS]
             if 2 * sum(map(is_value, cells)) > len(cells):
                 self.of_values.append(place)
             elif cells:
@@ -80,7 +79,7 @@ class _Profile:
 
     def _evidence(self, row: Row) -> tuple[int, list[str], int]:
         """Words where values belong; values where they belong; words that come again in their column."""
-        cells = [cell for place in self.of_values if (cell := _cell(row, place)) not in _NO_VALUE]
+        cells = [cell for place in self.of_values if (cell := _cell(row, place)) not in ALL_MARKS]
         values = [cell for cell in cells if is_value(cell)]
         recurring = sum(
             seen[cell] > 1 for place, seen in self.of_words.items() if (cell := _cell(row, place))
@@ -98,7 +97,7 @@ class _Profile:
         if _distinct(row) > _distinct(above):
             return True
         words, _, recurring = self._evidence(row)
-        labels = [cell for place in self.of_words if (cell := _cell(row, place)) not in _NO_VALUE]
+        labels = [cell for place in self.of_words if (cell := _cell(row, place)) not in ALL_MARKS]
         return all(cell[0] in "([" for cell in labels) or (words > 2 and not recurring)
 
     def could_be_header(self, row: Row) -> bool:
