@@ -19,18 +19,20 @@ MOVES = {
     "tree": ("cut", "12"),
     "averaging?max_features=1": ("max_features", "5"),
     "bagging?trees=100&resampling=bootstrap&depth=1": ("depth", "none"),
+    "importance?noise=1000": ("copy", "on"),
     "adaboost?round=10": ("data", "circle"),
     "strength?rounds=100&depth=3&noise=25": ("noise", "30"),
+    "gradient": ("height", "15"),
 }
 
 TIME_A_MOVE = """([name, value]) => new Promise((resolve) => {
   const input = document.querySelector(`[name=${name}][value="${value}"], [name=${name}][type=range]`);
-  const bench = input.closest(".bench"), start = performance.now();
+  const widget = input.closest(".widget"), start = performance.now();
   let first;
   new MutationObserver(() => requestAnimationFrame(() => {
     first ??= performance.now() - start;
-    if (bench.ariaBusy === "false") resolve([first, performance.now() - start]);
-  })).observe(bench.querySelector(".drawing"), { childList: true });
+    if (widget.ariaBusy === "false") resolve([first, performance.now() - start]);
+  })).observe(widget.querySelector(".drawing"), { childList: true });
   if (input.type === "radio") input.click();
   else Object.assign(input, { value }).dispatchEvent(new Event("input"));
 })"""

@@ -18,6 +18,13 @@ class Learner:
             self.page.wait_for_selector(f"h1:text-is('{self.words[page]['title']}')")
         self.wait()
 
+    def go_to(self, fragment):
+        """As if typed after the # in the address bar."""
+        self.wait()
+        script = "hash => new Promise(done => { onhashchange = () => done(); location.hash = hash })"
+        self.page.evaluate(script, fragment)
+        self.wait()
+
     def wait(self):
         self.page.wait_for_selector("main:not(:has([aria-busy=true]))")
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from arboleda.cli import main
-from arboleda.lab.export import PYODIDE_VERSION
+from arboleda.lab.runtime import PYODIDE_VERSION
 
 
 def test_by_default_the_site_loads_the_official_pyodide(tmp_path):
@@ -42,7 +42,7 @@ def test_a_teacher_s_own_files_are_never_replaced(tmp_path, capsys):
     ("arguments", "message"),
     [
         (["--export", "site", "--runtime", "."], "must hold one pyodide.mjs"),
-        (["--runtime", "."], "--runtime goes with --export"),
+        (["--runtime", "."], "must hold one pyodide.mjs"),
         (["--export", "site", "--port", "80"], "takes no --port"),
         (["--port", "70000"], "65535"),
     ],

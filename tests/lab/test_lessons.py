@@ -56,6 +56,8 @@ def test_dragging_the_cut_and_drawing_a_bootstrap(learner):
     learner.visit("tree")
     readouts = ("left", "right", "before", "after", "reduction")
     assert learner.read(*readouts) == learner.written("6850", "16875", "266.43 M", "132.43 M", "50.3%")
+    prices = learner.all_read("[data-scene=cut] .data tr:nth-child(2) td")
+    assert prices == ["6500", "7200", "10500", "12000", "21000", "24000"]
     chart = page.locator("[data-scene=cut] [data-figure=fit]")
     chart.locator(".accent").hover(force=True)
     page.mouse.down()
@@ -103,6 +105,35 @@ def test_bagging_the_sine(learner):
     assert learner.read("test", "oob") != errors
 
 
+def test_noise_fools_impurity_and_a_copy_takes_credit(learner):
+    learner.visit("importance")
+    assert learner.all_read("text.impurity") == learner.written("0.63", "0.29", "0.08")
+    learner.choose("noise", 1000)
+    assert learner.all_read("text.impurity")[2:] == learner.written("0.07", "0.11")
+    assert learner.all_read("text.permutation")[2:] == learner.written("0.07", "-0.01")
+    learner.choose("noise", "none")
+    learner.choose("copy", "on")
+    assert learner.all_read("text.permutation")[::4] == learner.written("0.26", "1.10")
+
+
+def test_gradient_boosting_step_by_step_and_with_an_outlier(learner):
+    page = learner.page
+    learner.visit("gradient")
+    for error in ("2.594", "1.643"):
+        learner.button("next").first.click()
+        assert learner.read("residual_error") == learner.written(error)
+    learner.choose("rate", "0.3")
+    learner.choose("stopping", "on")
+    assert learner.read("kept", "validation") == learner.written("17", "0.485")
+    page.locator(".grip").hover()
+    page.mouse.down()
+    tick = page.locator("[data-figure=models] .axes .end").get_by_text("15").bounding_box()
+    page.mouse.move(tick["x"] + 200, tick["y"] + tick["height"] / 2, steps=2)
+    page.mouse.up()
+    assert learner.read("squared_error", "absolute_error") == learner.written("3.678", "0.527")
+    assert learner.read("step", "alpha", "gap") == learner.written("0.7520", "0.7520", "0.0000")
+
+
 def test_adaboost_round_by_round(learner):
     learner.visit("adaboost")
     assert learner.read("stump", "error", "alpha") == learner.written("x ≤ 3.5 → +1", "0.3000", "0.4236")
@@ -148,6 +179,6 @@ def test_the_quiz_explains_and_scores(learner):
         card.get_by_role("button").nth(0).click()
         assert card.locator(".verdict b").inner_text() == quiz["wrong" if question["right"] else "right"]
         assert card.get_by_role("button").nth(question["right"]).get_attribute("class") == "option is-right"
-    assert learner.all_read(".score") == [quiz["score"].format(right=3, answered=8, total=8)]
+    assert learner.all_read(".score") == [quiz["score"].format(right=4, answered=12, total=12)]
     learner.page.get_by_role("button", name=quiz["again"]).click()
     assert learner.page.locator(".is-right").count() == 0

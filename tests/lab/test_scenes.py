@@ -3,29 +3,30 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score
 
 from arboleda.lab.scenes import SCENES, answer, growth
-from arboleda.lab.scenes.data import flip_labels, moons, noisy_sine
-from arboleda.lab.scenes.scene import Choice, SettingError
-from arboleda.methods import fit_adaboost, fit_forest
+from arboleda.lab.scenes.data import flip_labels, houses, moons, noisy_sine
+from arboleda.lab.scenes.scene import Choice, SettingError, Subset
+from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting
 from arboleda.methods.bagging import Bag, out_of_bag_scores
+from arboleda.methods.losses import make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.sampling import Sampling
 from arboleda.methods.stopping import EarlyStopping
+from tests.lab.frames import frame
 
 
-def frame(scene, **settings):
-    while True:
-        result = json.loads(answer(scene, {name: str(value) for name, value in settings.items()}))
-        if result["progress"] == 1:
-            return result
+def extremes(setting):
+    if isinstance(setting, Subset):
+        return "", "-".join(setting.members)
+    return setting.options if isinstance(setting, Choice) else (setting.low, setting.high)
 
 
 @pytest.mark.parametrize("scene", SCENES)
 def test_every_corner_of_the_settings_gives_a_frame(scene):
     settings = SCENES[scene].settings
-    corners = [s.options if isinstance(s, Choice) else (s.low, s.high) for s in settings.values()]
-    for values in product(*corners):
+    for values in product(*map(extremes, settings.values())):
         assert len(frame(scene, **dict(zip(settings, values, strict=True)))) > 3
 
 
@@ -104,7 +105,7 @@ def test_early_stopping_keeps_the_round_that_the_library_keeps():
     model = fit_adaboost(*train, n_estimators=100, max_depth=3, stopping=stopping)
     result = frame("strength", rounds=100, noise=20, depth=3, stopping="on")
     assert result["boosted"]["size"] == len(model)
-    assert len(result["curves"]["boosted"]) == len(stopping.curve)
+    assert result["watched"] == len(stopping.curve)
     X, y = moons(1000, seed=0)
     accuracies = [np.mean(model[:size].predict(X) == y) for size in range(1, len(model) + 1)]
     assert result["curves"]["boosted"][: len(model)] == pytest.approx(accuracies)
@@ -120,6 +121,43 @@ def test_growing_a_few_at_a_time_ends_as_growing_all_at_once(monkeypatch):
     boosted, bagged = fit_adaboost(*train, n_estimators=20, max_depth=2), fit_forest(*train, seed=3)[:20]
     assert 2 * boosting.staged_sums("train", 20)[-1] == pytest.approx(boosted.scores(train.X)[:, 0])
     assert forest.staged_means("train", 20)[-1] == pytest.approx(bagged.scores(train.X)[:, 0])
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+def test_gradient_boosting_a_few_rounds_at_a_time_ends_as_the_library_s(loss, monkeypatch):
+    monkeypatch.setattr(growth, "MEMBERS_A_CALL", 7)
+    train = noisy_sine(40, seed=11)
+    boosting = growth.GradientBoosting(train, {}, make_loss(loss, 0), rate=0.3, depth=2)
+    assert [boosting.grow_towards(20) for _ in range(3)] == [7, 14, 20]
+    model = fit_gradient_boosting(*train, n_estimators=20, learning_rate=0.3, max_depth=2, loss=loss, seed=0)
+    assert boosting.staged_scores("train", 20)[-1] == pytest.approx(model.predict(train.X))
+
+
+def test_gradient_boosting_stops_where_the_library_stops():
+    stopping = EarlyStopping(Problem.of(*noisy_sine(300, seed=12)), patience=10)
+    model = fit_gradient_boosting(*noisy_sine(40, seed=11), max_depth=2, stopping=stopping, seed=0)
+    result = frame("shrinkage", rate=0.1, stopping="on")
+    assert result["kept"] == len(model)
+    assert result["validation_errors"] == pytest.approx(stopping.curve, abs=1e-6)
+
+
+def test_the_importances_are_those_of_the_library_s_own_forest():
+    result, (columns, y) = frame("importance", noise=10, copy="on", sample=3), houses(450, 10, seed=3)
+    X = np.column_stack([columns[name] for name in result["columns"]])
+    forest = fit_forest(X[:150], y[:150], n_estimators=30, max_features=2, seed=3)
+    assert result["impurity"] == pytest.approx(forest.importances(), abs=1e-6)
+    X, y, random = X[150:], y[150:], np.random.default_rng(1)
+    score = r2_score(y, forest.predict(X))
+    assert result["scores"]["test"] == pytest.approx(score)
+    for column, shown in enumerate(result["permutation"]):
+        copies = [np.where(np.arange(5) == column, random.permutation(X), X) for _ in range(20)]
+        fall = score - np.mean([r2_score(y, forest.predict(copy)) for copy in copies])
+        assert shown == pytest.approx(fall, rel=0.15, abs=0.01)
+
+
+def test_a_percentage_is_not_taken_for_a_share():
+    with pytest.raises(ValueError, match=r"For 30%, write 0\.3"):
+        flip_labels(moons(20, seed=0), 30, seed=0)
 
 
 def test_no_sample_of_the_moons_lets_a_perfect_tree_end_the_boosting():

@@ -31,6 +31,7 @@ def test_the_server_is_on_loopback_and_answers_a_scene(served):
         ("/scenes/bagging?trees=1000000", 400, "trees must be from 1 to 100"),
         ("/scenes/jury?voters=4", 400, "in steps of 2"),
         ("/scenes/adaboost?data=iris", 400, "data must be one of ten, circle"),
+        ("/scenes/floor?compare=1-9", 400, "compare must be some of 1-2-3-4-5"),
         ("/scenes/cut?code=print(1)", 400, "settings are cut"),
         ("/scenes/cell", 404, "The scenes are cut, bootstrap"),
         ("/../server.py", 404, "Not found"),
@@ -57,7 +58,7 @@ def test_a_busy_port_is_a_clear_error(capsys):
 def test_the_browser_opens_on_another_port_when_the_usual_one_is_busy(monkeypatch, capsys):
     opened = Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
-    monkeypatch.setattr(server, "serve", lambda listener: None)
+    monkeypatch.setattr(server, "serve", lambda *_: None)
     with socket.create_server(("127.0.0.1", 0)) as busy:
         monkeypatch.setattr(server, "_USUAL_PORT", busy.getsockname()[1])
         assert main(["lab"]) == 0

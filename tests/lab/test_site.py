@@ -37,22 +37,34 @@ def test_each_question_sets_up_a_scene_of_its_lab(lab):
 def test_a_lab_s_cell_prints_the_same_figures_in_both_languages(lab, capsys):
     figures = []
     for words in TEXTS.values():
-        assert cell.run(words[lab]["cell"]["code"])
+        assert cell.run(words[lab]["cell"]["code"]) is None
         figures.append(re.findall(r"\d[\d.]*", capsys.readouterr().out))
     assert figures[0] == figures[1] != []
 
 
 def test_a_cell_shows_its_last_expression_and_starts_afresh(capsys):
-    assert cell.run("x = 6\nx\nx * 7")
+    assert cell.run("x = 6\nx\nx * 7") is None
     assert capsys.readouterr().out == "42\n"
-    assert not cell.run("x")
+    assert "NameError" in cell.run("x").traceback
 
 
 @pytest.mark.parametrize(
     ("code", "error"), [("x = 0\n1 / x", "ZeroDivisionError"), ("x = 0\nx +", "SyntaxError")]
 )
-def test_a_cell_s_error_points_at_the_learner_s_line_alone(code, error, capsys):
-    assert not cell.run(code)
-    shown = capsys.readouterr().out
+def test_a_cell_s_error_points_at_the_learner_s_line_alone(code, error):
+    shown, needs_estimators = cell.run(code)
+    assert not needs_estimators
     assert re.findall(r'File "(.*)", line (\d+)', shown) == [("<cell>", "2")]
     assert error in shown
+
+
+def test_a_huge_error_is_shortened():
+    shown = cell.run("raise ValueError('x' * 10**6)").traceback
+    assert "ValueError: xxx" in shown
+    assert len(shown) < 3000
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_the_scenes_of_a_lab_share_no_setting_as_they_share_an_address(lab):
+    names = [name for scene in TEXTS["en"][lab]["scenes"] for name in SCENES[scene].settings]
+    assert len(names) == len(set(names))

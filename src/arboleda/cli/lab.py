@@ -16,27 +16,30 @@ def lab(
         Path | None, Option(metavar="DIR", help="Write a static site for any web host, instead of serving.")
     ] = None,
     runtime: Annotated[
-        Path | None, Option(metavar="DIR", help="With --export, bundle this copy of Pyodide and NumPy.")
+        Path | None,
+        Option(
+            metavar="DIR", help="Use this copy of Pyodide and NumPy, so that no browser needs the internet."
+        ),
     ] = None,
 ) -> None:
     """Open the interactive labs, in Spanish and English."""
-    if export is None and runtime is not None:
-        raise ValueError("--runtime goes with --export.")
     if export is not None and port is not None:
         raise ValueError("--export writes files and starts no server, so it takes no --port.")
     if export is None:
-        _serve(port, opens_browser=not no_browser)
+        _serve(port, runtime, opens_browser=not no_browser)
     else:
         _export(export, runtime)
 
 
-def _serve(port: int | None, opens_browser: bool) -> None:
+def _serve(port: int | None, runtime_folder: Path | None, opens_browser: bool) -> None:
     import threading
     import webbrowser
 
     from arboleda.cli.terminal import say
     from arboleda.lab import server
+    from arboleda.lab.runtime import find_runtime
 
+    runtime = find_runtime(runtime_folder)
     with suppress(KeyboardInterrupt), server.listen(port) as listener:
         say("Preparing the engine. The first time, it has to be compiled.", "dim", stderr=True)
         server.warm_up()
@@ -45,7 +48,7 @@ def _serve(port: int | None, opens_browser: bool) -> None:
         if opens_browser:
             # A text-mode browser does not return until it is closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve(listener)
+        server.serve(listener, runtime)
 
 
 def _export(folder: Path, runtime: Path | None) -> None:

@@ -13,16 +13,19 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from arboleda.lab.runtime import Runtime
 from arboleda.lab.scenes import SCENES, answer
 from arboleda.lab.scenes.scene import SettingError
 from arboleda.lab.site import MEDIA_TYPES, site_files
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8642
-_HEADERS = {"Cache-Control": "no-cache", "Content-Security-Policy": "default-src 'self'"}
 
 
-def create_app() -> Starlette:
-    files = site_files()
+def create_app(runtime: Runtime) -> Starlette:
+    files = site_files(runtime, is_served=True)
+    sources = f"'self' {runtime.address}" if runtime.is_remote else "'self'"
+    policy = f"default-src {sources}; script-src {sources} 'wasm-unsafe-eval'"
+    headers = {"Cache-Control": "no-cache", "Content-Security-Policy": policy}
 
     # Scenes run on the event loop, one at a time, so their caches need no lock.
     async def frame(request: Request) -> Response:
@@ -30,7 +33,7 @@ def create_app() -> Starlette:
         if name not in SCENES:
             return PlainTextResponse(f"The scenes are {', '.join(SCENES)}.", 404)
         try:
-            return Response(answer(name, request.query_params), 200, _HEADERS, MEDIA_TYPES[".json"])
+            return Response(answer(name, request.query_params), 200, headers, MEDIA_TYPES[".json"])
         except SettingError as error:
             return PlainTextResponse(str(error), 400)
 
@@ -38,7 +41,7 @@ def create_app() -> Starlette:
         path = request.path_params["path"] or "index.html"
         if path not in files:
             return PlainTextResponse("Not found.", 404)
-        return Response(files[path], 200, _HEADERS, MEDIA_TYPES[PurePosixPath(path).suffix])
+        return Response(files[path], 200, headers, MEDIA_TYPES[PurePosixPath(path).suffix])
 
     return Starlette(
         routes=[Route("/scenes/{name}", frame), Route("/{path:path}", file)],
@@ -67,9 +70,9 @@ def warm_up() -> None:
         answer(name, {})
 
 
-def serve(listener: socket.socket) -> None:
+def serve(listener: socket.socket, runtime: Runtime) -> None:
     """Answer until Ctrl-C, which ends in KeyboardInterrupt."""
     # Without this, a response's body waits some 40 ms for the browser to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(create_app(), log_level="warning", lifespan="off", ws="none")
+    config = uvicorn.Config(create_app(runtime), log_level="warning", lifespan="off", ws="none")
     uvicorn.Server(config).run([listener])

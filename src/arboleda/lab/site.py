@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from arboleda.lab.runtime import Runtime
 from arboleda.lab.scenes import SCENES
 
 _PAGE, _TEXT = Path(__file__).with_name("page"), Path(__file__).with_name("text")
@@ -14,8 +15,12 @@ MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
+    ".mjs": "text/javascript",
     ".json": "application/json",
     ".svg": "image/svg+xml",
+    ".wasm": "application/wasm",
+    ".whl": "application/zip",
+    ".zip": "application/zip",
 }
 
 
@@ -27,13 +32,14 @@ def texts() -> dict[str, dict[str, Any]]:
     }
 
 
-def site_files(python: dict[str, str] | None = None) -> dict[str, bytes]:
-    """Contents by path. `python` tells the page where Pyodide is; without it, the page asks a server."""
+def site_files(runtime: Runtime, is_served: bool) -> dict[str, bytes]:
+    """Contents by path. A served page gets its frames from the server, and needs Pyodide only for cells."""
     scenes = {
         name: {key: asdict(setting) for key, setting in scene.settings.items()}
         for name, scene in SCENES.items()
     }
-    site = {"python": python, "scenes": scenes, "texts": texts()}
+    python = {"runtime": runtime.address, "numpy": runtime.numpy, "is_remote": runtime.is_remote}
+    site = {"is_served": is_served, "python": python, "scenes": scenes, "texts": texts()}
     page = [path for path in sorted(_PAGE.rglob("*")) if path.suffix in MEDIA_TYPES]
     files = {path.relative_to(_PAGE).as_posix(): path.read_bytes() for path in page}
-    return files | {"site.json": json.dumps(site, ensure_ascii=False, indent=1).encode()}
+    return files | runtime.files | {"site.json": json.dumps(site, ensure_ascii=False, indent=1).encode()}

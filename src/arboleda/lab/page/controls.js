@@ -1,11 +1,27 @@
 // A control is made from (widget, setting's name, its words), and has an `element` and an `update`.
+import { WRITE_INTERVAL } from "./address.js";
+import { hasMovedSideways } from "./charts/drag.js";
 import { html, icon } from "./dom.js";
 import { phrase, short, text } from "./text.js";
+
+/** A slider jumps to a finger that lands on it, so that counts only once the finger is not scrolling. */
+function onSlide(input, accept, undo) {
+  let touch;
+  const settle = (outcome) => {
+    touch = null;
+    outcome();
+  };
+  input.addEventListener("input", () => touch || accept());
+  input.addEventListener("pointerdown", (event) => (touch = event.pointerType === "mouse" ? null : event));
+  input.addEventListener("pointermove", (event) => touch && hasMovedSideways(touch, event) && settle(accept));
+  input.addEventListener("pointerup", () => touch && settle(accept));
+  input.addEventListener("pointercancel", () => settle(undo));
+}
 
 function range(widget, name, words) {
   const { low, step } = widget.bounds[name];
   const input = html("input", { type: "range", id: name, name, min: low, step });
-  input.addEventListener("input", () => widget.set(name, input.value));
+  onSlide(input, () => widget.set(name, input.value), update);
   const shown = html("b", { "aria-hidden": "true" });
   function update() {
     input.max = Math.max(widget.highest(name), widget.settings[name]);
@@ -44,7 +60,9 @@ export const stepper = (pace) => (widget, name, words) => {
     setPlaying(token);
     let drawn = isAtEnd() ? widget.set(name, low) : move(1);
     while (true) {
-      await Promise.all([drawn, new Promise((resolve) => setTimeout(resolve, pace(widget.settings)))]);
+      // No faster than the address can follow.
+      const delay = Math.max(pace(widget.settings), WRITE_INTERVAL);
+      await Promise.all([drawn, new Promise((resolve) => setTimeout(resolve, delay))]);
       if (playing !== token) return;
       if (isAtEnd() || !widget.isOpen) return pause();
       drawn = move(1);
@@ -64,21 +82,33 @@ export const stepper = (pace) => (widget, name, words) => {
   return { element: html("div", { class: "control stepper" }, buttons, element), update, pause };
 };
 
-export function choice(widget, name, words) {
-  const inputs = widget.bounds[name].options.map((value) =>
-    html("input", { type: "radio", name, value, onchange: () => widget.set(name, value) }),
-  );
+function optionGroup(words, inputs) {
   const option = (input) =>
-    html("label", {}, input, html("span", {}, words.options?.[input.value] ?? input.value));
-  return {
-    element: html(
-      "fieldset",
-      { class: "control" },
-      html("legend", { class: "label" }, words.label),
-      html("div", { class: "options" }, inputs.map(option)),
-    ),
-    update: () => inputs.forEach((input) => (input.checked = input.value === widget.settings[name])),
-  };
+    html("label", {}, input, html("span", {}, phrase(words.options?.[input.value] ?? input.value)));
+  return html(
+    "fieldset",
+    { class: "control" },
+    html("legend", { class: "label" }, words.label),
+    html("div", { class: "options" }, inputs.map(option)),
+  );
+}
+
+export function choice(widget, name, words, choose = (value) => widget.set(name, value)) {
+  const inputs = widget.bounds[name].options.map((value) =>
+    html("input", { type: "radio", name, value, onchange: () => choose(value) }),
+  );
+  const update = () => inputs.forEach((input) => (input.checked = input.value === widget.settings[name]));
+  return { element: optionGroup(words, inputs), update };
+}
+
+export function subset(widget, name, words) {
+  const checked = () => inputs.flatMap((input) => (input.checked ? input.value : []));
+  const inputs = widget.bounds[name].members.map((value) =>
+    html("input", { type: "checkbox", name, value, onchange: () => widget.set(name, checked().join("-")) }),
+  );
+  const isChosen = (input) => widget.settings[name].split("-").includes(input.value);
+  const update = () => inputs.forEach((input) => (input.checked = isChosen(input)));
+  return { element: optionGroup(words, inputs), update };
 }
 
 /** A button that moves on to the next seed. */

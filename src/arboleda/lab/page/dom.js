@@ -24,3 +24,11 @@ const ICONS = {
 
 export const icon = (name) =>
   svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+
+/** With `rowsHaveNames`, the first cell of each row is a heading too. */
+export function table(head, rows, style, rowsHaveNames = false) {
+  const heading = (name) => html("th", { scope: "col" }, name);
+  const cell = (value, i) => (rowsHaveNames && i === 0 ? html("th", { scope: "row" }, value) : html("td", {}, value));
+  const body = rows.map((row) => html("tr", {}, row.map(cell)));
+  return html("table", { class: style }, html("thead", {}, html("tr", {}, head.map(heading))), html("tbody", {}, body));
+}

@@ -1,5 +1,4 @@
 // One lab: its widgets, explanation, questions and cell.
-import { writeSettings } from "./address.js";
 import { Widget } from "./widget.js";
 import { Cell } from "./cell.js";
 import { html } from "./dom.js";
@@ -7,6 +6,8 @@ import { prose, text } from "./text.js";
 import { adaboost } from "./views/adaboost.js";
 import { floor, jury } from "./views/averaging.js";
 import { bagging } from "./views/bagging.js";
+import { losses, outlier, residuals, shrinkage } from "./views/gradient.js";
+import { importance } from "./views/importance.js";
 import { strength } from "./views/strength.js";
 import { bootstrap, cut } from "./views/tree.js";
 
@@ -15,25 +16,33 @@ export const LABS = {
   tree: { cut, bootstrap },
   averaging: { jury, floor },
   bagging: { bagging },
+  importance: { importance },
   adaboost: { adaboost },
   strength: { strength },
+  gradient: { residuals, shrinkage, outlier, losses },
 };
 
 export class Lesson {
   #widgets = new Map();
   #cell;
 
-  constructor(lab, given) {
+  constructor(lab, given, onChange) {
     const words = text[lab];
-    const remember = () => writeSettings(lab, this.changedSettings());
+    const onRetry = () => this.#widgets.forEach((widget) => widget.refresh());
     for (const [scene, view] of Object.entries(LABS[lab])) {
-      this.#widgets.set(scene, new Widget(scene, view, words.scenes[scene], given, remember));
+      this.#widgets.set(scene, new Widget(scene, view, words.scenes[scene], given, { onChange, onRetry }));
     }
+    const widgets = [...this.#widgets.values()];
+    const named = widgets.find((widget) => Object.keys(widget.settings).some((name) => given.has(name)));
+    /** Resolves once every figure is drawn. */
+    this.drawn = Promise.all(widgets.map((widget) => widget.refresh()));
+    /** The widget that a link is about, unless the page starts with it. */
+    this.start = named === widgets[0] ? null : named?.element;
     this.#cell = new Cell(lab, words.cell);
     const ideas = words.ideas.flatMap((idea) => [html("h3", {}, idea.title), prose("p", idea.text)]);
     const questions = words.questions.map((question) => this.#question(question));
     this.sections = [
-      ...[...this.#widgets.values()].map((widget) => widget.element),
+      ...widgets.map((widget) => widget.element),
       html(
         "div",
         { class: "reading" },

@@ -1,9 +1,10 @@
-import { readAddress, writeLanguage } from "./address.js";
+import { readAddress, writeAddress } from "./address.js";
 import { html } from "./dom.js";
 import { LABS, Lesson } from "./lesson.js";
+import { restorePlace, savePlace } from "./place.js";
 import { quiz } from "./quiz.js";
 import { site } from "./site.js";
-import { chooseLanguage, language, languages, prose, text } from "./text.js";
+import { chooseLanguage, chosenTag, language, languages, prose, text } from "./text.js";
 
 const PAGES = [...Object.keys(LABS), "quiz"];
 let page, lesson;
@@ -12,7 +13,12 @@ function header() {
   const link = (name, index) =>
     html(
       "a",
-      { href: `#${name}`, "aria-current": name === page && "page" },
+      {
+        href: `#${name}`,
+        "aria-current": name === page && "page",
+        // Following a link to this lab would reset its controls.
+        onclick: (event) => name === page && event.preventDefault(),
+      },
       html("span", { class: "number" }, name in LABS ? index + 1 : "?"),
       html("span", { class: "name" }, text[name].name),
     );
@@ -41,14 +47,16 @@ function footer() {
   return html(
     "footer",
     {},
-    html("p", {}, site.python ? text.page.runs_in_browser : text.page.runs_on_server),
+    html("p", {}, site.is_served ? text.page.runs_on_server : text.page.runs_in_browser),
     next && html("a", { class: "button", href: `#${next}` }, `${text.page.next_lab}: ${text[next].name} →`),
   );
 }
 
+const updateAddress = () => writeAddress(chosenTag, page, lesson?.changedSettings());
+
 function show(given) {
   lesson?.close();
-  lesson = page in LABS ? new Lesson(page, given) : null;
+  lesson = page in LABS ? new Lesson(page, given, updateAddress) : null;
   document.title = `${text[page].name} · Arboleda`;
   const heading = html(
     "div",
@@ -57,25 +65,28 @@ function show(given) {
     prose("p", text[page].lede),
   );
   document.body.replaceChildren(header(), html("main", {}, heading, lesson?.sections ?? quiz()), footer());
+  restorePlace(lesson?.drawn, lesson?.start);
+  updateAddress();
 }
 
 function followAddress() {
   const address = readAddress();
   page = PAGES.includes(address.page) ? address.page : PAGES[0];
-  chooseLanguage(address.lang);
   show(address.given);
 }
 
 function switchLanguage(code) {
-  writeLanguage(code);
+  savePlace();
   chooseLanguage(code);
   show(new URLSearchParams(lesson?.changedSettings()));
   document.querySelector(`.languages [lang=${code}]`).focus();
 }
 
-addEventListener("hashchange", () => {
+// Links, Back and Forward all come here. They change the lab, and the reader keeps their language.
+addEventListener("popstate", () => {
+  savePlace();
   followAddress();
-  scrollTo(0, 0);
   document.querySelector("h1").focus({ preventScroll: true });
 });
+chooseLanguage(readAddress().lang);
 followAddress();

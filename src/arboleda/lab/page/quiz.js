@@ -1,17 +1,21 @@
-import { html } from "./dom.js";
+import { linkTo } from "./address.js";
+import { html, table } from "./dom.js";
+import { keep, recall } from "./storage.js";
 import { phrase, prose, text } from "./text.js";
 
-/** The option chosen for each question. It outlives a visit to a lab and a change of language. */
-const chosen = new Map();
+/** The option chosen for each question. It outlives a visit to a lab, a change of language and a reload. */
+const chosen = new Map(recall("quiz"));
 
 export function quiz() {
   const words = text.quiz;
+  const [head, ...families] = words.families;
   const score = html("p", { class: "score", role: "status" });
   const questions = words.questions.map((question, index) => questionCard(question, index, update));
 
   function update() {
+    keep("quiz", [...chosen]);
     questions.forEach((question) => question.update());
-    const right = [...chosen].filter(([index, option]) => words.questions[index].right === option).length;
+    const right = [...chosen].filter(([index, option]) => words.questions[index]?.right === option).length;
     score.textContent = phrase(words.score, { right, answered: chosen.size, total: questions.length });
   }
 
@@ -36,11 +40,11 @@ export function quiz() {
       score,
       html("button", { class: "button", onclick: startAgain }, words.again),
     ),
-    html("details", {}, html("summary", {}, words.summary), summary(words.families)),
+    html("details", {}, html("summary", {}, words.summary), table(head, families, null, true)),
   );
 }
 
-function questionCard({ ask, options, right, why, lab }, index, onAnswer) {
+function questionCard({ ask, options, right, why, lab, settings }, index, onAnswer) {
   const buttons = options.map((option, number) => {
     const onclick = () => chosen.has(index) || (chosen.set(index, number) && onAnswer());
     return prose("button", option, { class: "option", onclick });
@@ -59,7 +63,7 @@ function questionCard({ ask, options, right, why, lab }, index, onAnswer) {
       button.classList.toggle("is-wrong", number === answer && number !== right);
     });
     if (!isAnswered) return verdict.replaceChildren();
-    const review = html("a", { href: `#${lab}` }, `${text[lab].name} →`);
+    const review = html("a", { href: linkTo(lab, settings) }, `${text[lab].name} →`);
     verdict.replaceChildren(
       html("b", {}, answer === right ? text.quiz.right : text.quiz.wrong),
       " ",
@@ -70,28 +74,4 @@ function questionCard({ ask, options, right, why, lab }, index, onAnswer) {
   }
 
   return { element: html("li", {}, html("fieldset", {}, prose("legend", ask), buttons), verdict), update };
-}
-
-function summary([head, ...rows]) {
-  const row = ([name, ...cells]) =>
-    html(
-      "tr",
-      {},
-      html("th", { scope: "row" }, name),
-      cells.map((cell) => html("td", {}, cell)),
-    );
-  return html(
-    "table",
-    {},
-    html(
-      "thead",
-      {},
-      html(
-        "tr",
-        {},
-        head.map((name) => html("th", { scope: "col" }, name)),
-      ),
-    ),
-    html("tbody", {}, rows.map(row)),
-  );
 }

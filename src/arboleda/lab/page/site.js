@@ -1,2 +1,2 @@
-// What Python tells the page: the scenes' settings, the texts, and where Pyodide is, if it is used.
+// What Python tells the page: the scenes' settings, the texts, where Pyodide is, and whether a server answers.
 export const site = await (await fetch("site.json")).json();

@@ -3,16 +3,27 @@ import { html } from "./dom.js";
 import { site } from "./site.js";
 
 export const languages = Object.keys(site.texts);
-export let language, text;
+/** `language` names the texts, as "es". `chosenTag` is what the address holds, which may be "es-MX". */
+export let language, chosenTag, text;
 let locale, formats;
 
 const languageOf = (tag) => tag.split("-")[0];
 
+function canonical(tag) {
+  try {
+    return Intl.getCanonicalLocales(tag.replaceAll("_", "-"));
+  } catch {
+    return [];
+  }
+}
+
 export function chooseLanguage(wanted) {
-  language = [wanted, ...navigator.languages.map(languageOf), "en"].find((code) => languages.includes(code));
+  const [given, preferred] = [canonical(wanted ?? ""), navigator.languages.flatMap(canonical)];
+  language = [...given, ...preferred, "en"].map(languageOf).find((code) => languages.includes(code));
   text = site.texts[language];
-  // Mexico writes 0.5 and Spain 0,5, so the browser's region counts.
-  locale = navigator.languages.find((tag) => languageOf(tag) === language) ?? language;
+  chosenTag = given.find((tag) => languageOf(tag) === language) ?? language;
+  // Mexico writes 0.5 and Spain 0,5, so a region counts: the address's, or else the browser's.
+  locale = [chosenTag, ...preferred].find((tag) => tag.startsWith(`${language}-`)) ?? language;
   formats = new Map();
   document.documentElement.lang = language;
 }
@@ -22,7 +33,7 @@ function format(value, style, fewest, most) {
   const key = [style, fewest, most].join();
   if (!formats.has(key)) {
     const digits = { minimumFractionDigits: fewest, maximumFractionDigits: most };
-    formats.set(key, new Intl.NumberFormat(locale, { style, useGrouping: false, ...digits }));
+    formats.set(key, new Intl.NumberFormat(locale, { style, useGrouping: false, signDisplay: "negative", ...digits }));
   }
   return formats.get(key).format(value).replace("-", "−");
 }
@@ -32,10 +43,11 @@ export const short = (value) => format(value, "decimal", 0, 3);
 export const percent = (value, digits = 0) => format(value, "percent", digits, digits);
 export const listed = (items) => new Intl.ListFormat(locale).format(items);
 
-/** Texts are written with decimal points, and with {name} for each value. */
+/** Texts are written with decimal points, which only code keeps, and with {name} for each value. */
 export function phrase(template, values = {}) {
   const mark = fixed(0.5, 1)[1];
-  return template.replace(/(\d)\.(?=\d)/g, `$1${mark}`).replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  const local = template.replace(/<code>.*?<\/code>|(\d)\.(?=\d)/g, (code, digit) => (digit ? digit + mark : code));
+  return local.replace(/\{(\w+)\}/g, (_, name) => values[name]);
 }
 
 /** An element that holds one of the lessons' own texts, which may have inline HTML. */

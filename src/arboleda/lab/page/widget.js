@@ -3,23 +3,24 @@
 // A view gives `controls` by setting, `readouts(frame, say)`, `story(frame, say)`, and `figures` by name.
 // A figure is a function of (frame, width, say) that returns a Plot, or any { element }.
 import { nearestAllowed } from "./address.js";
+import { Figure } from "./charts/figure.js";
 import { html } from "./dom.js";
-import { fetchFrame } from "./engine.js";
+import { fetchFrame } from "./frames.js";
 import { site } from "./site.js";
-import { phrase, text } from "./text.js";
+import { phrase, prose, text } from "./text.js";
 
 export class Widget {
   #scene;
   #view;
   #words;
-  #onChange;
+  #listeners;
   #controls;
   #figures;
   #frame;
   #catchingUp;
   #readouts = html("dl", { class: "readouts" });
   #story = html("p", { class: "story", role: "status" });
-  #notice = html("p", { class: "notice", role: "status" }, site.python && text.page.loading);
+  #notice = html("p", { class: "notice", role: "status" }, !site.is_served && text.page.loading);
   #progress = html("progress", { "aria-label": text.page.working, value: 0 });
   #resizing = new ResizeObserver(() => requestAnimationFrame(() => this.#redrawIfResized()));
   #width;
@@ -28,14 +29,15 @@ export class Widget {
   limits = {};
   isOpen = true;
 
-  constructor(scene, view, words, given, onChange) {
-    [this.#scene, this.#view, this.#words, this.#onChange] = [scene, view, words, onChange];
+  /** It draws nothing until `refresh` is called. `listeners` are { onChange, onRetry }. */
+  constructor(scene, view, words, given, listeners) {
+    [this.#scene, this.#view, this.#words, this.#listeners] = [scene, view, words, listeners];
     this.bounds = site.scenes[scene];
     this.settings = this.#allowed(given);
     this.#controls = Object.entries(view.controls).map(([name, make]) =>
       make(this, name, words.controls[name]),
     );
-    this.#figures = Object.keys(view.figures).map((name) => this.#figure(name));
+    this.#figures = Object.keys(view.figures).map((name) => new Figure(name, words.figures[name], this));
     const controls = html(
       "div",
       { class: "controls" },
@@ -50,6 +52,7 @@ export class Widget {
       "section",
       { class: "widget is-empty", "data-scene": scene, "aria-label": words.title, tabindex: -1 },
       words.heading && html("h2", {}, words.heading),
+      words.intro && prose("p", words.intro, { class: "intro" }),
       html(
         "div",
         { class: "panel" },
@@ -62,7 +65,6 @@ export class Widget {
       ),
     );
     this.#resizing.observe(this.element);
-    this.#refresh();
   }
 
   changedSettings() {
@@ -88,6 +90,11 @@ export class Widget {
     this.element.scrollIntoView({ block: "start" });
   }
 
+  refresh() {
+    this.#controls.forEach((control) => control.update());
+    return (this.#catchingUp ??= this.#catchUp());
+  }
+
   close() {
     this.isOpen = false;
     this.#resizing.disconnect();
@@ -103,18 +110,14 @@ export class Widget {
 
   #change(settings) {
     this.settings = settings;
-    this.#onChange();
-    return this.#refresh();
-  }
-
-  #refresh() {
-    this.#controls.forEach((control) => control.update());
-    return (this.#catchingUp ??= this.#catchUp());
+    this.#listeners.onChange();
+    return this.refresh();
   }
 
   // One request at a time, always for the newest settings: answers cannot cross, and a drag queues nothing.
   async #catchUp() {
     this.element.setAttribute("aria-busy", "true");
+    if (!site.is_served) this.#notice.textContent = text.page.loading;
     try {
       let asked;
       do {
@@ -125,7 +128,6 @@ export class Widget {
         if (asked === this.settings) this.#limit(frame.limits ?? {});
         this.#draw();
       } while (asked !== this.settings || this.#frame.progress < 1);
-      this.element.classList.remove("has-failed");
     } catch (error) {
       this.#fail(error);
     } finally {
@@ -144,15 +146,16 @@ export class Widget {
   #fail(error) {
     this.#controls.forEach((control) => control.pause?.());
     this.element.classList.add("has-failed");
-    const advice = site.python ? text.page.python_failed : text.page.server_failed;
-    this.#notice.replaceChildren(advice, html("small", {}, error.message));
+    const advice = site.is_served ? text.page.server_failed : text.page.python_failed;
+    const retry = html("button", { class: "button", onclick: this.#listeners.onRetry }, text.page.try_again);
+    this.#notice.replaceChildren(advice, html("small", {}, error.message), retry);
   }
 
   #say = (key, values) => phrase(this.#words.say[key], values);
 
   #draw() {
     const frame = this.#frame;
-    this.element.classList.remove("is-empty");
+    this.element.classList.remove("is-empty", "has-failed");
     this.element.dataset.layout = this.#view.layout?.(frame) ?? this.#scene;
     this.#progress.value = frame.progress;
     const readout = ([name, value]) =>
@@ -165,38 +168,13 @@ export class Widget {
     this.#readouts.replaceChildren(...Object.entries(this.#view.readouts(frame, this.#say)).map(readout));
     this.#story.textContent = this.#view.story(frame, this.#say);
     this.#width = this.element.clientWidth;
-    const widths = this.#figures.map((figure) => figure.body.clientWidth);
-    this.#figures.forEach((figure, index) => figure.draw(frame, widths[index]));
+    const widths = this.#figures.map((figure) => figure.width);
+    this.#figures.forEach((figure, index) =>
+      figure.show(this.#view.figures[figure.name](frame, widths[index], this.#say), this.#say),
+    );
   }
 
   #redrawIfResized() {
     if (this.isOpen && this.#frame && this.#width !== this.element.clientWidth) this.#draw();
-  }
-
-  #figure(name) {
-    const caption = html("figcaption", {}, this.#words.figures[name]);
-    const body = html("div", { class: "drawing" });
-    const legend = html("ul", { class: "legend" });
-    const key = ([style, label]) => html("li", {}, html("i", { class: style }), this.#say(label));
-    let drawing;
-
-    const draw = (frame, width) => {
-      drawing = this.#view.figures[name](frame, width, this.#say);
-      if (drawing.caption) caption.replaceChildren(...[drawing.caption].flat());
-      if (drawing.element instanceof SVGElement)
-        drawing.element.setAttribute("aria-label", caption.textContent);
-      body.classList.toggle("is-draggable", Boolean(drawing.drags));
-      body.replaceChildren(drawing.element);
-      legend.replaceChildren(...(drawing.legend ?? []).map(key));
-    };
-    const drag = (event) => this.set(drawing.drags, drawing.xAt(event.clientX));
-    body.addEventListener("pointerdown", (event) => {
-      if (!drawing?.drags || event.button !== 0) return;
-      body.setPointerCapture(event.pointerId);
-      // A finger may be about to scroll, so only its sideways moves count.
-      if (event.pointerType !== "touch") drag(event);
-    });
-    body.addEventListener("pointermove", (event) => body.hasPointerCapture(event.pointerId) && drag(event));
-    return { element: html("figure", { "data-figure": name }, caption, body, legend), body, draw };
   }
 }

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from arboleda.lab.scenes import adaboost, averaging, bagging, strength, tree
+from arboleda.lab.scenes import adaboost, averaging, bagging, gradient, importance, strength, tree
 from arboleda.lab.scenes.scene import Scene
 
 SCENES: dict[str, Scene] = {
@@ -18,8 +18,13 @@ SCENES: dict[str, Scene] = {
     "jury": averaging.jury,
     "floor": averaging.floor,
     "bagging": bagging.bagging,
+    "importance": importance.importance,
     "adaboost": adaboost.adaboost,
     "strength": strength.strength,
+    "residuals": gradient.residuals,
+    "shrinkage": gradient.shrinkage,
+    "outlier": gradient.outlier,
+    "losses": gradient.losses,
 }
 
 

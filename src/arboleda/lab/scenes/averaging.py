@@ -8,12 +8,13 @@ import numpy as np
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.lab.scenes.data import noisy_slope, true_slope
 from arboleda.lab.scenes.growth import MEMBERS_A_CALL, MOST_MEMBERS
-from arboleda.lab.scenes.scene import Choice, Frame, Range, scene
+from arboleda.lab.scenes.scene import Choice, Frame, Range, Subset, scene
 from arboleda.methods import fit_forest
 
 _MOST_VOTERS = 75
 _SETS, _TREES_A_SET, _ROWS_A_SET = 40, 6, 40
 _SETS_SHOWN = 10
+_FEATURE_COUNTS = ("1", "2", "3", "4", "5")
 _PROBES = noisy_slope(100, seed=_SETS).X
 
 
@@ -34,9 +35,20 @@ def _chances_of_right_votes(n: int, p: float) -> Floats:
 
 @scene(
     trees=Range(1, MOST_MEMBERS, default=10),
-    max_features=Choice(("1", "2", "3", "4", "5"), default="5"),
+    max_features=Choice(_FEATURE_COUNTS, default="5"),
+    compare=Subset(_FEATURE_COUNTS),
 )
-def floor(trees: int, max_features: str) -> Frame:
+def floor(trees: int, max_features: str, compare: str) -> Frame:
+    others = [_measure(tried) for tried in compare.split("-") if tried not in ("", max_features)]
+    chosen = _measure(max_features)
+    return chosen | {
+        "progress": min(measured["progress"] for measured in (chosen, *others)),
+        "trees": trees,
+        "others": [{key: other[key] for key in ("max_features", "variances")} for other in others],
+    }
+
+
+def _measure(max_features: str) -> Frame:
     predictions = _simulate(int(max_features))
     forests = predictions.mean(axis=1)
     # Trees of one training set differ only by their own draws. What else moves their mean, they share.
@@ -46,7 +58,6 @@ def floor(trees: int, max_features: str) -> Frame:
     return {
         "progress": len(predictions) / _SETS,
         "max_features": max_features,
-        "trees": trees,
         "s2": shared + own,
         "rho": shared / (shared + own),
         "floor": shared,

@@ -42,6 +42,19 @@ def noisy_slope(n: int, seed: int) -> Rows:
     return Rows(X, true_slope(X) + random.normal(0, 1.5, n))
 
 
+def houses(n: int, raffle_numbers: int, seed: int) -> tuple[dict[str, Floats], Floats]:
+    """Columns by name, and prices in thousands, which depend on area, age and garage alone.
+
+    The advertised area is a near copy of the true one. A raffle number is noise with that many values.
+    """
+    random = np.random.default_rng(seed)
+    area, age, garage = random.integers(50, 151, n), random.integers(0, 51, n), random.integers(0, 2, n)
+    prices = (100 + 1.2 * area - 1.2 * age + 24 * garage + random.normal(0, 22, n)).round()
+    advertised, raffle = area + random.integers(-3, 4, n), 1 + np.floor(random.random(n) * raffle_numbers)
+    columns = {"area": area, "age": age, "garage": garage, "advertised": advertised, "raffle": raffle}
+    return {name: values.astype(float) for name, values in columns.items()}, prices
+
+
 def ten_points() -> Rows:
     return Rows(np.arange(1.0, 11)[:, None], np.array([1, 1, 1, 0, 0, 0, 1, 1, 1, 0]))
 
@@ -63,6 +76,8 @@ def moons(n: int, seed: int) -> Rows:
 
 def flip_labels(rows: Rows, share: float, seed: int) -> Rows:
     """Flip that share of the labels. A larger share flips the same ones and more."""
+    if not 0 <= share <= 1:
+        raise ValueError(f"The share of labels to flip must be from 0 to 1, not {share}. For 30%, write 0.3.")
     n = len(rows.y)
     is_flipped = np.random.default_rng([seed, 1]).permutation(n) < round(share * n)
     return Rows(rows.X, rows.y ^ is_flipped)

@@ -23,6 +23,19 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Subset:
+    """Any of the members, in their order and joined by hyphens."""
+
+    members: tuple[str, ...]
+    default: str = ""
+
+    def parse(self, name: str, text: str) -> str:
+        if text != "-".join(member for member in self.members if member in text.split("-")):
+            raise SettingError(f"{name} must be some of {'-'.join(self.members)}, in that order.")
+        return text
+
+
+@dataclass(frozen=True)
 class Range:
     low: float
     high: float
@@ -37,10 +50,13 @@ class Range:
         return allowed[text]
 
 
+Setting = Choice | Subset | Range
+
+
 @dataclass(frozen=True)
 class Scene:
     function: Callable[..., Frame]
-    settings: dict[str, Choice | Range]
+    settings: dict[str, Setting]
 
     def frame(self, given: Mapping[str, str]) -> Frame:
         if not given.keys() <= self.settings.keys():
@@ -52,5 +68,5 @@ class Scene:
         return self.function(**values)
 
 
-def scene(**settings: Choice | Range) -> Callable[[Callable[..., Frame]], Scene]:
+def scene(**settings: Setting) -> Callable[[Callable[..., Frame]], Scene]:
     return lambda function: Scene(function, settings)

@@ -53,10 +53,11 @@ def strength(rounds: int, noise: int, depth: str, stopping: str, sample: int) ->
         "boosted": model(sums, kept),
         "forest": model(leads, n),
         "stops_early": stopping == "on",
-        "peak": curve[:watched].argmax() + 1,
+        "watched": watched,
+        "peak": curve.argmax() + 1,
         "curves": {
-            "boosted": curve[:watched],
-            "boosted_train": _accuracy(sums["train"][:watched], train),
+            "boosted": curve,
+            "boosted_train": _accuracy(sums["train"], train),
             "forest": _accuracy(leads["validation"], _VALIDATION),
         },
     }

@@ -1,7 +1,7 @@
 import { choice, stepper } from "../controls.js";
-import { html } from "../dom.js";
-import { CLASS_LEGEND, colourOf, drawField, drawPoints, plane } from "../plane.js";
-import { Plot } from "../plot.js";
+import { html, table } from "../dom.js";
+import { CLASS_LEGEND, colourOf, drawField, drawPoints, plane } from "../charts/plane.js";
+import { covering, Plot } from "../charts/plot.js";
 import { fixed, listed, percent, short } from "../text.js";
 
 const TEN = { range: [0.4, 10.6], ticks: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10] };
@@ -42,19 +42,21 @@ function stumpOnLine(frame, width) {
     (i) => Math.min(48, width / 13) * Math.sqrt(frame.weights[i]),
     frame.is_wrong,
   );
-  const lift = (i) => (width < 520 && i % 2 === 1 ? -16 : 0);
-  const nudge = (i) => (width < 520 && i === 0 ? 4 : 0);
-  frame.weights.forEach((weight, i) => plot.text(i + 1, -0.82, fixed(weight, 4), "value", nudge(i), lift(i)));
+  plot.values(
+    frame.weights.map((weight) => fixed(weight, 4)),
+    () => [-0.75, 0],
+  );
   return Object.assign(plot, { legend: STUMP_LEGEND });
 }
 
 function sumsOnLine(frame, width) {
   const reach = 1.4 * Math.max(1, ...frame.sums.map(Math.abs));
   const plot = new Plot(width, 165, TEN, { range: [-reach, reach], ticks: [] });
-  frame.sums.forEach((sum, i) => {
-    plot.box([i + 0.62, i + 1.38], [0, sum], `area outlined ${colourOf(sum)}`);
-    plot.text(i + 1, sum, fixed(sum, width > 520 ? 3 : 1), "value", 0, sum > 0 ? -7 : 16);
-  });
+  frame.sums.forEach((sum, i) => plot.box([i + 0.62, i + 1.38], [0, sum], `area outlined ${colourOf(sum)}`));
+  plot.values(
+    frame.sums.map((sum) => fixed(sum, 3)),
+    (i) => [frame.sums[i], frame.sums[i] > 0 ? -9 : 18],
+  );
   plot.level(0, "thin grey");
   const isWrong = frame.sums.map((sum, i) => sum > 0 !== (frame.classes[i] === 1));
   drawPoints(plot, { ...frame, points: frame.points.map(([x]) => [x, 0]) }, () => 5, isWrong);
@@ -83,7 +85,7 @@ function sumsOnPlane(frame, width) {
 
 export const adaboost = {
   controls: {
-    round: stepper(({ data, round }) => (data === "ten" ? 1300 : Math.max(90, 800 - 60 * round))),
+    round: stepper(({ data, round }) => (data === "ten" ? 1300 : 800 - 60 * round)),
     data: choice,
   },
   layout: (frame) => frame.data,
@@ -119,15 +121,11 @@ export const adaboost = {
     sums: (frame, width) => (isTen(frame) ? sumsOnLine : sumsOnPlane)(frame, width),
     errors(frame, width, say) {
       const x = { ...(isTen(frame) ? TEN : { range: [0, frame.limits.round] }), label: say("round") };
-      const plot = new Plot(
-        width,
-        isTen(frame) ? 150 : 170,
-        x,
-        isTen(frame) ? { range: [0, 1] } : { range: [0, 0.5], format: percent },
-      );
       const [other, style, name] = isTen(frame)
         ? [frame.losses, "dotted violet", "loss"]
         : [frame.test_errors, "violet", "test"];
+      const y = isTen(frame) ? { range: [0, 1] } : { range: covering([0, 0.5], other, frame.train_errors), format: percent };
+      const plot = new Plot(width, isTen(frame) ? 150 : 170, x, y);
       plot.upright(frame.round, "thin grey");
       plot.series(other, style);
       plot.series(frame.train_errors, "thin");
@@ -142,25 +140,15 @@ export const adaboost = {
       });
     },
     rounds(frame, _, say) {
-      const head = ["round", "stump", "e", "alpha", "mistakes"].map((name) =>
-        html("th", { scope: "col" }, say(name)),
-      );
-      const rows = frame.stumps.map((stump, i) => {
-        const cells = [
-          i + 1,
-          rule(frame, stump, say),
-          fixed(frame.errors[i], 4),
-          fixed(frame.alphas[i], 4),
-          frame.mistakes[i],
-        ];
-        return html(
-          "tr",
-          {},
-          cells.map((cell) => html("td", {}, cell)),
-        );
-      });
-      const table = html("table", {}, html("thead", {}, html("tr", {}, head)), html("tbody", {}, rows));
-      const element = html("div", { class: "rounds", tabindex: 0 }, table);
+      const head = ["round", "stump", "e", "alpha", "mistakes"].map((name) => say(name));
+      const rows = frame.stumps.map((stump, i) => [
+        i + 1,
+        rule(frame, stump, say),
+        fixed(frame.errors[i], 4),
+        fixed(frame.alphas[i], 4),
+        frame.mistakes[i],
+      ]);
+      const element = html("div", { class: "rounds", tabindex: 0 }, table(head, rows));
       queueMicrotask(() => (element.scrollTop = element.scrollHeight));
       return { element };
     },

@@ -1,5 +1,5 @@
-import { choice, slider, stepper } from "../controls.js";
-import { fitted, Plot } from "../plot.js";
+import { choice, slider, stepper, subset } from "../controls.js";
+import { covering, fitted, Plot } from "../charts/plot.js";
 import { fixed, percent } from "../text.js";
 
 export const jury = {
@@ -48,11 +48,15 @@ export const jury = {
   },
 };
 
-/** The curves measured so far, by max_features, which stay on the chart for comparison. */
-const measured = new Map();
+/** The value that is left behind stays on the chart, for comparison. */
+const choiceThatCompares = (widget, name, words) =>
+  choice(widget, name, words, (value) => {
+    widget.set("compare", `${widget.settings.compare}-${widget.settings[name]}`);
+    widget.set(name, value);
+  });
 
 export const floor = {
-  controls: { trees: stepper(() => 60), max_features: choice },
+  controls: { trees: stepper(() => 110), max_features: choiceThatCompares, compare: subset },
   readouts: (frame) => ({
     s2: fixed(frame.s2, 2),
     rho: fixed(frame.rho, 3),
@@ -66,7 +70,8 @@ export const floor = {
     spread(frame, width, say) {
       const sets = frame.at_one_point.map((_, i) => i + 1);
       const x = { range: [0.4, sets.length + 0.6], ticks: sets, label: say("sets") };
-      const plot = new Plot(width, fitted(290), x, { range: [frame.truth - 5, frame.truth + 4] });
+      const range = covering([frame.truth - 5, frame.truth + 4], ...frame.at_one_point);
+      const plot = new Plot(width, fitted(290), x, { range });
       plot.level(frame.truth, "dashed grey");
       frame.at_one_point.forEach((trees, i) => {
         const mean = frame.means_at_one_point[i];
@@ -82,18 +87,15 @@ export const floor = {
       });
     },
     variance(frame, width, say) {
-      if (frame.progress === 1) measured.set(frame.max_features, frame.variances);
-      const plot = new Plot(
-        width,
-        fitted(290),
-        { range: [0, 100], label: say("trees") },
-        { range: [0, 2.3] },
-      );
+      const { others } = frame;
+      const range = covering([0, 2.3], frame.variances, ...others.map((other) => other.variances));
+      const plot = new Plot(width, fitted(290), { range: [0, 100], label: say("trees"), room: 22 }, { range });
       plot.box([0, 100], [0, frame.floor], "area orange");
       plot.level(frame.floor, "dashed orange");
       plot.text(0, 0, say("floor"), "start orange", 8, -8);
-      const others = [...measured].filter(([tried]) => tried !== frame.max_features);
-      for (const [, variances] of others) plot.series(variances, "thin grey");
+      for (const { variances } of others) plot.series(variances, "thin grey");
+      const label = (curve, style) => [curve.variances.at(-1), curve.max_features, style];
+      plot.endLabels([label(frame, "strong blue"), ...others.map((other) => label(other, "grey"))]);
       plot.series(frame.variances, "bold blue");
       plot.dot(frame.trees, frame.variances[frame.trees - 1], 5.5, "dot blue");
       const legend = [

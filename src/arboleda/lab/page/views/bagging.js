@@ -1,12 +1,13 @@
 import { choice, reseed, stepper } from "../controls.js";
-import { fitted, Plot } from "../plot.js";
+import { covering, fitted, Plot } from "../charts/plot.js";
 import { fixed, percent } from "../text.js";
+import { sinePlot } from "./sine.js";
 
 const isResampled = (frame) => frame.counts.includes(0);
 
 export const bagging = {
   controls: {
-    trees: stepper(({ trees }) => Math.max(60, 560 - 50 * trees)),
+    trees: stepper(({ trees }) => 560 - 50 * trees),
     resampling: choice,
     depth: choice,
     seed: reseed,
@@ -26,10 +27,9 @@ export const bagging = {
   },
   figures: {
     fit(frame, width) {
-      const plot = new Plot(width, fitted(360), { range: [0, 10], label: "x" }, { range: [-2, 5.3] });
+      const plot = sinePlot(frame, width, frame.trees);
       plot.element.style.setProperty("--faint", Math.max(0.09, 0.6 / Math.sqrt(frame.trees.length)));
       for (const tree of frame.trees) plot.steps(tree, "faint blue");
-      plot.line(frame.truth.x, frame.truth.y, "dashed");
       plot.steps(frame.mean, "bold blue");
       frame.counts.forEach((count, i) => {
         plot.dot(frame.x[i], frame.y[i], 3.6 * Math.sqrt(count || 1), count ? "dot" : "hollow orange");
@@ -50,13 +50,9 @@ export const bagging = {
     },
     errors(frame, width, say) {
       const highest = Math.max(0.9, frame.single_tree_error * 1.4);
-      const plot = new Plot(
-        width,
-        fitted(360),
-        { range: [0, 100], label: say("trees") },
-        { range: [0.2, highest] },
-      );
-      plot.box([0, 100], [0, frame.noise], "area grey");
+      const range = covering([0.2, highest], frame.test_errors, frame.oob_errors);
+      const plot = new Plot(width, fitted(340), { range: [0, 100], label: say("trees") }, { range });
+      plot.box([0, 100], [range[0], frame.noise], "area grey");
       plot.text(100, frame.noise, say("noise", { noise: fixed(frame.noise, 2) }), "end grey", -6, 16);
       plot.level(frame.noise, "thin grey");
       plot.level(frame.single_tree_error, "dashed grey", say("single"));

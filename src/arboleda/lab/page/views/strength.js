@@ -1,7 +1,7 @@
 import { choice, reseed, slider, stepper } from "../controls.js";
 import { html } from "../dom.js";
-import { CLASS_LEGEND, drawField, drawPoints, plane } from "../plane.js";
-import { Plot } from "../plot.js";
+import { CLASS_LEGEND, drawField, drawPoints, plane } from "../charts/plane.js";
+import { Plot } from "../charts/plot.js";
 import { percent } from "../text.js";
 
 function title(name, { size }, depth, say) {
@@ -33,22 +33,23 @@ const panel = (name, legend) => (frame, width, say) => {
 export const strength = {
   controls: { rounds: stepper(() => 110), noise: slider, depth: choice, stopping: choice, sample: reseed },
   readouts: () => ({}),
-  story({ curves, peak, boosted, stops_early }, say) {
+  story({ curves, peak, watched, boosted, stops_early }, say) {
     const [best, last] = [curves.boosted[peak - 1], curves.boosted.at(-1)];
     const values = { peak, rounds: curves.boosted.length, best: percent(best, 1), last: percent(last, 1) };
-    if (stops_early) return say("stopped", { ...values, kept: boosted.size, accuracy: percent(boosted.validation, 1) });
-    return say(last < best ? "past_peak" : "at_peak", values);
+    if (!stops_early) return say(last < best ? "past_peak" : "at_peak", values);
+    const stopped = say("stopped", { watched, kept: boosted.size, accuracy: percent(boosted.validation, 1) });
+    return peak > watched ? `${stopped} ${say("missed", values)}` : stopped;
   },
   figures: {
     weak: panel("weak", [...CLASS_LEGEND, ["ring", "flipped"]]),
     boosted: panel("boosted"),
     forest: panel("forest"),
-    curves({ curves, peak, boosted, forest }, width, say) {
-      const lowest =
-        Math.min(0.8, Math.floor(20 * Math.min(...curves.boosted, forest.validation)) / 20) - 0.02;
+    curves({ curves, peak, watched, boosted, forest }, width, say) {
+      // The strip under the lowest curve holds the peak's label.
+      const lowest = Math.min(0.85, Math.floor(20 * Math.min(...Object.values(curves).flat())) / 20) - 0.06;
       const plot = new Plot(
         width,
-        170,
+        200,
         { range: [0, 100], label: say("rounds") },
         { range: [lowest, 1.005], format: percent },
       );
@@ -63,13 +64,16 @@ export const strength = {
       );
       plot.series(curves.boosted_train, "dotted violet");
       plot.series(curves.forest, "thin");
-      plot.series(curves.boosted, "bold violet");
+      plot.series(curves.boosted, "thin pale violet");
+      plot.series(curves.boosted.slice(0, watched), "bold violet");
+      plot.dot(boosted.size, boosted.train, 3.5, "hollow violet");
       plot.dot(forest.size, forest.validation, 4.5, "dot");
       plot.dot(boosted.size, boosted.validation, 5, "dot violet");
       plot.legend = [
         ["line bold violet", "boosted_curve"],
         ["line dotted violet", "train_curve"],
         ["line thin", "forest_curve"],
+        ...(watched < curves.boosted.length ? [["line thin pale violet", "unseen_curve"]] : []),
       ];
       return Object.assign(plot, { drags: "rounds" });
     },

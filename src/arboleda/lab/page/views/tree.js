@@ -1,6 +1,6 @@
 import { slider, stepper } from "../controls.js";
-import { html } from "../dom.js";
-import { fitted, Plot } from "../plot.js";
+import { html, table } from "../dom.js";
+import { covering, fitted, Plot } from "../charts/plot.js";
 import { fixed, listed, percent, short } from "../text.js";
 
 const NAMES = [..."ABCDEF"];
@@ -10,7 +10,7 @@ const ramAxis = (say) => ({ range: RAM, ticks: [4, 8, 12, 16], label: say("ram")
 const meanFor = ({ cut, means }, ram) => means[Number(cut !== null && ram > cut)];
 
 function stumpPlot(frame, width, say) {
-  const plot = new Plot(width, fitted(310), ramAxis(say), { range: [2500, 27500] });
+  const plot = new Plot(width, fitted(310), ramAxis(say), { range: [2500, 29500] });
   const cut = frame.cut ?? RAM[1];
   plot.line([RAM[0], cut], [frame.means[0], frame.means[0]], "bold blue");
   plot.line([cut, RAM[1]], [frame.means[1], frame.means[1]], "bold blue");
@@ -22,6 +22,15 @@ function stumpPlot(frame, width, say) {
 function drawLaptop(plot, { ram, prices }, i, radius, style) {
   plot.dot(ram[i], prices[i], radius, style);
   plot.text(ram[i], prices[i], NAMES[i], "end strong", -radius - 3, i % 2 ? -5 : 14);
+}
+
+function laptops(frame, _, say) {
+  const rows = [
+    [say("ram"), ...frame.ram],
+    [say("price"), ...frame.prices],
+    [say("predicted"), ...frame.ram.map((ram) => fixed(meanFor(frame, ram)))],
+  ];
+  return { element: table([say("laptop"), ...NAMES], rows, "data", true) };
 }
 
 export const cut = {
@@ -38,6 +47,7 @@ export const cut = {
     return say(isBest ? "best" : "not_best", { best: short(frame.best) });
   },
   figures: {
+    laptops,
     fit(frame, width, say) {
       const plot = stumpPlot(frame, width, say);
       frame.ram.forEach((ram, i) => {
@@ -50,8 +60,8 @@ export const cut = {
         );
         drawLaptop(plot, frame, i, 4.5, "dot");
       });
-      plot.dot(frame.cut, 26000, 12, "dot accent");
-      plot.text(frame.cut, 26000, "‹ ›", "handle", 0, 4);
+      plot.dot(frame.cut, 28000, 12, "dot accent");
+      plot.text(frame.cut, 28000, "‹ ›", "handle", 0, 4);
       return Object.assign(plot, {
         drags: "cut",
         legend: [
@@ -75,7 +85,7 @@ export const cut = {
 const outOfBag = (frame) => NAMES.flatMap((_, i) => (frame.counts[i] ? [] : i));
 
 export const bootstrap = {
-  controls: { draw: stepper(({ draw }) => Math.max(60, 900 - 100 * draw)) },
+  controls: { draw: stepper(({ draw }) => 900 - 100 * draw) },
   readouts: (frame, say) => ({
     cut: frame.cut === null ? say("no_cut") : `RAM ≤ ${short(frame.cut)}`,
     leaves: frame.means
@@ -96,6 +106,7 @@ export const bootstrap = {
     return errors.length ? say("judged", { errors: listed(errors) }) : say("all_drawn");
   },
   figures: {
+    laptops,
     bag(frame) {
       const chips = (name, i) =>
         Array.from({ length: frame.counts[i] }, () => html("span", { class: "chip" }, name));
@@ -129,7 +140,7 @@ export const bootstrap = {
         width,
         fitted(310),
         { range: [0, 200], label: say("draws") },
-        { range: [0.1, 0.6] },
+        { range: covering([0.1, 0.6], frame.shares_out) },
       );
       plot.level(frame.chance_out, "dashed grey", "(1 − 1/6)⁶");
       plot.series(frame.shares_out, "orange");

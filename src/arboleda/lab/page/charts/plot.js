@@ -1,12 +1,20 @@
 // A chart in SVG, drawn at its size on the screen. Positions are in the data's units, sizes in pixels.
-import { svg } from "./dom.js";
-import { short } from "./text.js";
+import { html, svg } from "../dom.js";
+import { short } from "../text.js";
 
 const tenths = (value) => Math.round(value * 10) / 10;
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const [CHARACTER_WIDTH, LINE_HEIGHT] = [7, 15];
 
 /** Charts side by side share a height. On a phone they are stacked, and shorter. */
 export const fitted = (height) => (innerWidth > 560 ? height : Math.min(height, 240));
+
+/** An axis's usual range, widened if need be to hold all these lists of values. */
+export function covering([low, high], ...lists) {
+  const values = lists.flat().filter((value) => value != null);
+  const [least, most] = [Math.min(low, ...values), Math.max(high, ...values)];
+  const margin = 0.04 * (most - least);
+  return [least < low ? least - margin : low, most > high ? most + margin : high];
+}
 
 function ticks([low, high], most) {
   const rough = (high - low) / most;
@@ -19,18 +27,23 @@ function ticks([low, high], most) {
 export class Plot {
   #marks;
   #labels = svg("g");
+  #yScale;
 
-  /** An axis is { range, label, ticks, format }. With no ticks or label it takes no room. */
+  /**
+   * An axis is { range, label, ticks, format }. With no ticks or label it takes no room.
+   * The x axis may leave `room` on its right for `endLabels`, and the y axis may be `isLog`.
+   */
   constructor(width, height, x, y) {
     const xTicks = x.ticks ?? ticks(x.range, width / 70);
     const yTicks = y.ticks ?? ticks(y.range, height / 34);
     const [xFormat, yFormat] = [x.format ?? short, y.format ?? short];
     const longest = Math.max(0, ...yTicks.map((tick) => yFormat(tick).length));
-    this.left = longest && 10 + 7 * longest;
-    this.right = width - (xTicks.length && 12);
+    this.left = longest && 10 + CHARACTER_WIDTH * longest;
+    this.right = width - (x.room ?? (xTicks.length && 12));
     this.top = yTicks.length && 8;
     this.bottom = height - (xTicks.length && 22) - (x.label ? 16 : 0);
     [this.xRange, this.yRange] = [x.range, y.range];
+    this.#yScale = y.isLog ? Math.log : (value) => value;
 
     const box = { x: this.left, y: this.top, width: this.right - this.left, height: this.bottom - this.top };
     const axes = svg("g", { class: "axes" });
@@ -62,14 +75,20 @@ export class Plot {
   }
 
   y(value) {
-    const [low, high] = this.yRange;
-    return tenths(this.bottom - ((value - low) / (high - low)) * (this.bottom - this.top));
+    const [low, high] = this.yRange.map(this.#yScale);
+    return tenths(this.bottom - ((this.#yScale(value) - low) / (high - low)) * (this.bottom - this.top));
   }
 
   xAt(clientX) {
     const [low, high] = this.xRange;
     const offset = clientX - this.element.getBoundingClientRect().left - this.left;
     return low + (offset / (this.right - this.left)) * (high - low);
+  }
+
+  yAt(clientY) {
+    const [low, high] = this.yRange;
+    const offset = this.bottom - (clientY - this.element.getBoundingClientRect().top);
+    return low + (offset / (this.bottom - this.top)) * (high - low);
   }
 
   path(d, style, attributes = {}) {
@@ -110,7 +129,7 @@ export class Plot {
 
   dot(x, y, radius, style) {
     this.#labels.append(
-      svg("circle", { cx: this.x(x), cy: this.y(clamp(y, ...this.yRange)), r: tenths(radius), class: style }),
+      svg("circle", { cx: this.x(x), cy: this.y(y), r: tenths(radius), class: style }),
     );
   }
 
@@ -124,5 +143,37 @@ export class Plot {
 
   text(x, y, content, style = "", dx = 0, dy = 0) {
     this.#labels.append(svg("text", { x: this.x(x) + dx, y: this.y(y) + dy, class: style }, content));
+  }
+
+  /**
+   * Writes the texts for x = 1, 2, 3 and so on, each at `place(index)`, which is [y, pixels below it].
+   * If they would collide, neighbours with the same text share one.
+   */
+  values(texts, place, style = "") {
+    const isCrowded = texts.some((text) => CHARACTER_WIDTH * (text.length + 1) > this.x(1) - this.x(0));
+    for (let first = 0, last = 0; first < texts.length; first = ++last) {
+      while (isCrowded && texts[last + 1] === texts[first]) last++;
+      const [y, dy] = place(first);
+      // A text wider than its points starts with them, clear of what is drawn between them and the last.
+      const excess = CHARACTER_WIDTH * texts[first].length - (this.x(last + 1) - this.x(first));
+      this.text((first + last) / 2 + 1, y, texts[first], `value ${style}`, Math.max(0, excess / 2 + 1), dy);
+    }
+  }
+
+  /** Names for lines, as [last value, text, style], right of the axes and moved up where they would collide. */
+  endLabels(labels) {
+    let lowestFree = Infinity;
+    for (const [value, content, style] of [...labels].sort(([a], [b]) => a - b)) {
+      const [end, y] = [this.y(value), Math.min(this.y(value), lowestFree)];
+      this.#labels.append(svg("path", { d: `M${this.right} ${end}L${this.right + 7} ${y}`, class: "line thin grey" }));
+      this.text(this.xRange[1], value, content, `start ${style}`, 9, y - end + 4);
+      lowestFree = y - LINE_HEIGHT;
+    }
+  }
+
+  /** A handle to drag up and down. It is HTML, as Safari ignores `touch-action` inside an SVG. */
+  addGrip(x, y) {
+    this.grip = html("div", { class: "grip", "aria-hidden": "true" }, "↕");
+    Object.assign(this.grip.style, { left: `${this.x(x)}px`, top: `${this.y(y)}px` });
   }
 }
