@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from arboleda.engine.runtime.arrays import Floats
+from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.lab.scenes.data import Rows, houses
 from arboleda.lab.scenes.growth import Forest
 from arboleda.lab.scenes.scene import Choice, Frame, Range, scene
@@ -59,7 +59,7 @@ def _forest(noise: str, copy: str, sample: int) -> Forest:
     return Forest(tables["train"], probes | {"test": tables["test"].X}, sample, most=_TREES, max_features=2)
 
 
-def _shuffled(X: Floats, masks: Floats) -> Floats:
+def _shuffled(X: Floats, masks: Flags) -> Floats:
     """A copy of X for each mask of columns and each repeat, with those columns shuffled, in one matrix."""
     random = np.random.default_rng(0)
     orders = [random.permutation(len(X)) for _ in range(_REPEATS)]
