@@ -117,7 +117,7 @@ def test_a_model_fitted_to_an_array_takes_columns_by_position(houses, run):
         ("-o out.csv --probabilities", "predicts numbers"),
         ("-o out.csv --interval 0.9", "--model quantile"),
         ("-o out.csv --keep idd", "Did you mean 'id'"),
-        ("-o out.xlsx", ".csv, .tsv or .parquet"),
+        ("-o out.json", ".csv, .tsv, .xlsx or .parquet"),
     ],
 )
 def test_a_mistake_writes_nothing(model, run, options, message):

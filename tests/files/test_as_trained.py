@@ -51,6 +51,41 @@ def test_a_mark_is_a_level_only_if_it_was_in_training(read, level, expected):
     assert read("zone\nN/A\nn/a\nNA\n", training)["zone"].to_list() == [expected, expected, None]
 
 
+def column_of(spelling, values):
+    return "x,y\n" + "".join(f"{spelling.format(value)},{k % 2}\n" for k, value in enumerate(values))
+
+
+def test_percentages_come_back_with_their_sign_or_as_shares(read):
+    assert read("x\n12.5%\n0.5\n1\n", column_of("{}%", range(5, 95, 3)))["x"].to_list() == [0.125, 0.5, 1]
+    assert read("x\n12.5%\n", column_of("0.{}", range(11, 95, 3)))["x"].to_list() == [0.125]
+
+
+@pytest.mark.parametrize(
+    ("trained", "later", "message"),
+    [
+        ("{}.5%", "10\n50\n80", "Line 2 has '10' in 'x', which is in percent"),
+        ("0.{}%", "0.4\n0.7", "Line 2 has '0.4' in 'x', which is in percent"),
+        ("{}.5", "7\n10%", "Line 3 has '10%' in 'x', which had no % sign"),
+        ("{} kg", "7 kg\n9 lb", "Line 3 has '9 lb' in 'x', which the model needs in 'kg'"),
+    ],
+)
+def test_a_unit_in_doubt_is_named(read, trained, later, message):
+    with pytest.raises(InputError, match=message):
+        read(f"x\n{later}\n", column_of(trained, range(11, 95, 3)))
+
+
+def test_a_sentinel_is_missing_in_a_single_row(read):
+    training = column_of("{}", [*range(0, 60, 3), 999, 999])
+    assert [read(f"x\n{x}\n", training)["x"].item() for x in (999, -9999, 998)] == [None, None, 998]
+
+
+def test_a_level_is_found_by_its_value(read):
+    assert read("x\n1\n2.0\n", column_of("{}", ["01", "02", "A", "B", "C"] * 3))["x"].to_list() == [
+        "01",
+        "02",
+    ]
+
+
 def test_a_row_with_nothing_but_its_id_is_kept(read):
     assert read("id,day,area,zone\n5,,,\n").row(0) == (None, None, None, "5")
 
@@ -92,7 +127,7 @@ def test_strays_are_counted_over_all_batches(read, monkeypatch):
     ("text", "message"),
     [
         ("day,aera,zone\n2024-01-01,1,Sur\n", "needs: 'area'. Did you mean 'aera'"),
-        ("day,area,zone\nsoon,1,Sur\n", "needs dates in 'day'"),
+        ("day,area,zone\n" + "soon,1,Sur\n" * 11, "needs dates in 'day'"),
         ("2024-01-01,1,Sur\n2024-01-02,2,Sur\n", "no header"),
     ],
 )

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -153,7 +154,37 @@ def test_too_many_classes_are_refused(load):
 
 def test_classes_keep_their_leading_zeros(load):
     assert load(y=["01", "02", "10"] * 20).y.tolist() == ["01", "02", "10"] * 20
-    assert load(y=["01", "1", "2"] * 20).y.tolist() == ["01", "01", "2"] * 20
+    assert load(y=["01", "1", "2"] * 20).y.tolist() == ["01", "1", "2"] * 20
+
+
+@pytest.mark.parametrize("classes", [["3.1", "3.10", "3.2"], [f"4{k:021}" for k in range(3)]])
+def test_classes_are_not_run_together_as_numbers(load, classes):
+    assert load(y=classes * 20).y.tolist() == classes * 20
+
+
+def test_a_whole_number_is_one_class_with_or_without_its_point(load):
+    assert load(y=["1", "1.0", "2"] * 20).y.tolist() == [1, 1, 2] * 20
+
+
+def test_a_class_named_na_keeps_its_rows_beside_numbers_that_have_na(load):
+    data = load(x=["NA", *map(str, X[1:])], y=["low", "high", "NA"] * 20)
+    assert (data.y.tolist(), data.X["x"].null_count()) == (["low", "high", "NA"] * 20, 1)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
+@pytest.mark.parametrize("index", [np.arange(N) ** 2, np.arange(N) % 30])
+def test_the_index_that_pandas_wrote_is_no_feature(tmp_path, name, index):
+    frame = pd.DataFrame({"x": X, "y": np.arange(N) // 30}, index)
+    (frame.to_csv if name == "a.csv" else frame.to_parquet)(tmp_path / name)
+    data = load_dataset(tmp_path / name, Roles("y"))
+    assert (data.features, list(data.ignored.values())) == ({"x": "number"}, ["row id"])
+
+
+def test_a_named_index_is_a_feature_only_on_request(tmp_path):
+    frame = pd.DataFrame({"visit": np.arange(N) ** 2, "x": X, "y": np.arange(N) // 30})
+    frame.set_index("visit").to_parquet(tmp_path / "a.parquet")
+    assert load_dataset(tmp_path / "a.parquet", Roles("y")).ignored == {"visit": "row id"}
+    assert "visit" in load_dataset(tmp_path / "a.parquet", Roles("y", use=["visit"])).features
 
 
 def test_no_file_of_a_folder_is_passed_over(tmp_path):
@@ -161,6 +192,6 @@ def test_no_file_of_a_folder_is_passed_over(tmp_path):
     for name in ("a.parquet", "b.PARQUET", "c.pq", "_log/state.parquet"):
         part.write_parquet(tmp_path / name, mkdir=True)
     assert len(load_dataset(tmp_path, Roles("y"))) == 3 * N
-    part.write_parquet(tmp_path / "year=2024" / "d.parquet", mkdir=True)
-    with pytest.raises(InputError, match=r"subfolders, such as .*year=2024"):
+    part.write_parquet(tmp_path / "2024" / "d.parquet", mkdir=True)
+    with pytest.raises(InputError, match=r"subfolders, such as 2024"):
         load_dataset(tmp_path, Roles("y"))

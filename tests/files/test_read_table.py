@@ -2,7 +2,6 @@ import csv
 import gzip
 import io
 import unicodedata
-import warnings
 import zipfile
 from datetime import date, datetime, timedelta
 
@@ -42,22 +41,6 @@ def with_line(text, number, line):
 
 def continental(value):
     return f"{value:,}".translate(str.maketrans(",.", ".,"))
-
-
-@pytest.fixture
-def read(tmp_path):
-    """Reads content as a file, and keeps what it was told in `read.notes`."""
-
-    def read(content, **options):
-        path = tmp_path / "table [1].dat"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            table = read_table(path, **options)
-        read.notes = " ".join(str(warning.message) for warning in caught)
-        return table
-
-    return read
 
 
 TEXT = as_text()
@@ -102,6 +85,13 @@ FORMS = {
     "group names": "Sale,Sale,House,House,Money\n" + TEXT,
     "units row": with_line(TEXT, 2, ",,,m2,EUR"),
     "totals": TEXT + "Total,,,43071.25,438750\n",
+    "row of dashes": with_line(TEXT, 2, ",,,-,-"),
+    "rule of dashes": with_line(TEXT, 2, "--,----,------,----,-----"),
+    "totals on top": with_line(TEXT, 2, ",,España,43071.25,438750"),
+    "totals under another name": TEXT + ",,España,43071.25,438750\n",
+    "padded footnotes": TEXT + ",,,,\nLand registry of Spain,,,,\n(1) Provisional.,,,,\n,,,,\n",
+    "footnote with commas": TEXT + "Source: registry, 2023\n* Provisional figures\n",
+    "totals and a footnote": TEXT + "Total,,,43071.25,438750\nFuente:,INE,,,\n",
     "footnote": TEXT + "\nSource: land registry\n",
 }
 
@@ -111,7 +101,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, form):
     assert_frame_equal(read(FORMS[form]), CLEAN, check_dtypes=False, check_exact=True)
 
 
-@pytest.mark.parametrize("form", ["title", "units row", "totals", "footnote"])
+@pytest.mark.parametrize(
+    "form", ["title", "units row", "totals", "totals on top", "footnote", "padded footnotes"]
+)
 def test_skipped_lines_are_announced(read, form):
     read(FORMS[form])
     assert "skipped" in read.notes
@@ -362,7 +354,7 @@ def test_one_accent_in_a_file_is_decoded(read, word, encoding):
         ("a,b\n", {}, "no rows"),
         (TEXT, {"encoding": "klingon"}, "not a known encoding"),
         (TEXT.encode("cp1252"), {"encoding": "utf-8"}, "not all utf-8"),
-        (TEXT, {"sheet": 1}, "is for xlsx"),
+        (TEXT, {"sheet": 1}, "is for workbooks"),
         (gzip.compress(TEXT.encode())[:-20], {}, "cut short"),
         (b"PAR1 and no more", {}, "Parquet"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
@@ -418,12 +410,46 @@ def test_a_workbook_past_the_limits_is_refused(read, monkeypatch):
         read(as_workbook(Sales=[HEADER, *ROWS]))
 
 
-def test_a_zip_of_something_else_says_so(read):
+def zipped(*names):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("table.csv", TEXT)
-    with pytest.raises(ValueError, match="Unpack it"):
-        read(file.getvalue())
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, TEXT)
+    return file.getvalue()
+
+
+def test_a_zip_of_one_table_is_read_and_any_other_is_named(read):
+    assert_frame_equal(read(zipped("sales/table.csv", "__MACOSX/._table.csv")), CLEAN)
+    with pytest.raises(ValueError, match=r"zip archive of 'a\.csv', 'b\.csv'.*Unpack it"):
+        read(zipped("a.csv", "b.csv"))
+
+
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [
+        (b"% iris\n\n@RELATION iris\n@ATTRIBUTE a REAL\n@DATA\n1\n", "ARFF"),
+        (b"$FL2@(#) IBM SPSS STATISTICS", "SPSS"),
+        (b"<stata_dta><header><release>118", "Stata"),
+        (b"r\x02\x01\x00\x03\x00", "Stata"),
+        (b"<html><body><table>", "HTML"),
+    ],
+)
+def test_another_format_is_named(read, start, name):
+    with pytest.raises(ValueError, match=f"{name}.*does not read"):
+        read(start)
+
+
+@pytest.mark.parametrize("word", ["Peñalba", "Río", "José", "Müller", "São Paulo", "François"])
+@pytest.mark.parametrize("encoding", ["cp850", "cp1252"])
+def test_the_western_code_pages_are_told_apart(read, word, encoding):
+    assert read(("x,y\n" + "ab,1\n" * 300 + f"{word},2\n").encode(encoding))["x"][-1] == word
+    assert ("cp850" in read.notes) == (encoding == "cp850")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8", "cp1252"])
+def test_one_bad_byte_is_named_by_its_line(read, encoding):
+    with pytest.raises(ValueError, match="line 12 has '31,2023-01-01,sur\ufffd"):
+        read(with_line(TEXT, 12, "31,2023-01-01,sur~,5,6").encode(encoding, "ignore").replace(b"~", b"\x90"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])

@@ -21,7 +21,7 @@ from arboleda.messages.quoting import quoted
 
 Data = Annotated[
     Path,
-    Argument(metavar="DATA", help="CSV, TSV, either gzipped, xlsx, Parquet or a folder of Parquet files."),
+    Argument(metavar="DATA", help="CSV, TSV, a workbook, Parquet or a folder of Parquet files."),
 ]
 ModelOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here; - for standard output.")
@@ -71,9 +71,13 @@ def _reading(
     ] = None,
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="How to read 01/02/2024.")] = None,
+    keep_extremes: Annotated[
+        bool,
+        Option("--keep-extremes", help="Take a far-off number such as -9999 as a value, not as missing."),
+    ] = False,
 ) -> ReadOptions:
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    return ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, missing or ())
+    return ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, missing or (), keep_extremes)
 
 
 _GROUPS: dict[Any, Callable[..., Any]] = {Roles: _roles, ReadOptions: _reading}

@@ -19,7 +19,10 @@ def predict(
     output: Annotated[
         Path,
         Option(
-            "--output", "-o", metavar="FILE", help="A .csv, .tsv or .parquet file; - for standard output."
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .xlsx or .parquet file; - for standard output.",
         ),
     ],
     reading: ReadOptions,

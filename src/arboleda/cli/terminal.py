@@ -1,6 +1,7 @@
 """Printing. Whatever comes from a user's file is shown as text, never as markup or control codes."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -70,6 +71,8 @@ def show_dataset(data: "Dataset") -> None:
     classes = f", {len(set(data.y.tolist()))} classes" if data.task == "classification" else ""
     say(f"Predicting {data.roles.target} ({data.task}{classes})", "bold")
     rows = [("Rows", f"{len(data):,}"), ("Columns", used)]
+    if not re.match("(?i)ascii|utf.?8", encoding := data.source.get("encoding", "ascii")):
+        rows.append(("Encoding", encoding))
     for reason in dict.fromkeys(data.ignored.values()):
         names = [name for name, why in data.ignored.items() if why == reason]
         more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
@@ -85,6 +88,7 @@ def dataset_fields(data: "Dataset") -> dict[str, Any]:
         "target": data.roles.target,
         "rows": len(data),
         "rows_left_out": data.rows_left_out,
+        "encoding": data.source.get("encoding"),
         "features": data.features,
         "ignored": data.ignored,
         "notes": [note.text(wording()) for note in data.notes],

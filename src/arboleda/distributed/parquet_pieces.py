@@ -1,6 +1,6 @@
 """A folder of Parquet files as pieces that the workers read. A sample settles what each column is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,15 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from arboleda.distributed.cluster import Cluster, unique
 from arboleda.distributed.pieces import Piece, Pieces
-from arboleda.files.cells.columns import ColumnReader, Format
+from arboleda.files.cells.columns import ColumnReader
+from arboleda.files.cells.format import Format
 from arboleda.files.dataset import Dataset, dataset_of, rows_with, with_levels
 from arboleda.files.names import find
 from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions, Roles
-from arboleda.files.readers import parquet
 from arboleda.files.readers.any_format import open_table
-from arboleda.files.readers.raw_table import Block, RawTable
+from arboleda.files.readers.parquet import ParquetTable, Span
+from arboleda.files.readers.raw_table import Block
 from arboleda.files.target_column import MAX_CLASSES
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
@@ -27,21 +28,10 @@ _FEWEST_SAMPLE_ROWS = 1000
 _LEVELS_TO_KEEP = 10
 
 
-@dataclass(frozen=True)
-class _Span:
-    """A run of rows, which starts `offset` rows into the first of its files."""
-
-    paths: list[Path]
-    offset: int
-    n_rows: int
-    first_line: int
-
-    def read(self, names: list[str], wanted: list[str]) -> Block:
-        if absent := [path for path in self.paths if not path.is_file()]:
-            raise InputError(f"A worker cannot find {absent[0]}. Each needs the folder at this same path.")
-        table = pl.scan_parquet(self.paths, glob=False).slice(self.offset, self.n_rows)
-        cells = parquet.collect(table.select(pl.nth(names.index(name)).alias(name) for name in wanted))
-        return Block(cells, pl.int_range(self.first_line, self.first_line + cells.height, eager=True))
+def _read(span: Span, names: list[str], wanted: list[str]) -> Block:
+    if absent := [path for path in span.paths if not path.is_file()]:
+        raise InputError(f"A worker cannot find {absent[0]}. Each needs the folder at this same path.")
+    return span.read([pl.nth(names.index(name)).alias(name) for name in wanted])
 
 
 @dataclass(frozen=True)
@@ -60,13 +50,13 @@ def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions
     """The sample as a dataset, and the whole table in pieces."""
     raw = open_table(path, options)
     names = next(raw.blocks).cells.columns
-    spans = _spans(parquet.parquet_parts(path), parquet.BLOCK_CELLS // len(names))
+    spans = list(ParquetTable(path).spans())
     block = _sample(cluster, spans, names, find(roles.target, names, Option("target")))
-    sample = dataset_of(RawTable(raw.header, iter([block]), raw.notes, raw.dialect), roles, options)
+    sample = dataset_of(replace(raw, blocks=iter([block])), roles, options)
 
     roles = sample.roles
     used = list(dict.fromkeys(filter(None, [*sample.features, roles.target, roles.weight, roles.group])))
-    reader = ColumnReader(options, None, [], roles.categorical)
+    reader = ColumnReader(options, None, [], roles.categorical, target=roles.target)
     typed = reader.typed(Block(block.cells.select(used), block.lines))
     formats = {column.name: with_levels(reader.formats[column.name], column) for column in typed}
     target_type = pl.Series(sample.y[:1]).dtype
@@ -77,17 +67,7 @@ def read_folder(cluster: Cluster, path: Path, roles: Roles, options: ReadOptions
     return sample, Pieces({shared: DataNode(shared, reading), **tasks}, list(tasks))
 
 
-def _spans(paths: list[Path], step: int) -> list[_Span]:
-    lengths = [parquet.collect(pl.scan_parquet(path, glob=False).select(pl.len())).item() for path in paths]
-    starts, spans = np.cumsum([0, *lengths]).tolist(), []
-    for start in range(0, starts[-1], step):
-        stop = min(start + step, starts[-1])
-        first, last = np.searchsorted(starts, [start, stop - 1], side="right") - 1
-        spans.append(_Span(paths[first : last + 1], start - starts[first], stop - start, start + 1))
-    return spans
-
-
-def _sample(cluster: Cluster, spans: list[_Span], names: list[str], target: str) -> Block:
+def _sample(cluster: Cluster, spans: list[Span], names: list[str], target: str) -> Block:
     n_rows = sum(span.n_rows for span in spans)
     share = max(SAMPLE_CELLS // len(names), _FEWEST_SAMPLE_ROWS) / n_rows
     drawn: list[Block] = []
@@ -102,8 +82,8 @@ def _sample(cluster: Cluster, spans: list[_Span], names: list[str], target: str)
     return Block(pl.DataFrame(columns), lines[once])
 
 
-def _draw(span: _Span, names: list[str], target: str, share: float) -> tuple[Block, Block]:
-    block = span.read(names, names)
+def _draw(span: Span, names: list[str], target: str, share: float) -> tuple[Block, Block]:
+    block = _read(span, names, names)
     is_drawn = np.random.default_rng(span.first_line).random(len(block.lines)) < share
     return block.filter(pl.Series(is_drawn)), _rare_rows(block, target)
 
@@ -139,9 +119,9 @@ def _renumbered(column: pl.Series, n_rows: int) -> pl.Series:
     return column.rank("ordinal") if is_numbering else column
 
 
-def _piece(span: _Span, reading: _Reading) -> Piece:
+def _piece(span: Span, reading: _Reading) -> Piece:
     roles, notes = reading.roles, list[Note]()
-    block = span.read(reading.names, [*reading.formats])
+    block = _read(span, reading.names, [*reading.formats])
     reader = ColumnReader(reading.options, None, notes, roles.categorical, reading.formats)
     cells, lines = rows_with(roles.target, Block(reader.typed(block), block.lines), notes)
     y = cells[roles.target].cast(reading.target_type).to_numpy()

@@ -9,16 +9,20 @@ from typing import Any
 
 import polars as pl
 
-from arboleda.files.cells.columns import ColumnReader, Format
+from arboleda.files.cells.columns import ColumnReader
+from arboleda.files.cells.format import Format
 from arboleda.files.cells.text import is_blank, stripped, without
 from arboleda.files.names import find_all, listed, matches, suggestion
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.any_format import open_table
+from arboleda.files.readers.expected import Expected
 from arboleda.files.readers.raw_table import Block
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
+
+_FEW_STRAYS = 10
 
 Batch = tuple[pl.DataFrame, list[pl.Series]]
 """The model's columns, and the kept ones as written."""
@@ -38,10 +42,15 @@ def read_as_trained(
 ) -> NewRows:
     """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too."""
     formats = {name: Format(**form) for name, form in source["formats"].items()}
-    options = replace(options, missing=[*source.get("missing", ()), *options.missing], keep_blank_rows=True)
+    options = replace(
+        options,
+        missing=[*source.get("missing", ()), *options.missing],
+        keep_extremes=options.keep_extremes or source.get("keep_extremes", False),
+        keep_blank_rows=True,
+    )
     if not re.match("(?i)ascii|utf", encoding := source.get("encoding", "ascii")):
         options = replace(options, code_page=encoding)
-    raw = open_table(path, options, expected=formats)
+    raw = open_table(path, options, _expected(source, formats))
     first = next(raw.blocks)
     names = first.cells.columns
     if not source["has_header"] and not set(formats) <= set(raw.header):
@@ -66,6 +75,17 @@ def read_as_trained(
         _check_readable(readable, raw.notes)
 
     return NewRows(batches(), raw.notes)
+
+
+def _expected(source: Mapping[str, Any], formats: Mapping[str, Format]) -> Expected:
+    return Expected(
+        names=formats,
+        other_names=[name for name in source["columns"] if name not in formats],
+        header_words=source.get("header_words", ()),
+        levels={level for form in formats.values() for level in form.levels or ()},
+        totals_labels=source.get("totals_labels", ()),
+        sheet=source.get("sheet"),
+    )
 
 
 def _as_written(column: pl.Series) -> pl.Series:
@@ -97,9 +117,13 @@ def _by_name(wanted: list[str], names: list[str]) -> dict[str, str]:
 
 
 def _check_readable(readable: set[str], notes: list[Note]) -> None:
-    """A stray cell is a missing value, but a whole column of them is the wrong column or spelling."""
+    """A stray cell is a missing value, even in an excerpt. A long column of them is the wrong column."""
     for note in notes:
-        if note.topic in ("not_numbers", "not_dates") and note.column not in readable:
+        if (
+            note.topic in ("not_numbers", "not_dates")
+            and note.column not in readable
+            and note.count > _FEW_STRAYS
+        ):
             raise InputError(
                 f"The model needs {note.topic.removeprefix('not_')} in {quoted(note.column)}, "
                 f"and the file has none: line {note.line} has {quoted(note.value)}. "

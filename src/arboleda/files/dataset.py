@@ -1,22 +1,29 @@
 """A file as a learning problem: features, target, and the record of how both were read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from arboleda.files.cells.columns import ColumnReader, Format
-from arboleda.files.names import find, find_all
+from arboleda.files.cells.columns import ColumnReader
+from arboleda.files.cells.format import Format
+from arboleda.files.names import find, find_all, unnamed
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions, Roles, Task
 from arboleda.files.read_table import all_cells
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, RawTable
-from arboleda.files.roles import infer_task, named_like_an_id, reason_to_ignore
-from arboleda.files.target_column import as_class_labels, as_regression_target, check_scale, note_lost_class
+from arboleda.files.roles import infer_task, is_written_index, named_like_an_id, reason_to_ignore
+from arboleda.files.target_column import (
+    as_class_labels,
+    as_regression_target,
+    check_scale,
+    note_lost_class,
+    with_codes_apart,
+)
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
@@ -58,7 +65,9 @@ def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions |
 def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
     cells, lines = all_cells(raw)
     roles = _resolve(roles, cells.columns)
-    reader = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, roles.categorical)
+    reader = ColumnReader(
+        options, raw.dialect.get("delimiter"), raw.notes, roles.categorical, target=roles.target
+    )
     unread = set(roles.ignore) - {roles.weight, roles.group, roles.time}
     table = Block(reader.typed(Block(cells.drop(unread), lines)), lines)
     _check_kinds(roles, reader.formats)
@@ -66,7 +75,8 @@ def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
         table = rows_with(needed, table, raw.notes)
         if (count := len(table.lines)) < MIN_ROWS:
             raise InputError(f"Only {count} rows have a value of {quoted(needed)}; a fit needs {MIN_ROWS}.")
-    target = table.cells[roles.target]
+    written = cells[roles.target].filter(lines.is_in(table.lines.implode()))
+    target = with_codes_apart(table.cells[roles.target], written, roles.task)
     task = roles.task or infer_task(target)
     if task == "classification":
         note_lost_class(target, cells[roles.target], options.missing, raw.notes)
@@ -74,7 +84,7 @@ def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
     else:
         y = as_regression_target(target, table.lines)
 
-    ignored = _set_aside(cells.columns, table.cells, roles, reader.formats)
+    ignored = _set_aside(cells.columns, table.cells, roles, reader.formats, _index(raw, table.cells))
     X = table.cells.drop(roles.target, *ignored, strict=False)
     formats = {column.name: with_levels(reader.formats[column.name], column) for column in X}
     notes = [note for note in raw.notes if note.column not in ignored]
@@ -87,9 +97,12 @@ def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
         "task": task,
         "columns": cells.columns,
         "has_header": any(raw.header),
+        "header_words": list(raw.header_words),
+        "totals_labels": [note.value for note in raw.notes if note.topic == "totals_row"],
         "missing": list(options.missing),
+        "keep_extremes": options.keep_extremes,
         "ids": [name for name, reason in ignored.items() if reason == "row id"],
-        "formats": {name: asdict(form) for name, form in formats.items()},
+        "formats": {name: form.as_dict() for name, form in formats.items()},
     }
     return Dataset(
         X,
@@ -169,8 +182,15 @@ def _group_codes(column: pl.Series) -> np.ndarray:
     return codes.to_numpy()
 
 
+def _index(raw: RawTable, table: pl.DataFrame) -> set[str]:
+    """The columns that hold a data frame's index, which often tells the order that the rows were made in."""
+    first = table.get_column(raw.header[0] or unnamed(1), default=None)
+    is_index = first is not None and any(raw.header) and is_written_index(first, raw.header[0])
+    return {*raw.index, *([raw.header[0] or unnamed(1)] if is_index else [])}
+
+
 def _set_aside(
-    names: list[str], table: pl.DataFrame, roles: Roles, formats: Mapping[str, Format]
+    names: list[str], table: pl.DataFrame, roles: Roles, formats: Mapping[str, Format], index: set[str]
 ) -> dict[str, str]:
     given = dict.fromkeys(roles.ignore, "asked to ignore") | {roles.weight: "weight", roles.group: "group"}
     reasons = {}
@@ -180,7 +200,7 @@ def _set_aside(
         if name in given or formats[name].kind == "other":
             reasons[name] = given.get(name, "nested or binary")
             continue
-        reason = reason_to_ignore(table[name])
+        reason = "row id" if name in index else reason_to_ignore(table[name])
         if reason and (reason in ("empty", "constant") or name not in roles.categorical):
             reasons[name] = reason
     if len(reasons) < len(names) - 1:

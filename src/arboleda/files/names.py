@@ -15,6 +15,10 @@ def tidy(name: str) -> str:
     return f"({name})" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
+def unnamed(position: int) -> str:
+    return f"column_{position}"
+
+
 def folded(name: str) -> str:
     return tidy(name).casefold()
 

@@ -23,6 +23,7 @@ class ReadOptions:
     decimal: str | None = None
     date_order: DateOrder | None = None
     missing: Sequence[str] = ()
+    keep_extremes: bool = False  # Whether a number such as -9999 is a value, however far from the others.
     code_page: str = "cp1252"  # What text is taken for if it is not Unicode: that of a model's training file.
     keep_blank_rows: bool = False  # For predictions, which must line up with the rows of the file.
 

@@ -9,6 +9,7 @@ import polars as pl
 from arboleda.files.cells.columns import ColumnReader
 from arboleda.files.cells.text import is_blank
 from arboleda.files.names import find_all
+from arboleda.files.notes import Note
 from arboleda.files.options import DateOrder, ReadOptions
 from arboleda.files.readers.any_format import open_table
 from arboleda.files.readers.raw_table import Block, RawTable
@@ -38,8 +39,9 @@ def read_table(
     date_order: DateOrder | None = None,
     missing: Sequence[str | float] = (),
     categorical: Sequence[str] = (),
+    keep_extremes: bool = False,
 ) -> pl.DataFrame:
-    """Read CSV, TSV, gzipped text, Parquet or xlsx into a Polars frame of numbers, dates and strings.
+    """Read CSV, TSV, Parquet or a workbook into a Polars frame of numbers, dates and strings.
 
     The layout and the spelling of numbers and dates are worked out from the file. Whatever was skipped or
     could not be read is reported in a warning. A file that reads in two ways raises a `ValueError` that
@@ -54,11 +56,15 @@ def read_table(
     date_order : "dmy" or "mdy", for dates such as 01/02/2024.
     missing : further marks that mean no value, such as -200.
     categorical : columns to keep as they are spelled, although they look like numbers or dates, or hold NA.
+    keep_extremes : whether a repeated number far from all others, such as -9999, is a value and not missing.
     """
     marks = [str(mark) for mark in ([missing] if isinstance(missing, str | int | float) else missing)]
-    options = ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, marks)
+    options = ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, marks, keep_extremes)
     raw = open_table(path, options)
     block = all_cells(raw)
+    if nameless := [name for name in raw.index if name.startswith("__") and name in block.cells]:
+        raw.notes.extend(Note("stored_index", name) for name in nameless)
+        block = Block(block.cells.drop(nameless), block.lines)
     wanted = [categorical] if isinstance(categorical, str) else categorical
     as_text = find_all(wanted, block.cells.columns, Option("categorical"))
     frame = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, as_text).typed(block)

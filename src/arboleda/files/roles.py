@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from arboleda.files.cells.text import evenly_spaced_sample, without
@@ -19,6 +20,15 @@ _ID_NAME = re.compile(
 
 def named_like_an_id(name: str) -> bool:
     return _ID_NAME.search(name) is not None
+
+
+def is_written_index(first: pl.Series, name_in_file: str) -> bool:
+    """Whether a first column is the index that pandas or R wrote, which may have gaps and repeats."""
+    is_nameless = re.fullmatch(r"|Unnamed: 0|__index_level_0__|row_names", name_in_file) is not None
+    if not is_nameless or not first.dtype.is_integer() or first.has_nulls():
+        return False
+    values = first.to_numpy()
+    return not _are_years(values) and 4 * first.n_unique() >= len(values)
 
 
 def reason_to_ignore(column: pl.Series) -> str | None:
@@ -56,9 +66,12 @@ def _numbers_the_rows(numbers: pl.Series) -> bool:
         return numbers.n_unique() > 0.95 * len(numbers)
     values = numbers.cast(pl.Float64).to_numpy()
     low, high = values.min(), values.max()
-    are_years = low >= 1700 and high <= 2100
     dense = 0.9 * len(values) < high - low + 1 <= 1.1 * len(values)
-    return dense and len(values) >= _FEW_ROWS and not are_years and numbers.n_unique() == len(values)
+    return dense and len(values) >= _FEW_ROWS and not _are_years(values) and numbers.n_unique() == len(values)
+
+
+def _are_years(values: np.ndarray) -> bool:
+    return values.min() >= 1700 and values.max() <= 2100
 
 
 def infer_task(target: pl.Series) -> Task:

@@ -7,11 +7,13 @@ import polars as pl
 
 from arboleda.files.cells.text import ambiguous_marks_in, stripped
 from arboleda.files.notes import Note
+from arboleda.files.options import Task
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 
 MAX_CLASSES = 1000
+_FEW_CODES = 10
 MAX_MAGNITUDE = 1e70
 """The spread of squared errors takes fourth powers, which must neither overflow nor vanish."""
 
@@ -21,6 +23,24 @@ def _check_varies(target: pl.Series) -> None:
         raise InputError(
             f"{quoted(target.name)} is {quoted(target[0])} in every row: there is nothing to learn."
         )
+
+
+def with_codes_apart(target: pl.Series, cells: pl.Series, task: Task | None) -> pl.Series:
+    """The target as it is written, if codes such as 3.1 and 3.10, or 7 and 07, would be one number.
+
+    `cells` are the same rows as the file has them.
+    """
+    most = MAX_CLASSES if task else _FEW_CODES
+    if (
+        task == "regression"
+        or cells.dtype != pl.String
+        or not target.dtype.is_numeric()
+        or target.n_unique() > most
+    ):
+        return target
+    written = stripped(cells).str.replace(r"\.0+$", "")
+    are_codes = written.str.contains(r"^[0-9]+(\.[0-9]+)?$").all() and written.n_unique() > target.n_unique()
+    return written if are_codes else target
 
 
 def _with_leading_zeros(target: pl.Series, cells: pl.Series) -> pl.Series:

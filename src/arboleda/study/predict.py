@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from arboleda.files.as_trained import Batch, read_as_trained
-from arboleda.files.names import tidy
+from arboleda.files.names import tidy, unnamed
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.output.destination import check_output
 from arboleda.files.output.write_table import write_table
-from arboleda.files.readers.any_format import unnamed
 from arboleda.messages.errors import InputError
 from arboleda.table.schema import Schema
 
@@ -65,8 +64,8 @@ def predict_file(
             rows += batch.height
             yield batch
 
-    write_table(batches(), output)
-    return Predictions(rows, file.notes)
+    output_notes = write_table(batches(), output)
+    return Predictions(rows, file.notes + output_notes)
 
 
 def _output_rows(

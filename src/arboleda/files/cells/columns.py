@@ -3,17 +3,18 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import polars as pl
 
 from arboleda.files.cells.dates import (
     DATE_NAME,
     are_dates_in_digits,
+    has_long_durations,
     order_evidence,
     parse_clock,
     parse_dates,
 )
+from arboleda.files.cells.format import Format, Kind
 from arboleda.files.cells.numbers import (
     are_ip_addresses,
     decimal_evidence,
@@ -21,6 +22,7 @@ from arboleda.files.cells.numbers import (
     plain_numbers,
     shared_unit,
 )
+from arboleda.files.cells.sentinels import NEGATIVE_NINES, find_sentinels, lies_apart, value_range
 from arboleda.files.cells.text import (
     ambiguous_marks_in,
     blanked,
@@ -31,6 +33,7 @@ from arboleda.files.cells.text import (
     stripped,
     without,
 )
+from arboleda.files.cells.units import check_units, with_units
 from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.raw_table import Block
@@ -39,23 +42,10 @@ from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 from arboleda.table.missing_marks import AMBIGUOUS_MARKS, NUMERIC_MISSING_MARKS
 
-# A model fitted in Python knows only that a column was a "quantity": numbers or dates.
-Kind = Literal["number", "category", "date", "quantity", "other"]
-
 CLOCK = "hours since midnight"
 _MAX_CLOCK_LEVELS = 96
 _DATE_ORDERS = (Option("date_order", "dmy"), " or ", Option("date_order", "mdy"))
 _DECIMAL_MARKS = (Option("decimal", "."), " or ", Option("decimal", ","))
-
-
-@dataclass(frozen=True)
-class Format:
-    """How a column is written."""
-
-    kind: Kind
-    spelling: str | None = None  # The decimal mark of numbers, or the day and month order of dates.
-    unit: str = ""
-    levels: list[str] | None = None  # Those that a model knows.
 
 
 @dataclass
@@ -76,11 +66,12 @@ class ColumnReader:
     notes: list[Note]
     categorical: Collection[str] = ()
     formats: Mapping[str, Format] = field(default_factory=dict)
+    target: str | None = None
     _assumed: dict[str, str] = field(default_factory=dict)
 
     def typed(self, block: Block) -> pl.DataFrame:
         plain = {
-            numbers.name: _Column(numbers, Format("number", "." if numbers.dtype.is_float() else None), True)
+            numbers.name: _Column(numbers, self._plain_format(numbers), parsed=True)
             for numbers in plain_numbers(pl.DataFrame(list(filter(self._may_be_plain, block.cells))))
         }
         columns = [plain.get(cells.name) or self._examine(cells) for cells in block.cells]
@@ -88,14 +79,65 @@ class ColumnReader:
             kind: {column.format.spelling for column in columns if column.format.kind == kind} - {None}
             for kind in ("number", "date")
         }
+        # A file is written as the training file was, unless one of its columns shows otherwise.
+        changed = {column.format.kind for column in columns if self._is_respelled(column)}
         for column in columns:
-            if column.format.kind in proven:
-                spelling = self._spelling(column, proven[column.format.kind], block.lines)
+            if (kind := column.format.kind) in proven:
+                trusts_file = kind in changed or not self._earlier_spelling(column)
+                spelling = self._spelling(column, proven[kind] if trusts_file else set(), block.lines)
                 column.format = replace(column.format, spelling=spelling)
         self._restore_levels(columns)
-        frame = pl.DataFrame([self._convert(column, block.lines) for column in columns])
+        typed = {column.values.name: self._convert(column, block.lines) for column in columns}
+        numeric = [
+            column for column in columns if column.format.kind == "number" and column.format.unit != CLOCK
+        ]
+        typed |= self._checked_numbers(numeric, typed, block.lines)
         self.formats = {column.values.name: column.format for column in columns}
-        return frame
+        return pl.DataFrame(typed)
+
+    def _plain_format(self, numbers: pl.Series) -> Format:
+        known = self.formats.get(numbers.name, Format("number"))
+        return replace(known, kind="number", spelling="." if numbers.dtype.is_float() else None)
+
+    def _earlier_spelling(self, column: _Column) -> str | None:
+        known = self.formats.get(column.values.name)
+        return known.spelling if known else None
+
+    def _is_respelled(self, column: _Column) -> bool:
+        return column.format.spelling not in (None, self._earlier_spelling(column))
+
+    def _checked_numbers(
+        self, columns: list[_Column], typed: Mapping[str, pl.Series], lines: pl.Series
+    ) -> dict[str, pl.Series]:
+        """The columns less their sentinels. A new column's format gains its units, sentinels and range."""
+        new = {name: typed[name] for column in columns if (name := column.values.name) not in self.formats}
+        found = {} if self.options.keep_extremes else find_sentinels(new)
+        marks = sorted({*NEGATIVE_NINES}.union(*found.values(), *(c.format.sentinels for c in columns)))
+        checked = {}
+        for column in columns:
+            name, form = column.values.name, column.format
+            form = replace(form, sentinels=found.get(name, ())) if name in new else form
+            checked[name] = numbers = self._without_sentinels(typed[name], form, marks, lines)
+            if name in new:
+                column.format = replace(
+                    with_units(form, column.values, numbers, lines), range=value_range(numbers)
+                )
+            else:
+                check_units(form, column.values, numbers, lines)
+        return checked
+
+    def _without_sentinels(
+        self, numbers: pl.Series, form: Format, marks: list[float], lines: pl.Series
+    ) -> pl.Series:
+        """`marks` are sentinels here too, if they lie apart from the range that training had."""
+        if self.options.keep_extremes:
+            return numbers
+        apart = [mark for mark in marks if form.range and lies_apart(mark, form.range)]
+        if not (sentinels := [*form.sentinels, *apart]):
+            return numbers
+        is_sentinel = numbers.cast(pl.Float64).is_in(sentinels)
+        self._note_cells("sentinel", _as_text(numbers.filter(is_sentinel)), lines.filter(is_sentinel))
+        return blanked(numbers, is_sentinel)
 
     def _may_be_plain(self, cells: pl.Series) -> bool:
         known = self.formats.get(cells.name, Format("number"))
@@ -139,7 +181,9 @@ class ColumnReader:
             if column.format != Format("category"):
                 continue
             as_spelled = text.name in self.categorical
-            levels = ambiguous_marks_in(text) if as_spelled else marks_that_are_levels(text, known_missing)
+            # In the target, a wrong guess would cost every row of a class.
+            elsewhere = () if text.name == self.target else known_missing
+            levels = ambiguous_marks_in(text) if as_spelled else marks_that_are_levels(text, elsewhere)
             column.values = without(text, AMBIGUOUS_MARKS - levels)
             if levels:
                 mark = min(levels)
@@ -160,7 +204,8 @@ class ColumnReader:
             return Format("number", unit=unit)
         if _mostly(_is_date(sample), sample):
             return Format("date")
-        if sample.n_unique() > _MAX_CLOCK_LEVELS and _mostly(parse_clock(sample).is_not_null(), sample):
+        are_many = sample.n_unique() > _MAX_CLOCK_LEVELS
+        if (are_many or has_long_durations(sample)) and _mostly(parse_clock(sample).is_not_null(), sample):
             return Format("number", unit=CLOCK)
         if 2 * is_number.sum() >= len(sample):
             self.notes.append(
@@ -182,7 +227,7 @@ class ColumnReader:
                 *choices,
                 ".",
             )
-        earlier = self.formats[name].spelling if name in self.formats else None
+        earlier = self._earlier_spelling(column)
         spelling = own or self._assumed.get(name) or (next(iter(proven)) if len(proven) == 1 else earlier)
         if column.ambiguous_row is None:
             return spelling
@@ -220,7 +265,8 @@ class ColumnReader:
             values = _numbers(text, form)
         if not column.parsed and values.null_count() > text.null_count():
             unparsed = values.is_null() & without(text, NUMERIC_MISSING_MARKS).is_not_null()
-            self._note_cells("not_dates" if form.kind == "date" else "not_numbers", text, unparsed, lines)
+            topic = "not_dates" if form.kind == "date" else "not_numbers"
+            self._note_cells(topic, text.filter(unparsed), lines.filter(unparsed))
         if form.kind == "number":
             if values.dtype.is_float() and math.isnan(values.sum()):
                 values = values.fill_nan(None)
@@ -238,13 +284,16 @@ class ColumnReader:
                 variant, level = next(iter(usual.items()))
                 self.notes.append(Note("respelled", text.name, variant, level, option=Option("categorical")))
         if form.levels is not None:
-            self._note_cells("unseen", text, ~text.is_in(form.levels), lines)
+            is_unseen = ~text.is_in(form.levels)
+            self._note_cells("unseen", text.filter(is_unseen), lines.filter(is_unseen))
         return text
 
-    def _note_cells(self, topic: str, text: pl.Series, where: pl.Series, lines: pl.Series) -> None:
-        rows = where.arg_true()
-        if not rows.is_empty():
-            add_up(self.notes, Note(topic, text.name, text[rows[0]], line=lines[rows[0]], count=len(rows)))
+    def _note_cells(self, topic: str, cells: pl.Series, lines: pl.Series) -> None:
+        if len(cells):
+            option = Option("keep_extremes") if topic == "sentinel" else None
+            add_up(
+                self.notes, Note(topic, cells.name, cells[0], line=lines[0], count=len(cells), option=option)
+            )
 
 
 def _is_date(text: pl.Series) -> pl.Series:

@@ -8,6 +8,11 @@ from arboleda.files.cells.text import evenly_spaced_sample
 from arboleda.table.date_text import CLOCK, COMPACT_DAY, MOMENT, parse_day
 
 _SERIAL = r"[1-5][0-9]{4}(?:[.,][0-9]+)?"
+# As a spreadsheet or pandas writes it: 59:14:00, or 2 days 11:14:00.
+_DURATION = (
+    r"^(?:(?P<days>-?[0-9]+) days?,? \+?|(?P<minus>-))?"
+    r"(?P<hour>[0-9]+):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))?$"
+)
 _SERIAL_OF_1970 = 25_569
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|fecha)($|[\W_]))|[a-z]Date$")
 
@@ -79,6 +84,18 @@ def order_evidence(text: pl.Series) -> tuple[str | None, int | None]:
 
 
 def parse_clock(text: pl.Series) -> pl.Series:
-    """Times of day as hours since midnight, null where a cell is none."""
-    hours = pl.when(pl.col("hour").is_not_null()).then(_hours())
-    return _groups(text, f"^{CLOCK}$").select(hours).collect().to_series()
+    """Times of day as hours since midnight, and durations as hours. Null where a cell is neither."""
+    is_read = pl.col("hour").is_not_null()
+    hours = _groups(text, f"^{CLOCK}$").select(pl.when(is_read).then(_hours())).collect().to_series()
+    if hours.null_count() == text.null_count():
+        return hours
+    length = 24 * _part("days") + _part("hour") + _part("minute") / 60 + _part("second") / 3600
+    length = pl.when(pl.col("minus").is_null()).then(length).otherwise(-length)
+    return hours.fill_null(
+        _groups(text, _DURATION).select(pl.when(is_read).then(length)).collect().to_series()
+    )
+
+
+def has_long_durations(sample: pl.Series) -> bool:
+    """Whether some cell is plainly no time of day. A score such as 25:21 is not one."""
+    return sample.str.contains(r"^-?\d+ days?\b|^(?:2[5-9]|[3-9]\d|\d{3,}):\d\d:\d\d").any()

@@ -45,11 +45,15 @@ def are_ip_addresses(sample: pl.Series) -> bool:
     return 2 * (sample.str.contains(IP_ADDRESS) & ~sample.str.ends_with(".000")).sum() > len(sample)
 
 
+def units_of(text: pl.Series) -> pl.Series:
+    """The unit after each number, or null."""
+    return text.str.normalize("NFKC").str.extract(_UNIT)
+
+
 def shared_unit(sample: pl.Series) -> str:
     """The unit typed after most of the numbers, as in `12 kg`. A few codes like `1Fam` have none."""
-    cells = sample.str.normalize("NFKC")
-    cells = cells.filter(cells.str.contains(_UNIT))
-    units = cells.str.extract(_UNIT)
+    units = units_of(sample)
+    cells, units = sample.filter(units.is_not_null()), units.drop_nulls()
     if 2 * len(cells) <= len(sample) or cells.n_unique() < 5:
         return ""
     unit, count = units.value_counts(sort=True).row(0)

@@ -1,22 +1,34 @@
-"""Which rows below a header are the table's own: not blank ones, totals or a second table."""
+"""Which rows below a header are the table's own: not blank ones, totals, footnotes or a second table."""
 
 import re
 from collections.abc import Iterator
 
 import polars as pl
 
+from arboleda.files.cells import text
 from arboleda.files.notes import Note, add_up
+from arboleda.files.readers.expected import Expected
 from arboleda.files.readers.layout import is_value
 from arboleda.files.readers.raw_table import Block, RawTable
+from arboleda.files.readers.totals import without_totals
 from arboleda.messages.errors import InputError
 
-_TOTAL = re.compile(r"(grand |gran )?(totals?|totales|sum|suma)( general)?:?", re.IGNORECASE)
+MOST_FOOTNOTES = 20
+_FOOTNOTE = re.compile(
+    r"[(\[]?(\d\d?|[a-z])[)\]/] +\w|[*†‡¹²³©]+ ?\w+ |(source|note|fuente|fonte|nota)s? ?(:|\d+ ?[:.])",
+    re.IGNORECASE,
+)
 
 
-def table_rows(raw: RawTable, keep_blank: bool) -> Iterator[Block]:
-    """The blocks less a last row of totals, and less blank rows: with `keep_blank`, only those at the end."""
-    held = None
-    for block in _up_to_last_filled(raw) if keep_blank else map(_filled, raw.blocks):
+def starts_like_a_footnote(cell: str) -> bool:
+    return _FOOTNOTE.match(cell.strip()) is not None
+
+
+def table_rows(raw: RawTable, keep_blank: bool, expected: Expected) -> Iterator[Block]:
+    """The blocks less totals, footnotes and blank rows: with `keep_blank`, only the blank ones at the end."""
+    blocks = _above_footnotes(raw, expected)
+    held, is_first = None, True
+    for block in _up_to_last_filled(blocks, raw.notes) if keep_blank else map(_filled, blocks):
         if block.cells.is_empty():
             continue
         if sum(map(bool, raw.header)) > 1 and (again := _rows_equal(block.cells, raw.header)).any():
@@ -25,10 +37,58 @@ def table_rows(raw: RawTable, keep_blank: bool) -> Iterator[Block]:
                 "If a second table starts there, save each in its own file; otherwise remove the line."
             )
         if held is not None:
-            yield held
+            yield without_totals(held, 0, False, expected, raw.notes) if is_first else held
+            is_first = False
         held = block
     if held is not None:
-        yield _without_totals(held, raw.notes)
+        held = without_totals(held, -1, is_first, expected, raw.notes)
+        yield without_totals(held, 0, True, expected, raw.notes) if is_first else held
+
+
+def _above_footnotes(raw: RawTable, expected: Expected) -> Iterator[Block]:
+    last: list[Block] = []
+    for block in raw.blocks:
+        yield from last[:-1]
+        last = [*last[-1:], block]
+    if not last:
+        return
+    held = last[-1]
+    if len(last) == 2 and held.cells.height <= 2 * MOST_FOOTNOTES:
+        # The footnotes may have begun in the block before.
+        held = Block(pl.concat([last[0].cells, held.cells]), pl.concat([last[0].lines, held.lines]))
+    else:
+        yield from last[:-1]
+    if sum(map(bool, raw.header)) > 1 and (footnotes := _footnotes(_filled(held), expected)):
+        line, remark = footnotes[0]
+        raw.notes.append(Note("below_table", value=remark, line=line, count=len(footnotes)))
+        held = held.filter(held.lines < line)
+    yield held
+
+
+def _footnotes(block: Block, expected: Expected) -> list[tuple[int, str]]:
+    """The last rows, if they hold only a remark, with their lines. A row with only its id or name is data."""
+    cells, lines = block.cells.tail(MOST_FOOTNOTES + 1), block.lines.tail(MOST_FOOTNOTES + 1)
+    rows = [[cell.strip() for cell in row if cell and cell.strip()] for row in cells.rows()]
+    place = next((place for place, column in enumerate(cells) if not text.is_blank(column)), 0)
+    labels = [(cell or "").strip() for cell in cells.to_series(place)]
+    start = len(rows)
+    while start > 1 and _is_lone_text(labels[start - 1], rows[start - 1], cells.width, expected):
+        start -= 1
+    most_words = max((len(label.split()) for label in labels[:start]), default=0)
+    for row in range(start, len(rows)):
+        n_words, after_blank = len(labels[row].split()), lines[row] > lines[row - 1] + 1
+        is_prose = n_words > most_words if after_blank else n_words > max(2 * most_words, 3)
+        if starts_like_a_footnote(labels[row]) or is_prose:
+            return list(zip(lines[row:], labels[row:], strict=True))
+    return []
+
+
+def _is_lone_text(label: str, filled: list[str], width: int, expected: Expected) -> bool:
+    if not label or is_value(label) or label in expected.levels:
+        return False
+    return len(filled) == 1 or (
+        len(filled) < width and starts_like_a_footnote(label) and not is_value(filled[1])
+    )
 
 
 def _is_blank(block: Block) -> pl.Series:
@@ -39,19 +99,19 @@ def _filled(block: Block) -> Block:
     return block.filter(~_is_blank(block))
 
 
-def _up_to_last_filled(raw: RawTable) -> Iterator[Block]:
+def _up_to_last_filled(blocks: Iterator[Block], notes: list[Note]) -> Iterator[Block]:
     waiting: list[Block] = []  # Blank rows that no filled one has followed yet.
-    for block in raw.blocks:
+    for block in blocks:
         is_blank = _is_blank(block)
         if is_blank.all():
             waiting.append(block)
             continue
         is_last = block.lines > block.lines.filter(~is_blank)[-1]
-        _note_rows("blank_rows", [*waiting, block.filter(is_blank & ~is_last)], raw.notes)
+        _note_rows("blank_rows", [*waiting, block.filter(is_blank & ~is_last)], notes)
         yield from waiting
         yield block.filter(~is_last)
         waiting = [block.filter(is_last)]
-    _note_rows("blank_end", waiting, raw.notes)
+    _note_rows("blank_end", waiting, notes)
 
 
 def _note_rows(topic: str, blocks: list[Block], notes: list[Note]) -> None:
@@ -63,25 +123,10 @@ def _note_rows(topic: str, blocks: list[Block], notes: list[Note]) -> None:
 def _rows_equal(cells: pl.DataFrame, texts: list[str]) -> pl.Series:
     """Which rows hold just these texts. Most are ruled out by their first cell."""
     rows = pl.int_range(cells.height, eager=True)
-    for place, text in enumerate(texts[: cells.width]):
+    for place, wanted in enumerate(texts[: cells.width]):
         column = cells.to_series(place)
         column = column.gather(rows) if place else column
-        rows = rows.filter(column.fill_null("").str.strip_chars() == text)
+        rows = rows.filter(column.fill_null("").str.strip_chars() == wanted)
         if rows.is_empty():
             break
     return pl.repeat(False, cells.height, eager=True).scatter(rows, True)
-
-
-def _without_totals(block: Block, notes: list[Note]) -> Block:
-    words = {
-        place: cell
-        for place, cell in enumerate(block.cells.row(-1))
-        if cell and cell.strip() and not is_value(cell.strip())
-    }
-    if len(words) != 1 or block.cells.height < 3:
-        return block
-    [(place, label)] = words.items()
-    if not _TOTAL.fullmatch(label.strip()) or (block.cells.to_series(place) == label).sum() > 1:
-        return block
-    notes.append(Note("totals_row", value=label, line=block.lines[-1]))
-    return Block(block.cells.head(-1), block.lines.head(-1))

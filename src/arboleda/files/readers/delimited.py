@@ -3,16 +3,19 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
+from arboleda.files.names import folded
 from arboleda.files.notes import Note, add_up
 from arboleda.files.options import ReadOptions
+from arboleda.files.readers.data_rows import MOST_FOOTNOTES, starts_like_a_footnote
 from arboleda.files.readers.decoding import decoding_errors, encoding_of, open_text
+from arboleda.files.readers.expected import Expected
 from arboleda.files.readers.layout import HEAD_ROWS, MAX_COLUMNS, Layout, Row, find_layout
 from arboleda.files.readers.raw_table import Block, RawTable, block_of_rows
 from arboleda.messages.errors import InputError
@@ -63,17 +66,19 @@ def _head_lines(path: Path, encoding: str) -> list[str]:
     return lines
 
 
-def _delimiter_of(lines: list[str]) -> str:
-    """The delimiter under which the most rows have the same number of fields."""
+def _delimiter_of(lines: list[str], expected: Expected) -> str:
+    """The delimiter that shows the most expected names, or else gives the most rows of one width."""
+    known = set(map(folded, expected.names))
 
-    def agreement(delimiter: str) -> int:
-        rows = islice(_rows(lines, delimiter, checked=False), HEAD_ROWS)
+    def agreement(delimiter: str) -> tuple[int, int]:
+        rows = list(islice(_rows(lines, delimiter, checked=False), HEAD_ROWS))
         widths = Counter(len(cells) for _, cells in rows if any(cells))
         width, count = max(widths.items(), key=lambda item: (item[1], item[0]), default=(1, 0))
-        return count if width > 1 else 0
+        names = (folded(cell) for _, cells in rows[: 20 if known else 0] for cell in cells)
+        return len(known.intersection(names)), count if width > 1 else 0
 
     scores = {delimiter: agreement(delimiter) for delimiter in _DELIMITERS}
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+    return max(scores, key=scores.__getitem__) if len(set(scores.values())) > 1 or scores[","][1] else ","
 
 
 class _Splitter:
@@ -89,7 +94,7 @@ class _Splitter:
         self.empty_lines: list[int] = []  # Since the last row.
 
     def blocks(self, path: Path, encoding: str) -> Iterator[Block]:
-        with decoding_errors(encoding), open_text(path, encoding) as text:
+        with decoding_errors(path, encoding), open_text(path, encoding) as text:
             for _ in range(self.line - 1):
                 _next_line(text)
             while chunk := text.read(BLOCK_CHARACTERS).removeprefix("\ufeff") + _next_line(text):
@@ -156,7 +161,8 @@ class _Splitter:
                 self.empty_lines.append(row.line)
                 return False
             return not self.loose_lines
-        if len(row.cells) == 1 < self.required and len(self.loose_lines) < 20:
+        is_remark = len(row.cells) == 1 or starts_like_a_footnote(row.cells[0])
+        if is_remark and len(row.cells) < self.required and len(self.loose_lines) < MOST_FOOTNOTES:
             self.loose_lines.append(row)
             return False
         if self.loose_lines:
@@ -173,10 +179,10 @@ class _Splitter:
         return True
 
 
-def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) -> RawTable:
-    with decoding_errors(options.encoding):
+def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> RawTable:
+    with decoding_errors(path, options.encoding):
         encoding = options.encoding or encoding_of(path, options.code_page)
-    with decoding_errors(encoding):
+    with decoding_errors(path, encoding):
         lines = _head_lines(path, encoding)
     if lines and lines[0].count("\0") > 10:
         raise InputError(
@@ -185,7 +191,7 @@ def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) 
     delimiter = options.delimiter
     if lines and len(lines[0].strip("\n")) == 5 and lines[0].lower().startswith("sep="):
         delimiter, lines[0] = delimiter or lines[0][4], "\n"  # Excel's way to name the delimiter.
-    delimiter = delimiter or _delimiter_of(lines)
+    delimiter = delimiter or _delimiter_of(lines, expected)
     head = list(islice(_rows(lines, delimiter, checked=False), HEAD_ROWS))
     layout = find_layout(head, options.header, expected)
     # Rows may end in more empty fields than the header does.
@@ -194,7 +200,8 @@ def open_delimited(path: Path, options: ReadOptions, expected: Collection[str]) 
     if 2 * len(spare) > len(head):
         width = min(max(width, min(spare)), MAX_COLUMNS)
     notes = list(layout.notes)
+    if options.encoding is None and encoding == "cp850" != options.code_page:
+        notes.insert(0, Note("encoding", value=encoding, option=Option("encoding")))
     blocks = _Splitter(delimiter, layout, width, notes, options.keep_blank_rows).blocks(path, encoding)
-    return RawTable(
-        layout.header, blocks, notes, {"format": "text", "encoding": encoding, "delimiter": delimiter}
-    )
+    dialect = {"format": "text", "encoding": encoding, "delimiter": delimiter}
+    return RawTable(layout.header, blocks, notes, dialect, header_words=layout.header_words)

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 from typing import NamedTuple
 
-from arboleda.files.names import folded, tidy
+from arboleda.files.names import folded, tidy, unnamed
 from arboleda.files.notes import Note
+from arboleda.files.readers.expected import Expected
+from arboleda.files.readers.header_names import fullest, merged_names
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
 from arboleda.table.missing_marks import ALL_MARKS, MISSING_MARKS
@@ -17,6 +19,9 @@ HEAD_ROWS = 300
 MAX_COLUMNS = 100_000
 _PROFILED_COLUMNS = 200
 _ROW_NAMES = "row_names"
+_MOST_TITLE_ROWS = 50
+_MOST_HEADER_ROWS = 4
+_DASHES = re.compile(r"[-=_\u2013\u2014 ]+")
 
 # Loosely a number, a date or a time. It only has to tell values from names.
 _VALUE = re.compile(
@@ -35,6 +40,7 @@ class Layout:
     header: list[str]  # As written, with "" for a column that has no name.
     first_line: int  # Of the data, which may start with blank rows.
     notes: list[Note]
+    header_words: Sequence[str] = ()  # The cells of a header of several rows.
 
 
 def check_width(n_columns: int) -> None:
@@ -75,6 +81,8 @@ class _Profile:
     def is_full(self, row: Row) -> bool:
         """Whether the row is too wide to be a title or a `key, value` line."""
         filled = len(_filled(row))
+        # pandas writes no name for its index.
+        filled += not row.cells[0] and filled == self.width - 1 and self.is_only_names(row)
         return 2 * filled > self.usual_filled and filled >= min(self.usual_filled, 3)
 
     def _evidence(self, row: Row) -> tuple[int, list[str], int]:
@@ -92,6 +100,10 @@ class _Profile:
 
     def continues_header(self, row: Row, above: Row) -> bool:
         """Whether the row holds units or finer names, and is not data with words in place of its numbers."""
+        if self.width > 1 and (
+            all(map(_DASHES.fullmatch, _filled(row))) or _are_years_of_a_group(row, above)
+        ):
+            return True
         if self.width == 1 or not self.is_only_names(row) or not MISSING_MARKS.isdisjoint(_filled(row)):
             return False
         if _distinct(row) > _distinct(above):
@@ -122,6 +134,12 @@ def _count_up(values: list[str]) -> bool:
     return starts_well and rest == list(range(first + 1, first + 1 + len(rest)))
 
 
+def _are_years_of_a_group(row: Row, above: Row) -> bool:
+    years = _filled(row)
+    fills_gap = any(cell and not _cell(above, place) for place, cell in enumerate(row.cells))
+    return fills_gap and not row.cells[0] and years[0] != "0" and _count_up(list(dict.fromkeys(years)))
+
+
 def _start(rows: Sequence[Row], profile: _Profile) -> int:
     """The first row that is part of the table."""
     for index, row in enumerate(rows[1:10], 1):
@@ -135,24 +153,54 @@ def _start(rows: Sequence[Row], profile: _Profile) -> int:
     return next(index for index, row in enumerate(rows) if profile.is_full(row))
 
 
-def _header_rows(rows: Sequence[Row], profile: _Profile, expected: Collection[str]) -> tuple[int | None, int]:
-    """The index of the header, if there is one, and of the first row of data."""
-    known = {folded(name) for name in expected}
-    hits = [len(known.intersection(map(folded, row.cells))) for row in rows[:50]] if known else [0]
-    named = 2 * max(hits) > len(known)
-    start = hits.index(max(hits)) if named else _start(rows, profile)
-    if not named and not profile.could_be_header(rows[start]):
+def _expected_header(rows: Sequence[Row], expected: Expected) -> range | None:
+    """The rows that give the most of the expected names, if that is over half of them."""
+    needed, others = ({*map(folded, names)} for names in (expected.names, expected.other_names))
+    words = needed | {*map(folded, expected.header_words)}
+    ranks: dict[range, tuple[int, int, int]] = {}
+    for start, row in enumerate(rows[: _MOST_TITLE_ROWS if needed else 0]):
+        if words.isdisjoint(map(folded, row.cells)):
+            continue
+        for end in range(start + 1, min(start + _MOST_HEADER_ROWS, len(rows)) + 1):
+            merged = merged_names([row.cells for row in rows[start:end]])
+            names = {folded(name) or unnamed(place) for place, name in enumerate(merged, 1)}
+            if 2 * len(needed & names) > len(needed):
+                ranks[range(start, end)] = len(needed & names), len(others & names), start - end
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _end_of_header(rows: Sequence[Row], start: int, end: int, profile: _Profile, expected: Expected) -> int:
+    """The first row of data, below any finer names and units."""
+    words = set(expected.header_words)
+    while end < min(len(rows) - 1, start + _MOST_HEADER_ROWS) and (
+        words.issuperset(_filled(rows[end])) or profile.continues_header(rows[end], rows[start])
+    ):
+        end += 1
+    return end
+
+
+def _found_header(rows: Sequence[Row], profile: _Profile) -> range:
+    """The rows of the header. If there are none, the range is empty and stops at the first row of data."""
+    start = _start(rows, profile)
+    if not profile.could_be_header(rows[start]):
         # With no header to mark the start, a sparse row of full width is data and not a title.
         while start and len(rows[start - 1].cells) == profile.width and _is_sparse_data(rows[start - 1]):
             start -= 1
-        return None, start
-    end = start + 1
-    while end < min(len(rows) - 1, start + 3) and profile.continues_header(rows[end], rows[start]):
-        end += 1
-    if named:
-        return start, end
-    # Group names above, and units below, repeat or leave gaps where the names proper do not.
-    return max(range(start, end), key=lambda index: _distinct(rows[index])), end
+        return range(start, start)
+    end = _end_of_header(rows, start, start + 1, profile, Expected())
+    while start and end - start < _MOST_HEADER_ROWS and _names_groups(rows[start - 1], rows[start]):
+        start -= 1
+    return range(start, end)
+
+
+def _names_groups(row: Row, below: Row) -> bool:
+    """Whether a sparse row just above the names completes them, where a title would not."""
+    filled, names = _filled(row), _filled(below)
+    if below.line > row.line + 1 or len(filled) < 2 or len(row.cells) != len(below.cells):
+        return False
+    fills_gap = any(cell and not name for cell, name in zip(row.cells, below.cells, strict=True))
+    is_key_and_value = filled == row.cells[:2] and is_value(filled[1])
+    return not is_key_and_value and (fills_gap or len(set(names)) < len(names))
 
 
 def _is_sparse_data(row: Row) -> bool:
@@ -186,46 +234,67 @@ def _check_row_names(header: Row, data: Sequence[Row]) -> None:
         )
 
 
-def find_layout(head: Sequence[Row], header_line: int | None, expected: Collection[str]) -> Layout:
-    """Lay out a table from its first rows. `expected` are names that its header is likely to hold."""
+def find_layout(head: Sequence[Row], header_line: int | None, expected: Expected) -> Layout:
+    """Lay out a table from its first rows."""
     check_width(max((len(row.cells) for row in head), default=0))
     rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in head]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise InputError("The file is empty.")
-    profile = _Profile(rows)
-    lines = [row.line for row in rows]
-    notes = []
-    header = _short_header(rows, profile, header_line)
-    if header is not None:
-        data = header + 1
-        _check_row_names(rows[header], rows[data:])
-        rows[header] = Row(lines[header], [_ROW_NAMES, *rows[header].cells])
-        notes.append(Note("row_names", value=_ROW_NAMES, line=lines[header]))
-    elif header_line is None:
-        header, data = _header_rows(rows, profile, expected)
-    elif header_line == 0:
-        header, data = None, 0
-    elif header_line in lines:
-        header = lines.index(header_line)
-        data = header + 1
+    lines, notes = [row.line for row in rows], []
+    named = _expected_header(rows, expected) if header_line is None else None
+    # In an excerpt, titles and footnotes may outnumber the rows of data.
+    below = [row for row in rows[named.stop :] if len(_filled(row)) > 1] if named else []
+    profile = _Profile([rows[named.start], *below] if named and below else rows)
+    if (short := _short_header(rows, profile, header_line)) is not None:
+        header, data = range(short, short + 1), short + 1
+        _check_row_names(rows[short], rows[data:])
+        rows[short] = Row(lines[short], [_ROW_NAMES, *rows[short].cells])
+        notes.append(Note("row_names", value=_ROW_NAMES, line=lines[short]))
+    elif named:
+        header, data = named, _end_of_header(rows, named.start, named.stop, profile, expected)
     else:
-        raise InputError(
-            Option("header"), f": line {header_line} is blank, or not among the first {HEAD_ROWS} rows."
-        )
+        header = _found_header(rows, profile) if header_line is None else _given_header(lines, header_line)
+        data = header.stop
     if data == len(rows):
         raise InputError("The file has a header but no rows of data.")
 
-    if above := rows[: data if header is None else header]:
-        notes.append(
-            Note("above_header", value=_filled(above[0])[0], count=len(above), option=Option("header"))
-        )
-    if header is None:
+    if not header:
+        notes += _titles_note(rows[:data])
         if header_line is None:
             notes.append(Note("no_header", line=lines[data], option=Option("header", lines[data])))
         # Blank rows are data only where they cannot be the space below a title.
-        starts = [row.line for row in head if len(row.cells) == profile.width and not above]
+        starts = [row.line for row in head if len(row.cells) == profile.width and not data]
         return Layout([""] * profile.width, min([*starts, lines[data]]), notes)
-    notes += [Note("units_row", line=line, option=Option("header")) for line in lines[header + 1 : data]]
+    cells = [row.cells for row in rows[header.start : data]]
+    names = merged_names(cells[: len(header)])
+    notes += _header_notes(rows[:data], header, names)
     first_line = next(row.line for row in head if row.line > lines[data - 1])
-    return Layout([tidy(cell) for cell in rows[header].cells], first_line, notes)
+    words = sorted({cell for row in cells for cell in row if cell}) if len(cells) > 1 else []
+    return Layout(names, first_line, notes, words)
+
+
+def _given_header(lines: list[int], header_line: int) -> range:
+    if header_line == 0:
+        return range(0)
+    if header_line not in lines:
+        raise InputError(
+            Option("header"), f": line {header_line} is blank, or not among the first {HEAD_ROWS} rows."
+        )
+    return range(lines.index(header_line), lines.index(header_line) + 1)
+
+
+def _titles_note(rows: Sequence[Row]) -> list[Note]:
+    option = Option("header")
+    return [Note("above_header", value=_filled(rows[0])[0], count=len(rows), option=option)] if rows else []
+
+
+def _header_notes(rows: Sequence[Row], header: range, names: list[str]) -> list[Note]:
+    """On the rows above the data: those that were skipped, and those that were joined into names."""
+    main = header.start + fullest([rows[index].cells for index in header])
+    if list(filter(None, names)) == list(map(tidy, _filled(rows[main]))):
+        header = range(main, main + 1)
+    notes, option = _titles_note(rows[: header.start]), Option("header")
+    if len(header) > 1:
+        notes.append(Note("joined_header", line=rows[header.start].line, count=len(header), option=option))
+    return notes + [Note("units_row", line=row.line, option=option) for row in rows[header.stop :]]

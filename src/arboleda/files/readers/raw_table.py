@@ -1,6 +1,6 @@
 """A file's cells before they have types: what every format is first turned into."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ class RawTable:
     blocks: Iterator[Block]
     notes: list[Note]  # Grows while the blocks are read.
     dialect: dict[str, str]  # The format, with its encoding and delimiter, or its sheet.
+    index: Collection[str] = ()  # The columns in which pandas stored a frame's index.
+    header_words: Collection[str] = ()  # The cells of a header of several rows.
 
 
 def block_of_rows(rows: Sequence[Row], width: int) -> Block:

@@ -1,17 +1,18 @@
-"""One sheet of an xlsx workbook, as the text cells that a CSV file of it would hold."""
+"""One sheet of an xlsx, xls, xlsb or ods workbook, as the text cells that a CSV file of it would hold."""
 
+import datetime
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
 from pathlib import Path
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from arboleda.files.names import find
+from arboleda.files.names import find, listed
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
+from arboleda.files.readers.expected import Expected
 from arboleda.files.readers.layout import HEAD_ROWS, Row, find_layout
 from arboleda.files.readers.raw_table import RawTable, block_of_rows
 from arboleda.messages.errors import InputError
@@ -36,11 +37,19 @@ def _area(sheet: IO[bytes]) -> int:
     return rows * sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
 
 
-def _check_size(path: Path) -> None:
+def _checked_format(path: Path) -> str:
+    """Which kind of workbook this is, once it is known to be within the limits."""
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return "xls"
     with zipfile.ZipFile(path) as archive:
-        parts = archive.infolist()
-        if not any(part.filename.startswith("xl/") for part in parts):
-            raise InputError("The file is a zip archive but not an xlsx workbook. Unpack it first.")
+        parts, names = archive.infolist(), archive.namelist()
+        is_excel = any(name.startswith("xl/") for name in names)
+        if not is_excel and "content.xml" not in names:
+            raise InputError(
+                f"The file is a zip archive of {listed(names, 5)}, and not a workbook or one CSV file. "
+                "Unpack it first."
+            )
         if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB, which is the limit. "
@@ -53,9 +62,13 @@ def _check_size(path: Path) -> None:
                         f"A sheet spans more than {MAX_SHEET_CELLS:,} cells, which is the limit. "
                         "Delete any stray cells far from the table."
                     )
+    return "ods" if not is_excel else "xlsb" if "xl/workbook.bin" in names else "xlsx"
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, datetime.timedelta):
+        hours, rest = divmod(abs(value), datetime.timedelta(hours=1))
+        return f"{'-' * (value.days < 0)}{hours}{str(rest).removeprefix('0')}"
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")
@@ -63,7 +76,7 @@ def _as_text(value: Any) -> str:
     return text + "0" if text[-4:-3] == "." and "e" not in text else text
 
 
-def _main_sheet(book: CalamineWorkbook) -> str:
+def _main_sheet(book: CalamineWorkbook, trained: str | None) -> str:
     """The first visible sheet that is not dwarfed by another, as a cover or a page of notes is."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -71,27 +84,45 @@ def _main_sheet(book: CalamineWorkbook) -> str:
         raise InputError("The workbook has no visible sheet of cells. Name one with ", Option("sheet"), ".")
     if len(names) == 1:
         return names[0]
-    sizes = [sheet.height * sheet.width for sheet in map(book.get_sheet_by_name, names)]
-    return next(name for name, size in zip(names, sizes, strict=True) if size >= min(max(sizes) / 4, 200))
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sizes = {sheet.name: sheet.height * sheet.width for sheet in loaded}
+    least = min(max(sizes.values()) / 4, 200)
+    return next(name for name, size in sizes.items() if size >= least or (size and name == trained))
 
 
-def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -> RawTable:
+def _fill_merged(rows: list[list[str]], merges: list[Any], corner: tuple[int, int], first_row: int) -> None:
+    """Copy down the value of each cell of data that spans several rows of one column."""
+    for (top, left), (bottom, right) in merges:
+        start, place = top - corner[0], left - corner[1]
+        if left == right and first_row <= start < len(rows) and 0 <= place < len(rows[0]):
+            for row in rows[start + 1 : bottom - corner[0] + 1]:
+                row[place] = rows[start][place]
+
+
+def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> RawTable:
     try:
-        _check_size(path)
+        kind = _checked_format(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
             if options.sheet is None:
-                name = _main_sheet(book)
+                name = _main_sheet(book, expected.sheet)
             else:
                 name = find(options.sheet, names, Option("sheet"), "sheet")
-            sheet = book.get_sheet_by_name(name)
-            values, top = sheet.to_python(), (sheet.start or (0, 0))[0]
+            # Calamine does not give the merged cells of ods.
+            sheet = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
+            merges = [] if kind == "ods" else sheet.merged_cell_ranges
+            cells, corner = [list(map(_as_text, row)) for row in sheet.to_python()], sheet.start or (0, 0)
+    except PasswordError:
+        raise InputError("The workbook has a password. Save a copy without one.") from None
     except (zipfile.BadZipFile, zlib.error, CalamineError) as error:
-        raise InputError(f"The workbook is damaged or cut short ({error}).") from None
-    rows = [Row(line, list(map(_as_text, row))) for line, row in enumerate(values, top + 1)]
+        raise InputError(f"The workbook is damaged or cut short, or has a password ({error}).") from None
+    rows = [Row(line, row) for line, row in enumerate(cells, corner[0] + 1)]
     layout = find_layout(rows[:HEAD_ROWS], options.header, expected)
     notes = list(layout.notes)
     if options.sheet is None and len(names) > 1:
         notes.insert(0, Note("sheet", value=name, count=len(names), option=Option("sheet")))
-    block = block_of_rows(rows[layout.first_line - top - 1 :], len(layout.header))
-    return RawTable(layout.header, iter([block]), notes, {"format": "xlsx", "sheet": name})
+    first_row = layout.first_line - corner[0] - 1
+    _fill_merged(cells, merges, corner, first_row)
+    blocks = iter([block_of_rows(rows[first_row:], len(layout.header))])
+    dialect = {"format": kind, "sheet": name}
+    return RawTable(layout.header, blocks, notes, dialect, header_words=layout.header_words)
