@@ -17,6 +17,7 @@ def code_blocks(page):
 def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     names = {"__name__": "__main__"}
     for block in code_blocks(page):
         exec(compile(block, page.name, "exec"), names)

@@ -34,12 +34,15 @@ _PUBLIC_NAMES = {
     "insight.curve": ["oob_curve"],
     "insight.dependence": ["partial_dependence"],
     "insight.diagnosis": ["diagnose"],
+    "insight.drift": ["drift"],
     "insight.importance": ["unbiased_importance"],
     "insight.permutation": ["permutation_importance"],
     "insight.suspects": ["suspect_labels"],
     "study.compare": ["compare"],
     "distributed.fit_distributed": ["fit_distributed"],
     "reporting": ["report"],
+    "study.decide.classifiers": ["calibrate", "with_threshold"],
+    "study.evaluate": ["evaluate"],
     "study.tune": ["tune"],
     "study.warmup": ["warmup"],
     "files.read_table": ["read_table"],
@@ -85,11 +88,15 @@ if TYPE_CHECKING:
     from arboleda.insight.curve import oob_curve as oob_curve
     from arboleda.insight.dependence import partial_dependence as partial_dependence
     from arboleda.insight.diagnosis import diagnose as diagnose
+    from arboleda.insight.drift import drift as drift
     from arboleda.insight.importance import unbiased_importance as unbiased_importance
     from arboleda.insight.permutation import permutation_importance as permutation_importance
     from arboleda.insight.suspects import suspect_labels as suspect_labels
     from arboleda.reporting import report as report
     from arboleda.study.compare import compare as compare
+    from arboleda.study.decide.classifiers import calibrate as calibrate
+    from arboleda.study.decide.classifiers import with_threshold as with_threshold
+    from arboleda.study.evaluate import evaluate as evaluate
     from arboleda.study.tune import tune as tune
     from arboleda.study.warmup import warmup as warmup
 else:

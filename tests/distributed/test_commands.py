@@ -70,7 +70,7 @@ def test_a_folder_that_drifts_with_time_comes_with_a_warning(client, tmp_path, c
     days = pl.date_range(date(2020, 1, 1), date(2021, 1, 1), eager=True)
     pl.DataFrame({"day": days, "sales": np.arange(len(days)) ** 1.5}).write_parquet(tmp_path / "0.parquet")
     assert main(["fit", str(tmp_path), "-t", "sales", "--scheduler", client.scheduler.address]) == 0
-    assert "Expect a lower score on future rows" in capsys.readouterr().err
+    assert "Expect a worse score on future rows" in capsys.readouterr().err
 
 
 def test_a_file_is_fitted_to_the_same_result_with_its_trees_shared_out(run, client, flats):

@@ -24,6 +24,12 @@ def test_a_plain_tree_reads_as_in_scikit_learn(name, target, options):
     assert export_text(tree, **options) == sklearn.tree.export_text(arboleda.to_sklearn(tree), **options)
 
 
+def test_a_rule_on_a_date_shows_the_date():
+    days = np.array(["2024-01-29", "2024-01-30", "2024-02-01", "2024-02-02"], "datetime64[ns]")
+    tree = arboleda.DecisionTreeRegressor().fit(pd.DataFrame({"day": days}), [0, 0, 1, 1])
+    assert arboleda.export_text(tree).startswith("|--- day <= 2024-01-31\n")
+
+
 def test_a_split_of_missing_from_present_says_so():
     tree = DecisionTreeClassifier().fit([[0], [1], [NAN], [NAN]], [0, 0, 1, 1])
     assert export_text(tree).splitlines() == [

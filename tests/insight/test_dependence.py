@@ -33,6 +33,7 @@ def test_it_equals_scikit_learns_on_the_same_grid(model, table, columns):
     assert ours.plot().data
 
 
+@pytest.mark.filterwarnings("ignore:X has drifted")
 def test_levels_and_gaps_are_points_of_the_grid():
     X, y = mixed()
     model = arboleda.RandomForestRegressor(10, random_state=0).fit(X, y)

@@ -28,7 +28,7 @@ STEP = (np.arange(200.0)[:, None] % 2, np.arange(200.0) % 2)
     [
         (RandomForestRegressor(6), SMOOTH, "variance", "more_trees"),
         (RandomForestRegressor(max_depth=2), SMOOTH, "bias", "deeper_trees"),
-        (RandomForestRegressor(max_features=2), SMOOTH, "bias", "boosting"),
+        (RandomForestRegressor(max_features=2), SMOOTH, "neither", "no_change"),
         (RandomForestRegressor(), noisy(0.3), "variance", "larger_leaves"),
         (RandomForestRegressor(), noisy(1000), "variance", "no_signal"),
         (RandomForestRegressor(), STEP, "neither", "nothing"),
@@ -36,8 +36,8 @@ STEP = (np.arange(200.0)[:, None] % 2, np.arange(200.0) % 2)
         (arboleda.BaggingRegressor(n_estimators=50), noisy(0.3), "variance", "larger_leaves"),
         (GradientBoostingRegressor(n_estimators=20), SMOOTH, "bias", "more_rounds"),
         (GradientBoostingRegressor(max_depth=6), noisy(0.3), "variance", "fewer_rounds"),
-        (GradientBoostingRegressor(n_iter_no_change=5), noisy(0.3), "variance", "slower_learning"),
-        (GradientBoostingRegressor(max_depth=1), noisy(0.3), "bias", "richer_rounds"),
+        (GradientBoostingRegressor(n_iter_no_change=5), noisy(0.3), "neither", "enough_rounds"),
+        (GradientBoostingRegressor(max_depth=1), noisy(0.3), "neither", "enough_rounds"),
     ],
 )
 def test_each_kind_of_trouble_gets_its_advice(model, table, cause, advice):
@@ -46,6 +46,21 @@ def test_each_kind_of_trouble_gets_its_advice(model, table, cause, advice):
     assert str(result).endswith(result.sentence)
     assert cause in result.sentence.lower()
     assert len(result.plot().data) == 2
+
+
+@pytest.mark.parametrize(
+    ("max_depth", "table", "setting"),
+    [
+        (None, lambda seed: noisy(0.3, seed=seed), {"min_samples_leaf": 5}),
+        (2, lambda seed: make_friedman1(800, random_state=seed), {"max_depth": 4}),
+    ],
+)
+def test_a_setting_that_is_advised_helps_on_new_rows(max_depth, table, setting):
+    model = RandomForestRegressor(50, max_depth=max_depth, random_state=0).fit(*table(0))
+    before, result = 1 - model.score(*table(1)), diagnose(model, *table(0))
+    assert [result.setting] == [f"{name}={value}" for name, value in setting.items()]
+    after = 1 - model.set_params(**setting).fit(*table(0)).score(*table(1))
+    assert 1 - after / before == pytest.approx(result.gain, abs=0.06)
 
 
 def test_a_small_forest_foretells_the_error_of_a_large_one():

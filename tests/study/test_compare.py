@@ -166,7 +166,7 @@ def test_a_setting_goes_to_every_model_that_has_it_or_to_the_one_named(random):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metric": "rmse"}, "The metrics for classification are accuracy, auc, log_loss"),
+        ({"metric": "rmse"}, "The metrics for classification are accuracy, .*, brier"),
         ({"settings": {"max_dept": 2}}, "Did you mean 'max_depth'"),
         ({"settings": {"forrest.max_depth": 2}}, "Did you mean 'forest'"),
         ({"settings": {"max_depth": -1}}, "max_depth"),

@@ -7,7 +7,8 @@ from sklearn.metrics import r2_score
 
 from arboleda.files.dataset import Dataset
 from arboleda.files.options import Roles
-from arboleda.study.fit import evaluate, fit_and_score
+from arboleda.study.decide.goal import Goal
+from arboleda.study.fit import Trial, fit_and_score
 from arboleda.study.models import make_model
 
 N = 600
@@ -32,8 +33,8 @@ def test_grouping_stops_a_model_from_scoring_by_recognising_the_patient(name, se
     patient = np.arange(N) // 10
     data = dataset(NOISE[0][patient], height=NOISE[1][patient])
     model = make_model(name, "regression", settings)
-    assert evaluate(model, data)[1].value > 0.7
-    assert evaluate(model, replace(data, groups=patient))[1].value < 0.2
+    assert fit_and_score(model, data, keep_model=False).score.value > 0.7
+    assert fit_and_score(model, replace(data, groups=patient), keep_model=False).score.value < 0.2
 
 
 @pytest.mark.parametrize("sample_rows", [200, 20_000])
@@ -59,14 +60,17 @@ def test_a_model_scored_forward_is_kept_fitted_to_every_row():
 
 def test_the_score_uses_the_weights():
     data = replace(dataset(NOISE[0] + NOISE[1], x=NOISE[1]), weights=np.exp(NOISE[2]))
-    fitted, score, test = evaluate(make_model("tree", "regression", {"max_depth": 2}), data)
+    trial = Trial.run(make_model("tree", "regression", {"max_depth": 2}), data)
+    fitted, (score, _), test = trial.fitted, trial.assess("r2", Goal()), trial.test
     assert score.value == pytest.approx(r2_score(test.y, fitted.predict(test.X), sample_weight=test.weights))
 
 
 def test_the_out_of_bag_score_is_the_models_own_and_no_skill_is_the_commonest_class():
     y = NOISE[0] + NOISE[1] > 1
     result = fit_and_score(forest("classification"), dataset(y, "classification", x=NOISE[1]))
-    assert result.score.value == pytest.approx(result.model.oob_score_)
+    assert result.score.value == pytest.approx(
+        np.mean(result.model.oob_decision_function_.argmax(axis=1) == y)
+    )
     assert result.score.baseline == pytest.approx(1 - y.mean())
 
 
@@ -76,7 +80,7 @@ def test_a_many_valued_noise_column_does_not_matter():
     result = fit_and_score(
         forest("classification"), dataset(y, "classification", noise=NOISE[2], signal=signal)
     )
-    assert list(result.importance) == ["signal", "noise"]
+    assert list(result.record["importance"]) == ["signal", "noise"]
 
 
 def test_tree_settings_reach_the_trees_of_an_ensemble():

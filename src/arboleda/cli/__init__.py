@@ -12,7 +12,9 @@ import typer
 import arboleda
 from arboleda.cli.compare import compare
 from arboleda.cli.demo import demo
+from arboleda.cli.evaluate import evaluate
 from arboleda.cli.fit import fit
+from arboleda.cli.inspect import inspect
 from arboleda.cli.lab import lab
 from arboleda.cli.options import with_option_groups, with_output_apart
 from arboleda.cli.predict import predict
@@ -22,7 +24,7 @@ from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import as_flag
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, fit, predict, compare, report, lab, warmup):
+for command in (demo, fit, predict, evaluate, inspect, compare, report, lab, warmup):
     app.command()(with_option_groups(with_output_apart(command)))
 
 

@@ -1,28 +1,22 @@
 """`arboleda compare`."""
 
-import math
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 import arboleda
-from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
+from arboleda.cli.options import Data, Json, MetricName, ModelOutput, Seed, Settings, parse_settings
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import check_output, is_stream
+from arboleda.study.decide.goal import Goal
 
 if TYPE_CHECKING:
     from arboleda.study.leaderboard import Comparison
-
-MetricName = Annotated[
-    Literal["accuracy", "auc", "log_loss", "rmse", "mae", "r2"] | None,
-    Option("--metric", help="What ranks the models."),
-]
 
 
 def compare(
     data: Data,
     roles: Roles,
     reading: ReadOptions,
+    goal: Goal,
     output: ModelOutput = None,
     metric: MetricName = None,
     settings: Settings = None,
@@ -31,8 +25,10 @@ def compare(
 ) -> None:
     """Cross-validate five tree models and a baseline, and say which is best."""
     from arboleda.cli import terminal
+    from arboleda.cli.fit_summary import show_decision
     from arboleda.files.dataset import load_dataset
     from arboleda.study.compare import compare_dataset
+    from arboleda.study.record import decision_fields
 
     parsed = parse_settings(settings)
     if output is not None:
@@ -40,27 +36,28 @@ def compare(
     dataset = load_dataset(data, roles, reading)
     if not as_json:
         terminal.show_dataset(dataset)
-    comparison = compare_dataset(dataset, metric, parsed, seed, verbose=terminal.show_progress())
+    comparison = compare_dataset(dataset, metric, parsed, seed, goal=goal, verbose=terminal.show_progress())
     if not as_json:
         show_comparison(comparison)
+    decided = decision_fields(comparison.decision, comparison.cv.classes) if comparison.decision else {}
+    if not as_json and (output is not None or goal.given):
+        show_decision(decided, comparison.method)
     if output is not None:
         arboleda.save(comparison.best_model, output)
     if as_json:
-        terminal.show_json(terminal.dataset_fields(dataset) | _fields(comparison))
+        terminal.show_json(terminal.dataset_fields(dataset) | _fields(comparison) | decided)
     elif output is not None and not is_stream(output):
         terminal.say(f"Saved {output}: {type(comparison.best_model).__name__}, fitted to every row.")
 
 
 def show_comparison(comparison: "Comparison") -> None:
-    from arboleda.cli.terminal import say, show_rows, wording
+    from arboleda.cli.terminal import say, show_table, wording
 
     words = wording()
     scheme, header, rows, verdict = comparison.summary(words)
     say()
     say(scheme)
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    show_rows([line[0], *map(str.rjust, line[1:], widths[1:])] for line in lines)
+    show_table(header, list(rows))
     say()
     say(verdict, "bold")
     for warning in comparison.warnings(words):
@@ -68,6 +65,8 @@ def show_comparison(comparison: "Comparison") -> None:
 
 
 def _fields(comparison: "Comparison") -> dict[str, Any]:
+    from arboleda.study.record import forward_fields
+
     folds = comparison.cv.folds
     fields = {
         "scoring": folds.scheme,
@@ -79,13 +78,6 @@ def _fields(comparison: "Comparison") -> dict[str, Any]:
         "within_noise": comparison.within_noise,
         "beats_baseline": comparison.beats_baseline,
         "copied_rows": comparison.n_copies,
-        "models": {
-            name: {
-                key: None if math.isnan(value) else value for key, value in comparison.figures(name).items()
-            }
-            for name in comparison.scores
-        },
+        "models": {name: comparison.figures(name) for name in comparison.scores},
     }
-    if comparison.forward:
-        fields |= {"forward_column": comparison.forward[0], "forward_score": comparison.forward[1].value}
-    return fields
+    return fields | forward_fields(comparison.forward)

@@ -8,10 +8,11 @@ from typer import Option
 
 import arboleda
 from arboleda.cli.cluster import Parts, Scheduler, growing_on, reach
-from arboleda.cli.options import Data, Json, ModelOutput, Seed, Settings, parse_settings
+from arboleda.cli.options import Data, Json, MetricName, ModelOutput, Seed, Settings, parse_settings
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import check_output, is_stream
 from arboleda.messages.errors import InputError
+from arboleda.study.decide.goal import Goal
 
 if TYPE_CHECKING:
     from arboleda.files.dataset import Dataset
@@ -30,8 +31,10 @@ def fit(
     data: Data,
     roles: Roles,
     reading: ReadOptions,
+    goal: Goal,
     output: ModelOutput = None,
     model: ModelName = "forest",
+    metric: MetricName = None,
     settings: Settings = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -50,7 +53,7 @@ def fit(
 
             sample, pieces = open_folder(cluster, data, roles, reading)
             estimator = _make_model(model, sample, parsed, seed)
-            read, result, parts = fit_folder(cluster, estimator, sample, pieces, parts, seed)
+            read, result, parts = fit_folder(cluster, estimator, sample, pieces, parts, seed, metric, goal)
         _show_dataset(read, as_json)
         _finish(
             f"{type(estimator).__name__}, in {parts} part{'s' * (parts > 1)}",
@@ -69,7 +72,9 @@ def fit(
         _show_dataset(read, as_json)
         from arboleda.study.fit import fit_and_score
 
-        result = fit_and_score(estimator, read, seed=seed, keep_model=output is not None, grower=grower)
+        result = fit_and_score(
+            estimator, read, metric=metric, goal=goal, seed=seed, keep_model=output is not None, grower=grower
+        )
     _finish(type(estimator).__name__, read, result, output, as_json, {"model": model})
 
 
@@ -93,16 +98,36 @@ def _show_dataset(data: "Dataset", as_json: bool) -> None:
 def _finish(
     title: str, data: "Dataset", result: "Fit", output: Path | None, as_json: bool, fields: dict[str, Any]
 ) -> None:
-    from arboleda.cli import terminal
-    from arboleda.cli.fit_summary import fit_fields, show_importance, show_score
+    from arboleda.cli import fit_summary, terminal
 
+    record = result.record
     if output is not None:
         arboleda.save(result.model, output)
     if as_json:
-        terminal.show_json(terminal.dataset_fields(data) | fields | fit_fields(result))
+        terminal.show_json(terminal.dataset_fields(data) | fields | _fields(result))
         return
-    show_score(title, data, result)
-    show_importance(result)
+    fit_summary.show_recorded_scores(title, record)
+    fit_summary.show_decision(record, record["scoring"])
+    if (
+        "found" in record
+        and len(record["no_skill"]) == 2
+        and not record["goal"]
+        and record["found"]["recall"] < 0.5
+    ):
+        terminal.say("  To find more, set a threshold with --recall, --precision or --miss-cost.")
+    fit_summary.show_importance(record["importance"], record["importance_method"])
     if output is not None and not is_stream(output):
         terminal.say()
         terminal.say(f"Saved {output}, fitted to all {len(data):,} rows.")
+
+
+def _fields(result: "Fit") -> dict[str, Any]:
+    from arboleda.study.record import forward_fields, score_fields
+
+    decided = ("positive", "threshold", "goal", "found")
+    fields = score_fields(result.score) | {
+        key: result.record[key] for key in ("importance", *decided) if key in result.record
+    }
+    if "rmse" in result.score.figures:
+        fields["rmse"] = result.score.figures["rmse"].value
+    return fields | forward_fields(result.forward)

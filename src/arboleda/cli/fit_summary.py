@@ -1,66 +1,91 @@
-"""The result of `arboleda fit`, for a terminal or as JSON."""
+"""A model's scores, decision and importances for a terminal, from the fields of its record."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from arboleda.cli.terminal import counted, printable, say, show_rows
-from arboleda.files.dataset import Dataset
-from arboleda.study.fit import Fit
+from arboleda.cli.terminal import counted, printable, say, show_rows, show_table, wording
+from arboleda.messages.option_name import Option, as_flag
+from arboleda.messages.quoting import quoted
+from arboleda.study.metrics import METRICS
+from arboleda.study.record import Record
 
 _SHOWN_COLUMNS = 10
 _BAR_WIDTH = 24
 
 
-def fit_fields(result: Fit) -> dict[str, Any]:
-    score = result.score
-    fields = {
-        "metric": score.metric,
-        "scoring": score.method,
-        "score": score.value,
-        "baseline": score.baseline,
-        "scored_rows": score.rows,
-        "importance": result.importance,
-    }
-    if score.rmse is not None:
-        fields["rmse"] = score.rmse
-    if result.forward:
-        fields |= {"forward_column": result.forward[0], "forward_score": result.forward[1].value}
-    return fields
+def written(value: float | None, metric: str) -> str:
+    if value is None:
+        return "-"
+    return wording().amount(value) if METRICS[metric].has_units else wording().fixed(value, 3)
 
 
-def show_score(title: str, data: Dataset, result: Fit) -> None:
-    score, roles = result.score, data.roles
+def how_scored(record: Record) -> str:
+    rows = record["scored_rows"]
     where = {
-        "out of bag": "out of bag",
-        "held out": f"on {counted(score.rows, 'held-out row')}",
-        "forward": f"on the {counted(score.rows, 'latest row')} by {roles.time}",
-    }[score.method]
-    where += f", with each {roles.group} kept whole" if roles.group else ""
-    plain = "the commonest class" if data.task == "classification" else "the mean"
+        "held out": f"on {counted(rows, 'held-out row')}",
+        "forward": f"on the {counted(rows, 'latest row')} by {record['time']}",
+    }.get(record["scoring"], str(record["scoring"]))
+    where += f", with each {record['group']} kept whole" if record["group"] else ""
+    return where + (f", weighted by {record['weight']}" if record["weight"] else "")
+
+
+def show_scores(columns: Mapping[str, Mapping[str, float | None]]) -> None:
+    """Each column has a heading and a value by metric. The first says which metrics there are."""
     rows = [
-        ("Accuracy" if score.metric == "accuracy" else "R2", f"{score.value:.3f}", where),
-        ("No skill", f"{score.baseline:z.3f}", f"always answering {plain}"),
+        [wording()(f"metric.{metric}"), *(written(values.get(metric), metric) for values in columns.values())]
+        for metric in next(iter(columns.values()))
     ]
-    if score.rmse is not None:
-        rmse = f"{score.rmse:,.0f}" if 1000 <= score.rmse < 1e15 else f"{score.rmse:.4g}"
-        rows.append(("RMSE", rmse, f"in the units of {roles.target}"))
-    if result.forward:
-        column, forward = result.forward
-        advice = f"on the latest rows by {column}: expect this on future rows"
-        rows.append(("Forward", f"{forward.value:.3f}", advice))
+    show_table(["", *columns], rows)
+
+
+def show_recorded_scores(title: str, record: Record) -> None:
     say()
-    say(title, "bold")
-    show_rows(rows, ["dim", "bold", ""])
+    say(f"{title}, scored {how_scored(record)}", "bold")
+    show_scores({"Model": record["scores"], "No skill": record["baselines"]})
+    if "forward_score" in record:
+        say()
+        say(f"  Forward: {forward_text(record)}. Expect this on future rows.", "yellow")
 
 
-def show_importance(result: Fit) -> None:
-    useful = {name: value for name, value in result.importance.items() if value > 0}
+def forward_text(record: Record) -> str:
+    metric = record["forward_metric"]
+    name, value = wording()(f"the_metric.{metric}"), written(record["forward_score"], metric)
+    return f"{name} was {value} on the latest rows by {record['forward_column']}"
+
+
+def show_found(positive: Any, found: Mapping[str, Any], where: str) -> None:
+    percent, rows = wording().percent, counted(found["rows"], "row")
+    recall = f" ({percent(found['recall'], 0)})" if found["rows"] else ""
+    precision = f", and {percent(found['precision'], 0)} of those are right" if found["flagged"] else ""
+    say(f"  {where} it finds {found['found']:,} of the {rows} of {quoted(positive)}{recall}.")
+    say(f"  It flags {counted(found['flagged'], 'row')}{precision}.")
+
+
+def show_decision(record: Record, scoring: str) -> None:
+    """Nothing for a model of numbers."""
+    if "found" not in record:
+        return
+    say()
+    if record["threshold"] is not None:
+        goal = " ".join(f"{as_flag(Option(name))} {value:.4g}" for name, value in record["goal"].items())
+        say(f"  {threshold_text(record['positive'], record['threshold'])}, chosen for {goal}.")
+    where = {"out of bag": "Out of bag", "forward": "On later rows"}.get(scoring, "Out of fold")
+    show_found(record["positive"], record["found"], where)
+
+
+def threshold_text(positive: Any, threshold: float) -> str:
+    return f"Threshold: {quoted(positive)} from a probability of {threshold:.3g}"
+
+
+def show_importance(importance: Mapping[str, float], method: str) -> None:
+    useful = {name: value for name, value in importance.items() if value > 0}
     total, largest = sum(useful.values()), max(useful.values(), default=0)
     block = "█" if printable("█") == "█" else "#"
     say()
     if not useful:
         say("No column helps on rows that the model did not see.")
         return
-    say(f"Columns that matter (share of {result.importance_method} importance)", "bold")
+    say(f"Columns that matter (share of {method} importance)", "bold")
     rows = [
         (name, f"{value / total:6.1%}", block * round(_BAR_WIDTH * value / largest))
         for name, value in list(useful.items())[:_SHOWN_COLUMNS]

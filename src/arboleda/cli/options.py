@@ -1,6 +1,6 @@
 """Arguments and options that commands share.
 
-A command that takes a `ReadOptions` or a `Roles` gets that whole group of options.
+A command that takes a `ReadOptions`, a `Roles` or a `Goal` gets that whole group of options.
 """
 
 import ast
@@ -18,6 +18,7 @@ from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import is_standard_output
 from arboleda.messages.errors import InputError
 from arboleda.messages.quoting import quoted
+from arboleda.study.decide.goal import Goal
 
 Data = Annotated[
     Path,
@@ -25,6 +26,26 @@ Data = Annotated[
 ]
 ModelOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here; - for standard output.")
+]
+SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
+MetricName = Annotated[
+    str | None,
+    Option(
+        "--metric",
+        metavar="NAME",
+        help="accuracy, balanced_accuracy, f1, auc, average_precision, log_loss or brier; "
+        "rmse, mse, mae or r2. scikit-learn's names work too.",
+    ),
+]
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="The class to look for; by default the rarest in training.")
+]
+Threshold = Annotated[
+    float | None,
+    Option(
+        metavar="PROBABILITY",
+        help="Predict that class from this probability, overruling the model's threshold.",
+    ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the summary.")]
@@ -80,13 +101,31 @@ def _reading(
     return ReadOptions(sheet, encoding, delimiter, header, decimal, date_order, missing or (), keep_extremes)
 
 
-_GROUPS: dict[Any, Callable[..., Any]] = {Roles: _roles, ReadOptions: _reading}
+def _number(help: str, metavar: str) -> Any:
+    return Option(metavar=metavar, help=f"Choose the threshold {help}.")
+
+
+def _goal(
+    positive: Positive = None,
+    miss_cost: Annotated[float | None, _number("by this cost of missing a row of that class", "COST")] = None,
+    false_alarm_cost: Annotated[float | None, _number("by this cost of flagging another row", "COST")] = None,
+    precision: Annotated[
+        float | None, _number("so that this share of flagged rows is right", "SHARE")
+    ] = None,
+    recall: Annotated[float | None, _number("to find this share of that class", "SHARE")] = None,
+) -> Goal:
+    return Goal(positive, miss_cost, false_alarm_cost, precision, recall)
+
+
+_GROUPS: dict[Any, Callable[..., Any]] = {Roles: _roles, ReadOptions: _reading, Goal: _goal}
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer needs it, with each group of options spelled out in its signature."""
     own = inspect.signature(command).parameters
-    groups = {name: _GROUPS[p.annotation] for name, p in own.items() if p.annotation in (Roles, ReadOptions)}
+    groups = {
+        name: _GROUPS[p.annotation] for name, p in own.items() if p.annotation in (Roles, ReadOptions, Goal)
+    }
     members = {name: inspect.signature(build).parameters for name, build in groups.items()}
 
     @wraps(command)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from arboleda.cli.compare import MetricName, show_comparison
-from arboleda.cli.options import Data, Seed, Settings, parse_settings
+from arboleda.cli.compare import show_comparison
+from arboleda.cli.options import Data, MetricName, Seed, Settings, parse_settings
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.output.destination import is_stream
 from arboleda.messages.wording import Language

@@ -1,15 +1,17 @@
 """Printing. Whatever comes from a user's file is shown as text, never as markup or control codes."""
 
 import json
+import math
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from arboleda.files.names import listed
 from arboleda.files.notes import Note
 from arboleda.messages.option_name import as_flag
 from arboleda.messages.quoting import spelled_out
@@ -17,6 +19,7 @@ from arboleda.messages.wording import Wording
 
 if TYPE_CHECKING:
     from arboleda.files.dataset import Dataset
+    from arboleda.insight.drift import Drift
 
 _LISTED = 10
 
@@ -46,13 +49,44 @@ def show_rows(rows: Iterable[Iterable[object]], styles: Iterable[str] = ()) -> N
     Console().print(table)
 
 
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Labels on the left, and figures aligned to the right."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    show_rows([line[0], *map(str.rjust, line[1:], widths[1:])] for line in lines)
+
+
 def show_notes(notes: list[Note], *, stderr: bool = False) -> None:
     for note in notes:
         say(f"Note: {note.text(wording())}", "yellow", stderr=stderr)
 
 
+def show_drift(drift: "Drift", notes: list[Note], tells_if_none: bool = False) -> None:
+    """The reader's notes, with those on stray levels in one line, and then the alarms."""
+    words, named = wording(), {alarm.column for alarm in drift.alarms if alarm.fault == "unseen"}
+    stray = [note for note in notes if note.topic == "unseen" and note.column not in named]
+    show_notes([note for note in notes if note.topic != "unseen" or [note] == stray])
+    if len(stray) > 1:
+        columns, count = listed([note.column for note in stray], 3), sum(note.count for note in stray)
+        say(f"Note: {words('drift.stray_levels', count=count, columns=columns)}", "yellow")
+    if drift.alarms or tells_if_none or not drift.is_checked:
+        opening, style = ("Drift: ", "red") if drift.alarms else ("", "")
+        for sentence in drift.sentences(words):
+            say(opening + sentence, style)
+
+
 def show_json(fields: Mapping[str, Any]) -> None:
-    print(json.dumps(fields, indent=2, allow_nan=False))
+    print(json.dumps(_as_json(fields), indent=2, allow_nan=False, default=str))
+
+
+def _as_json(value: Any) -> Any:
+    """With Python's numbers for NumPy's, and null for NaN."""
+    if isinstance(value, Mapping):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def show_progress() -> bool:

@@ -100,6 +100,7 @@ class Forest(TreeLimits, Bagged):
             draft.ensemble_ = join_forests([tree.ensemble_ for tree in trees])
             draft.templates_ = list(enumerate(map(self._template_like, trees)))
             draft._forget_out_of_bag()
+            draft._forget_assessment()
 
     def _could_hold(self, tree: Any) -> bool:
         if not isinstance(tree, Tree) or isinstance(tree, Classifier) != isinstance(self, Classifier):

@@ -84,6 +84,7 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
             if oob_score
             else self._matrix(X)
         )
+        self._warn_of_drift(matrix)
         if quantiles is None or np.ravel(quantiles).tolist() == ["mean"]:
             if oob_score:
                 return self._predictions(self._out_of_bag_scores(matrix))
@@ -102,6 +103,7 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
         if not self._bag.rows.leaves_rows_out:
             raise ValueError("Intervals are calibrated on out-of-bag rows. Fit with bootstrap=True.")
+        self._warn_of_drift(matrix)
         shares, margins = self._view(f"coverage {coverage!r}", lambda: self._calibrate(coverage))
         lower, upper = np.split(self._quantiles(matrix, central(shares)), 2, axis=2)
         bounds = np.stack([lower.diagonal(0, 1, 2) - margins, upper.diagonal(0, 1, 2) + margins], axis=2)

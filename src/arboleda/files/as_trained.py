@@ -39,9 +39,13 @@ def read_as_trained(
     source: Mapping[str, Any],
     options: ReadOptions,
     keep: Sequence[str] | None = None,
+    with_cells: bool = False,
 ) -> NewRows:
-    """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too."""
-    formats = {name: Format(**form) for name, form in source["formats"].items()}
+    """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too.
+
+    A column whose format is None is worked out. `with_cells` adds the model's columns after the kept ones.
+    """
+    formats = {name: Format(**form) for name, form in source["formats"].items() if form}
     options = replace(
         options,
         missing=[*source.get("missing", ()), *options.missing],
@@ -59,10 +63,11 @@ def read_as_trained(
         raise InputError(
             f"The file has no header, and the model finds its columns by name: {listed([*formats])}."
         )
-    places = {name: names.index(found) for name, found in _by_name(list(formats), names).items()}
+    places = {name: names.index(found) for name, found in _by_name(list(source["formats"]), names).items()}
     if keep is None:
         keep = [found for name in source.get("ids", ()) for found in matches(name, names)]
     kept = {name: names.index(name) for name in find_all(keep, names, Option("keep"))}
+    written = [*kept.items(), *(places.items() if with_cells else ())]
     reader = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, formats=formats)
 
     def batches() -> Iterator[Batch]:
@@ -71,7 +76,7 @@ def read_as_trained(
             features = pl.DataFrame([cells.to_series(place).alias(name) for name, place in places.items()])
             X = reader.typed(Block(features, lines))
             readable.update(column.name for column in X if column.count())
-            yield X, [_as_written(cells.to_series(place).alias(name)) for name, place in kept.items()]
+            yield X, [_as_written(cells.to_series(place).alias(name)) for name, place in written]
         _check_readable(readable, raw.notes)
 
     return NewRows(batches(), raw.notes)

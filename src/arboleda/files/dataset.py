@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class Dataset:
     notes: list[Note] = field(default_factory=list)
     rows_left_out: int = 0
     source: dict[str, Any] = field(default_factory=dict)  # What a model keeps, to read later files alike.
+    name: str = ""  # The file's, without its folder.
 
     def __len__(self) -> int:
         return len(self.y)
@@ -59,7 +61,7 @@ class Dataset:
 def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions | None = None) -> Dataset:
     """Read a file, leave out the rows with no target, and set aside the columns that cannot help."""
     options = options or ReadOptions()
-    return dataset_of(open_table(path, options), roles, options)
+    return replace(dataset_of(open_table(path, options), roles, options), name=Path(path).name)
 
 
 def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
@@ -94,6 +96,7 @@ def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
     source = {
         **raw.dialect,
         "target": roles.target,
+        "target_format": reader.formats[roles.target].as_dict(),
         "task": task,
         "columns": cells.columns,
         "has_header": any(raw.header),

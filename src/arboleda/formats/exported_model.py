@@ -25,6 +25,8 @@ class ExportedModel:
     """The levels of each categorical column, by their codes."""
     classes: list[NDArray[Any]]
     """For each output; empty if the model predicts numbers."""
+    dates: tuple[int, ...]
+    """The columns that hold them."""
 
     @classmethod
     def of(cls, estimator: Any, caller: str) -> Self:
@@ -33,7 +35,9 @@ class ExportedModel:
         classes = fitted.estimator.classes_ if is_classifier(fitted.estimator) else []
         levels = {column: found for column, found in enumerate(fitted.schema.levels) if found}
         by_output = classes if isinstance(classes, list) else [classes]
-        return cls(fitted.estimator, fitted.ensemble, fitted.schema.names, levels, by_output)
+        return cls(
+            fitted.estimator, fitted.ensemble, fitted.schema.names, levels, by_output, fitted.date_columns
+        )
 
     def refuse_quantiles(self, caller: str) -> None:
         if isinstance(self.estimator, RandomForestQuantileRegressor):

@@ -10,6 +10,7 @@ import numpy as np
 from arboleda.engine.structure import depths_and_preorder
 from arboleda.formats.exported_model import ExportedModel
 from arboleda.messages.quoting import spelled_out
+from arboleda.table.date_columns import as_dates, date_text
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,12 @@ class Rule:
     threshold: float | None = None
     levels: Sequence[str] | None = None
     or_missing: bool = False
+    is_date: bool = False
 
     def text(self, spell: Callable[[float], str], most_levels: int | None = None) -> str:
         words = [self.column, self.relation]
         if self.threshold is not None:
-            words.append(spell(self.threshold))
+            words.append(date_text(as_dates(self.threshold)) if self.is_date else spell(self.threshold))
         if self.levels is not None:
             shown = list(self.levels[:most_levels])
             hidden = len(self.levels) - len(shown)
@@ -96,9 +98,12 @@ class Outline:
         return [self.values[node, span] for span in self.exported.class_spans()]
 
     def class_name(self, node: int) -> str:
+        ensemble = self.exported.ensemble
+        if ensemble.n_classes:
+            return self._class_names[0][ensemble.decide(self.values[None, node, -self.tree.width :])[0]]
         by_output = zip(self._class_names, self.shares(node), strict=True)
         names = [names[shares.argmax()] for names, shares in by_output]
-        return names[0] if len(names) == 1 else bracketed(names)
+        return bracketed(names)
 
     def _branch(self, node: int, is_left: bool, name: str, reach: _Reach) -> tuple[Rule, _Reach]:
         threshold, column, _ = self.tree.nodes[node].item()
@@ -107,7 +112,9 @@ class Outline:
             return Rule(name, "is not missing" if is_left else "is missing"), reach
         or_missing = bool(reach.missing and self._shows_missing[column])
         if column not in self._orders:
-            return Rule(name, "<=" if is_left else "> ", threshold, None, or_missing), reach
+            return Rule(
+                name, "<=" if is_left else "> ", threshold, None, or_missing, column in self.exported.dates
+            ), reach
         reach = replace(reach, high=threshold) if is_left else replace(reach, low=threshold)
         positions, levels = self._orders[column], self.exported.levels[column]
         codes = np.flatnonzero((positions > reach.low) & (positions <= reach.high))

@@ -16,6 +16,7 @@ from arboleda.estimators.common.constraints import monotonic_by_position
 from arboleda.estimators.histogram_boosting import HistGradientBoosting
 from arboleda.formats.exported_model import ExportedModel
 from arboleda.formats.float32 import check_cuts, float32_thresholds
+from arboleda.formats.sklearn_decision import with_decision
 from arboleda.table.schema import Schema
 
 _FAMILIES = (
@@ -44,7 +45,7 @@ def to_sklearn(model: Any) -> Any:
             "its histogram boosters their trees. Use to_onnx, or save."
         )
     check_cuts(exported, "to_sklearn", "scikit-learn's trees read float32, so use to_onnx")
-    return _fitted_twin(exported)
+    return with_decision(_fitted_twin(exported), exported.ensemble)
 
 
 def _fitted_twin(exported: ExportedModel) -> Any:
@@ -186,7 +187,7 @@ def _set_stages(twin: Any, members: list[Any], exported: ExportedModel) -> None:
             member.tree_.value[:] *= rate / twin.learning_rate
     twin.estimators_ = np.array(members, object).reshape(-1, len(baseline))
     twin._loss = twin._get_loss(sample_weight=None)
-    if twin.init == "zero":
+    if twin.init == "zero" and not baseline.any():
         twin.init_ = "zero"
     elif is_classifier(twin):
         prior, codes = ensemble.probabilities(baseline[None])[0], np.arange(ensemble.n_classes)

@@ -7,11 +7,12 @@ import numpy as np
 
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.interface.fitted_model import FittedModel
-from arboleda.insight.display import Result, Summary, new_figure
+from arboleda.insight.display import Result, Summary, new_figure, new_frame
 from arboleda.insight.ready_scorer import Scorer
 from arboleda.insight.training_table import forest_and_table
 
 if TYPE_CHECKING:
+    import polars as pl
     from plotly.graph_objects import Figure
 
 
@@ -23,6 +24,9 @@ class Curve(Result):
     scores: Floats
     n_rows: Longs
     metric: str
+
+    def to_frame(self) -> "pl.DataFrame":
+        return new_frame([("trees", self.n_trees), ("score", self.scores), ("rows", self.n_rows)])
 
     def plot(self) -> "Figure":
         figure = new_figure("Out-of-bag score by number of trees", "trees", self.metric)

@@ -8,11 +8,13 @@ import numpy as np
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.staged import Staged
 from arboleda.estimators.interface.fitted_model import FittedModel
-from arboleda.insight.display import Result, Summary, new_figure
+from arboleda.insight.display import Result, Summary, new_figure, new_frame
 from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.out_of_bag import out_of_bag_errors, strength_and_correlation, target_matrix
+from arboleda.methods.problem import Problem
 
 if TYPE_CHECKING:
+    import polars as pl
     from plotly.graph_objects import Figure
 
 Cause = Literal["variance", "bias", "neither"]
@@ -21,20 +23,20 @@ Source = Literal["recorded", "given", "refitted"]
 VERDICTS: dict[str, tuple[Cause, str]] = {
     "nothing": ("neither", "there is next to no error, so check that no column gives the answer away"),
     "more_trees": ("variance", "more trees could remove {removable:.0%} of the error, so raise n_estimators"),
-    "no_signal": ("variance", "the trees fit noise and do no better than a constant, so find other columns"),
-    "larger_leaves": ("variance", "the trees follow the same noise, so raise min_samples_leaf"),
-    "deeper_trees": ("bias", "it errs nearly as much on its training rows as on others, so try deeper trees"),
-    "boosting": ("bias", "its predictions stay too near the mean, so try gradient boosting"),
+    "no_signal": ("variance", "the trees do no better than a constant, so these columns tell them nothing"),
+    "larger_leaves": ("variance", "{setting} removed {gain:.0%} of the out-of-bag error, so use it"),
+    "deeper_trees": ("bias", "{setting} removed {gain:.0%} of the out-of-bag error, so use it"),
+    "no_change": ("neither", "more trees would remove little error, and no setting that was tried did more"),
     "fewer_rounds": ("variance", "the validation loss turned at round {best_round}, so stop there"),
-    "slower_learning": ("variance", "it stopped early at round {best_round}, so try a lower learning_rate"),
     "more_rounds": ("bias", "the validation loss still falls at round {n_rounds}, so add rounds"),
-    "richer_rounds": ("bias", "the validation loss has levelled off without turning, so try deeper trees"),
+    "enough_rounds": ("neither", "the validation loss has stopped falling, so more rounds would not help"),
 }
 """For each piece of advice, its cause and its English words."""
 
 _NO_ERROR = 1e-4
 _WORTH_MORE_TREES = 0.05
-_NO_GAP = 0.85
+_WORTH_A_SETTING = 0.03
+_TRIAL_TREES = 50
 _MOSTLY_NOISE = 0.25
 _CLEAR_CHANGE = 0.02
 
@@ -51,7 +53,7 @@ class Diagnosis(Result):
     @property
     def sentence(self) -> str:
         cause, words = VERDICTS[self.advice]
-        opening = "Neither variance nor bias" if cause == "neither" else f"The trouble is {cause}"
+        opening = "Neither variance nor bias stands out" if cause == "neither" else f"The trouble is {cause}"
         return f"{opening}: {words.format(**vars(self))}."
 
 
@@ -72,6 +74,14 @@ class ForestDiagnosis(Diagnosis):
     """The share of `error` that more trees could remove."""
     training_error: float
     constant_error: float
+    setting: str | None
+    """For advice that was tried, the setting, such as "min_samples_leaf=5"."""
+    gain: float
+    """The share of the out-of-bag error that it removed."""
+
+    def to_frame(self) -> "pl.DataFrame":
+        """One row, with a column for each field."""
+        return new_frame((name, [value]) for name, value in vars(self).items())
 
     def plot(self) -> "Figure":
         sizes = np.unique(np.geomspace(1, 10 * self.n_trees, 100).round())
@@ -103,6 +113,9 @@ class BoostingDiagnosis(Diagnosis):
     source: Source
     """Whose validation rows they are: the fit's own, X and y, or a fifth of them held out from a new fit."""
 
+    def to_frame(self) -> "pl.DataFrame":
+        return new_frame([("round", np.arange(1, self.n_rounds + 1)), ("loss", self.validation_loss)])
+
     def plot(self) -> "Figure":
         figure, best = new_figure("Validation loss by round", "round", "loss"), self.best_round
         figure.add_scatter(x=np.arange(1, self.n_rounds + 1), y=self.validation_loss, mode="lines")
@@ -117,6 +130,7 @@ class BoostingDiagnosis(Diagnosis):
 def diagnose(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
     """Whether a model's error is variance or bias, and what to try.
 
+    Advice follows from the numbers shown, or has been tried out of bag.
     A forest or bagged trees need their training table, and give a `ForestDiagnosis`. A boosted model gives a
     `BoostingDiagnosis`, from the validation loss that its fit recorded, or else from X and y. If those are
     its training table, a copy is fitted on four fifths of it and validated on the rest.
@@ -139,17 +153,14 @@ def _diagnose_forest(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) ->
         deviation = np.nanmean(np.sqrt(errors.by_tree))
         strength = 1 - errors.of_forest(1) / errors.variance if errors.variance > 0 else 1.0
         correlation = min(errors.shared / deviation**2, 1.0) if deviation > 0 else 1.0
-    # The standard error of the stretch, which is a regression slope.
-    explained = max(errors.variance - error, np.finfo(float).tiny) * np.count_nonzero(problem.weights)
-    uncertainty = error**0.5 / explained**0.5
     advice = _first_that_holds(
         nothing=error <= _NO_ERROR * errors.variance or np.ptp(targets, axis=0).max() == 0,
-        deeper_trees=training_error > _NO_GAP * error and removable <= _WORTH_MORE_TREES,
         no_signal=errors.shared >= errors.variance and errors.stretch() < _MOSTLY_NOISE,
         more_trees=removable > _WORTH_MORE_TREES,
-        boosting=errors.stretch() > 1 + max(_CLEAR_CHANGE, 2 * uncertainty),
-        larger_leaves=True,
     )
+    setting, gain = None, 0.0
+    if advice is None:
+        advice, setting, gain = _try_settings(fitted, fitted.problem(X, y, sample_weight), problem.weights)
     return ForestDiagnosis(
         advice=advice,
         n_trees=len(forest),
@@ -160,6 +171,32 @@ def _diagnose_forest(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) ->
         removable=removable,
         training_error=float(training_error),
         constant_error=errors.variance,
+        setting=setting,
+        gain=gain,
+    )
+
+
+def _try_settings(fitted: FittedModel, training: Problem, weights: Floats) -> tuple[str, str | None, float]:
+    """The advice, the setting and its gain. Trees are grown again from their draws, with each setting."""
+    targets, settings = target_matrix(training), fitted.tree_settings
+
+    def error_with(**changes: Any) -> float:
+        forest, bag = fitted.regrown(training, _TRIAL_TREES, **changes)
+        errors = out_of_bag_errors(forest, training.X, targets, weights, bag.in_bag(), fitted.n_threads)
+        return errors.of_forest(len(fitted.ensemble))
+
+    leaf = settings.min_samples_leaf
+    trials = {"larger_leaves": ("min_samples_leaf", 5 * leaf if leaf >= 1 else min(5 * leaf, 0.5))}
+    if settings.max_depth is not None:
+        trials["deeper_trees"] = "max_depth", 2 * settings.max_depth
+    usual = error_with() or 1.0
+    gain, advice = max(
+        (1 - error_with(**{name: value}) / usual, key) for key, (name, value) in trials.items()
+    )
+    return (
+        (advice, "{}={:g}".format(*trials[advice]), gain)
+        if gain > _WORTH_A_SETTING
+        else ("no_change", None, 0.0)
     )
 
 
@@ -170,12 +207,11 @@ def _diagnose_boosting(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) 
     means = np.convolve(losses, np.full(window, 1 / window), "valid")
     advice = _first_that_holds(
         nothing=losses[-1] <= _NO_ERROR * losses[0],
-        slower_learning=source == "recorded" and fitted.has_stopped_early(),
+        enough_rounds=source == "recorded" and fitted.has_stopped_early(),
         fewer_rounds=means[-1] > (1 + _CLEAR_CHANGE) * means.min(),
         more_rounds=len(means) == 1 or means[-1] < (1 - _CLEAR_CHANGE) * means[-1 - 2 * window :][0],
-        richer_rounds=True,
     )
-    return BoostingDiagnosis(advice, losses, len(losses), int(losses.argmin()) + 1, source)
+    return BoostingDiagnosis(advice or "enough_rounds", losses, len(losses), int(losses.argmin()) + 1, source)
 
 
 def _validation_losses(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Source]:
@@ -190,8 +226,8 @@ def _validation_losses(fitted: FittedModel, X: Any, y: Any, sample_weight: Any) 
     return np.asarray(recorded), "refitted"
 
 
-def _first_that_holds(**findings: Any) -> str:
-    return next(advice for advice, holds in findings.items() if holds)
+def _first_that_holds(**findings: Any) -> str | None:
+    return next((advice for advice, holds in findings.items() if holds), None)
 
 
 def _marked(label: str) -> dict[str, Any]:

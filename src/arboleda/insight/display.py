@@ -24,6 +24,12 @@ class Summary(NamedTuple):
 
 
 class Result:
+    """It prints as a table. Each kind also has `to_frame` and `plot`."""
+
+    def __dir__(self) -> list[str]:
+        # Some results are dicts, or pass for another class, and would hide their methods from completion.
+        return [*dir(type(self)), *vars(self), *(self if isinstance(self, dict) else ())]
+
     def _summary(self) -> Summary:
         raise NotImplementedError
 

@@ -7,11 +7,12 @@ from sklearn.utils import Bunch
 
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.interface.fitted_model import FittedModel
-from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, bar_chart
+from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, bar_chart, new_frame
 from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.out_of_bag import confirmed_importances
 
 if TYPE_CHECKING:
+    import polars as pl
     from plotly.graph_objects import Figure
 
 
@@ -30,6 +31,12 @@ class Importances(Result, Bunch):
     def of(cls, names: list[str], importances: Floats, title: str, unit: str) -> Self:
         moments = {"importances_mean": importances.mean(axis=1), "importances_std": importances.std(axis=1)}
         return cls(**moments, importances=importances, names=names, title=title, unit=unit)
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A row for each column, the most important first."""
+        return new_frame(
+            zip(("column", "mean", "std"), zip(*self._ranked(len(self.names)), strict=True), strict=True)
+        )
 
     def plot(self, top: int = MOST_LINES) -> "Figure":
         """Bars for the `top` columns, with one standard deviation either way."""

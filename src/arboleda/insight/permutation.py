@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import _safe_indexing, check_random_state, check_scalar
 
 from arboleda.engine.explain.permutation import Borrower
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints, Longs
@@ -15,8 +16,10 @@ from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
 from arboleda.insight.importance import Importances
+from arboleda.insight.pipelines import Steps, input_names
 from arboleda.insight.ready_scorer import Results, Scorer, stack
 from arboleda.insight.training_table import forest_and_table
+from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import checked_weights
 
 ColumnGroups = Mapping[str, Sequence[str | int]] | Sequence[Sequence[str | int]]
@@ -43,18 +46,20 @@ def permutation_importance(
     With `oob`, X and y are a forest's training table, and the trees that left a row out predict it.
     `column_groups` lists columns to shuffle together, by name or position: {"place": ["lat", "lon"]}, or a
     list of lists. Other arguments are scikit-learn's, and `n_jobs` defaults to the model's.
+    Of a `Pipeline`, the columns of X are shuffled, before its steps.
     Gives `Importances`, or a dict of them if `scoring` has several metrics.
     """
     check_scalar(n_repeats, "n_repeats", Integral, min_val=1)
-    if not isinstance(model, Estimator):
+    steps = Steps(model)
+    if not isinstance(steps.model, Estimator):
         raise TypeError(
-            f"permutation_importance takes one of Arboleda's estimators, not a {type(model).__name__}. "
-            "For a pipeline or any other model, use sklearn.inspection.permutation_importance."
+            "permutation_importance takes one of Arboleda's estimators, or a pipeline that ends in one, "
+            f"not a {type(steps.model).__name__}. For others, use sklearn.inspection.permutation_importance."
         )
-    fitted = FittedModel(model, "oob=True" if oob else "permutation_importance")
+    fitted = FittedModel(steps.model, "oob=True" if oob else "permutation_importance")
     n_threads = fitted.n_threads if n_jobs is None else effective_n_jobs(n_jobs)
-    names, group_of = _groups(column_groups, fitted.column_names)
-    in_bag, weights = None, None
+    names, group_of = _groups(column_groups, input_names(X) if steps.transformers else fitted.column_names)
+    given, X, in_bag, weights = X, steps.transform(X), None, None
     if oob:
         _, bag, problem = forest_and_table(fitted, X, y, sample_weight)
         matrix, weights, in_bag = problem.X, problem.weights, bag.in_bag(n_threads=n_threads)
@@ -65,15 +70,24 @@ def permutation_importance(
         weights = None if sample_weight is None else checked_weights(sample_weight, len(rows))
     random = np.random.RandomState(check_random_state(random_state).randint(2**31))
     rows, scorer = _at_most(rows, max_samples, random), Scorer.of(fitted, scoring, X, y, weights)
-    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
-    if len(rows) < matrix.shape[0]:
-        matrix, scorer, in_bag = matrix[rows], scorer.on(rows), None if in_bag is None else in_bag[:, rows]
+    n_rows, table = matrix.shape[0], given if steps.transformers else matrix
+    table = table.tocsr() if hasattr(table, "tocsr") else table
+    if len(rows) < n_rows:
+        table, scorer = _safe_indexing(table, rows), scorer.on(rows)
+        in_bag = None if in_bag is None else in_bag[:, rows]
+
+    def score_table(table: Any) -> Results:
+        matrix = fitted.encode(steps.transform(table)) if steps.transformers else table
+        if in_bag is None:
+            return scorer.of_matrix(matrix)
+        sums, totals = _sums(fitted.ensemble, matrix, in_bag, n_threads)
+        return scorer.of_scores((sums / totals[:, None])[:, None])
 
     donors = _shuffles(len(rows), n_repeats, random)
-    if oob or _predicts_from_a_sum(fitted):
-        baseline, *shuffled = _score_by_rerouting(scorer, matrix, group_of, donors, in_bag, n_threads)
+    if not steps.transformers and (oob or _predicts_from_a_sum(fitted)):
+        baseline, *shuffled = _score_by_rerouting(scorer, table, group_of, donors, in_bag, n_threads)
     else:
-        baseline, *shuffled = _score_by_predicting(scorer, matrix, group_of, donors)
+        baseline, *shuffled = map(score_table, _shuffled_tables(table, group_of, donors))
     title = "Out-of-bag permutation importance" if oob else "Permutation importance"
     results = {
         metric: Importances.of(
@@ -94,11 +108,8 @@ def _score_by_rerouting(
     scorer: Scorer, X: Any, group_of: Ints, donors: Longs, in_bag: Flags | None, n_threads: int
 ) -> Iterator[Results]:
     """The score as it is, then for each group with each shuffle. Only changed paths are walked again."""
-    ensemble, (n_rows, n_repeats) = scorer.model.ensemble, donors.shape
-    sums = np.tile(ensemble.baseline, (n_rows, ensemble.trees.width))
-    sums = ensemble.add_scores(X, sums, n_threads, None if in_bag is None else np.ascontiguousarray(in_bag))
-    totals = np.full(n_rows, ensemble.tree_weights.sum() if ensemble.rule == "mean" else 1.0)
-    totals -= 0 if in_bag is None else in_bag.sum(axis=0)
+    ensemble, n_repeats = scorer.model.ensemble, donors.shape[1]
+    sums, totals = _sums(ensemble, X, in_bag, n_threads)
     own_scores = (sums / totals[:, None])[:, None]
     yield (baseline := scorer.of_scores(own_scores))
 
@@ -131,17 +142,31 @@ def _score_by_rerouting(
             yield scorer.of_scores(np.concatenate(list(shuffled(chosen, donors[:, repeats], lambda s, _: s))))
 
 
-def _score_by_predicting(scorer: Scorer, X: Any, group_of: Ints, donors: Longs) -> Iterator[Results]:
-    yield scorer.of_matrix(X)
+def _sums(ensemble: Ensemble, X: Any, in_bag: Flags | None, n_threads: int) -> tuple[Floats, Floats]:
+    """Each row's sum over the trees that count for it, and what that is divided by to give its scores."""
+    sums = np.tile(ensemble.baseline, (X.shape[0], ensemble.trees.width))
+    sums = ensemble.add_scores(X, sums, n_threads, None if in_bag is None else np.ascontiguousarray(in_bag))
+    totals = np.full(X.shape[0], ensemble.tree_weights.sum() if ensemble.rule == "mean" else 1.0)
+    return sums, totals - (0 if in_bag is None else in_bag.sum(axis=0))
+
+
+def _shuffled_tables(X: Any, group_of: Ints, donors: Longs) -> Iterator[Any]:
+    """X as it is, then with each group shuffled in each way. It is an array, a CSR matrix or a frame."""
+    yield X
+    frame = nw.from_native(X, pass_through=True)
     for group in range(group_of.max() + 1):
         for rows in donors.T:
-            if isinstance(X, np.ndarray):
-                yield scorer.of_matrix(np.where(group_of == group, X[rows], X))
-            else:
+            if isinstance(frame, nw.DataFrame):
+                names = [name for name, own in zip(frame.columns, group_of, strict=True) if own == group]
+                yield frame.with_columns(frame.get_column(name)[rows] for name in names).to_native()
+            elif hasattr(X, "tocsr"):
                 kept, borrowed = X.copy(), X[rows]
                 kept.data[group_of[kept.indices] == group] = 0
                 borrowed.data[group_of[borrowed.indices] != group] = 0
-                yield scorer.of_matrix(kept + borrowed)
+                yield kept + borrowed
+            else:
+                cells = X if isinstance(X, np.ndarray) else np.array(X, object)
+                yield np.where(group_of == group, cells[rows], cells)
 
 
 def _shuffles(n_rows: int, n_repeats: int, random: np.random.RandomState) -> Longs:

@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 from arboleda.engine.runtime.arrays import Floats, Longs
 from arboleda.estimators.common.base import Classifier
 from arboleda.estimators.interface.fitted_model import FittedModel
-from arboleda.insight.display import MOST_LINES, Result, Summary, bar_chart
+from arboleda.insight.display import MOST_LINES, Result, Summary, bar_chart, new_frame
 from arboleda.insight.task import forest_for
 from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.bagging import out_of_bag_scores
 from arboleda.methods.out_of_bag import margins
 
 if TYPE_CHECKING:
+    import polars as pl
     from plotly.graph_objects import Figure
 
+_HEADER = ("row", "label", "predicted", "margin")
 _N_TREES = 200
 _HEAD_START = 0.05
 """What a row's own label adds to its probability. A class that the trees never find is then not all wrong."""
@@ -48,13 +50,16 @@ class Suspects(Result):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rows, dtype, copy=copy)
 
+    def to_frame(self) -> "pl.DataFrame":
+        return new_frame(zip(_HEADER, (self.rows, self.labels, self.predicted, self.margins), strict=True))
+
     def plot(self, top: int = MOST_LINES) -> "Figure":
         labels = [f"row {row} ({label})" for row, label in zip(self.rows[:top], self.labels, strict=False)]
         return bar_chart("Most suspect labels", "out-of-bag margin", labels, self.margins[:top])
 
     def _summary(self) -> Summary:
         rows = zip(self.rows[:MOST_LINES], self.labels, self.predicted, self.margins, strict=False)
-        return Summary("Most suspect labels", ("row", "label", "predicted", "margin"), rows)
+        return Summary("Most suspect labels", _HEADER, rows)
 
 
 def suspect_labels(

@@ -15,6 +15,7 @@ from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.threads import spans
 from arboleda.engine.structure import impurity_decreases
 from arboleda.engine.trees import Trees
+from arboleda.methods.calibration import Calibration, Threshold, chosen_classes, softmax
 
 Rule = Literal["mean", "vote", "sum", "median"]
 Link = Literal["identity", "log"]
@@ -46,13 +47,20 @@ class Ensemble:
     link_scale: float = 1.0
     link: Link = "identity"
     """For numbers: under "log", a score is the logarithm of the prediction."""
+    calibration: Calibration | None = None
+    """For classes: what the rule's probabilities then go through. See `calibrated`."""
+    threshold: Threshold | None = None
 
     def __len__(self) -> int:
         return len(self.trees)
 
     def __getitem__(self, trees: int | slice) -> Self:
-        """The ensemble of one tree or a run of them, sharing this memory."""
-        return replace(self, trees=self.trees[trees], tree_weights=np.atleast_1d(self.tree_weights[trees]))
+        """The ensemble of one tree or a run of them, sharing this memory.
+
+        It has no calibration or threshold, as those were learned for the whole.
+        """
+        weights = np.atleast_1d(self.tree_weights[trees])
+        return replace(self, trees=self.trees[trees], tree_weights=weights, calibration=None, threshold=None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -94,16 +102,24 @@ class Ensemble:
             self[n - per_round : n].add_scores(X, sums, n_threads)
             yield sums / self.tree_weights[:n].sum() if self.rule == "mean" else sums + self.baseline
 
+    def calibrated(self, calibration: Calibration) -> Self:
+        """A sum takes the calibration into its weights and baseline, so its scores stay log odds."""
+        if self.rule != "sum":
+            return replace(self, calibration=calibration)
+        shifts = np.diff(calibration.offsets) if self.n_classes == 2 else calibration.offsets
+        baseline = calibration.scale * self.baseline + shifts / self.link_scale
+        return replace(self, tree_weights=calibration.scale * self.tree_weights, baseline=baseline)
+
     def probabilities(self, scores: Floats) -> Floats:
+        probabilities = self.uncalibrated_probabilities(scores)
+        return probabilities if self.calibration is None else self.calibration(probabilities)
+
+    def uncalibrated_probabilities(self, scores: Floats) -> Floats:
         if self.rule == "mean":
             return np.concatenate([1 - scores, scores], axis=1) if self.n_classes == 2 else scores
         if self.n_classes == 2:
             return 1 / (1 + np.exp(np.minimum(scores * [self.link_scale, -self.link_scale], 700)))
-        odds = scores - scores.max(axis=1, keepdims=True)
-        odds *= self.link_scale
-        np.exp(odds, out=odds)
-        odds /= odds.sum(axis=1, keepdims=True)
-        return odds
+        return softmax(scores if self.link_scale == 1 else scores * self.link_scale)
 
     def numbers(self, scores: Floats) -> Floats:
         """The predictions that scores of any shape stand for."""
@@ -112,6 +128,8 @@ class Ensemble:
     def decide(self, scores: Floats) -> NDArray[Any]:
         if self.n_classes == 0:
             return self.numbers(scores[:, 0] if scores.shape[1] == 1 else scores)
+        if self.calibration is not None or self.threshold is not None:
+            return chosen_classes(self.probabilities(scores), self.threshold)
         if self.n_classes == 2:
             return (_HALF if self.rule == "mean" else _ZERO).searchsorted(scores.ravel())
         return scores.argmax(axis=1)

@@ -10,17 +10,22 @@ import joblib
 import numpy as np
 
 from arboleda.engine.runtime.threads import map_in_order
+from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.files.dataset import MIN_ROWS, Dataset
 from arboleda.messages.errors import InputError
 from arboleda.methods.adaboost import NoBetterThanChanceError
+from arboleda.study.decide.goal import Goal
+from arboleda.study.decide.threshold import positive_code
 from arboleda.study.folds import Folds, plan_folds
-from arboleda.study.metrics import METRICS
+from arboleda.study.held_out import no_skill_of
+from arboleda.study.metrics import METRICS, measure, metric_named
 from arboleda.study.models import train
 from arboleda.table.schema import Schema
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+_USUAL_METRICS = {"classification": ("accuracy", "auc", "log_loss"), "regression": ("rmse", "mae", "r2")}
 _MOST_CELLS_FOR_PARALLEL_FOLDS = 500_000
 """Larger fits share the threads well by themselves, and one at a time they need less memory."""
 
@@ -28,12 +33,21 @@ _MOST_CELLS_FOR_PARALLEL_FOLDS = 500_000
 class CrossValidation:
     """`data` has the rows of `whole` whose weight is not zero; `X`, `y` and `weights` are those as arrays."""
 
-    def __init__(self, data: Dataset, seed: int = 0, n_jobs: int | None = -1) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        seed: int = 0,
+        n_jobs: int | None = -1,
+        metric: str | None = None,
+        positive: Any = None,
+    ) -> None:
+        """`metric` is measured as well as the usual ones. `positive` is a class, by default the rarest."""
         self.whole = data
         if data.weights is not None and not data.weights.all():
             data = data.take(np.flatnonzero(data.weights))
         self.data, self.seed, self.n_threads = data, seed, joblib.effective_n_jobs(n_jobs)
-        self.metrics = METRICS[data.task]
+        names = [*_USUAL_METRICS[data.task], *([] if metric is None else [metric_named(metric, data.task)])]
+        self.metrics = {name: METRICS[name] for name in names}
         self.default_metric = "accuracy" if data.task == "classification" else "r2"  # 1 is perfect.
         self.schema, self.X = Schema.learn(data.X)
         self.weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
@@ -46,13 +60,16 @@ class CrossValidation:
             raise InputError("The target is the same in every row that counts: there is nothing to learn.")
         if len(self.classes) == len(data):
             raise InputError("The target is different in every row, so it has no classes to learn.")
+        self.positive = (
+            positive_code(Goal(positive), self.classes, self.class_shares) if len(self.classes) else 1
+        )
         self._encoded = replace(data, X=self.X, y=self.y, lines=None)
         self.folds: Folds = plan_folds(self._encoded, seed)
         self._folds_in_parallel = self.X.size <= _MOST_CELLS_FOR_PARALLEL_FOLDS
 
     @cached_property
     def class_shares(self) -> np.ndarray:
-        return np.bincount(self.y, self.weights) / self.weights.sum()
+        return no_skill_of(self.y, self.weights, len(self.classes))
 
     def run(self, job: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         return map_in_order(job, items, self.n_threads if self._folds_in_parallel else 1)
@@ -68,17 +85,15 @@ class CrossValidation:
         model.n_jobs = 1 if self._folds_in_parallel else self.n_threads
         model.categorical_features = categorical if categorical.any() else None
         try:
-            return train(model, data, self.seed)
+            return FittedModel(train(model, data, self.seed), "A fold").without_drift_warning()
         except NoBetterThanChanceError:
             return None
 
     def predict(self, fitted: Any, trained_on: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Numbers, or a probability for each class of the whole table."""
         if fitted is None:
-            y, weights = self.y[trained_on], self.weights[trained_on]
-            if self.data.task == "regression":
-                return np.full(len(X), np.average(y, weights=weights))
-            return np.tile(np.bincount(y, weights, len(self.classes)) / weights.sum(), (len(X), 1))
+            constant = no_skill_of(self.y[trained_on], self.weights[trained_on], len(self.classes))
+            return np.full((len(X), *constant.shape), constant)
         if self.data.task == "regression":
             return fitted.predict(X)
         probabilities = np.zeros((len(X), len(self.classes)))
@@ -86,7 +101,7 @@ class CrossValidation:
         return probabilities
 
     def score(self, metric: str, rows: np.ndarray, predictions: np.ndarray) -> float:
-        return self.metrics[metric].measure(self.y[rows], predictions, self.weights[rows])
+        return measure(metric, self.y[rows], predictions, self.weights[rows], self.positive)
 
     def sample(self, rows: np.ndarray, most: int) -> np.ndarray:
         if len(rows) <= most:

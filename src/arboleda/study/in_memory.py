@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
+from sklearn.utils import _safe_indexing
 
 from arboleda.estimators.common.targets import as_numbers, as_targets, find_classes
 from arboleda.files.dataset import Dataset
@@ -32,13 +33,30 @@ class InMemoryDataset(Dataset):
         return replace(self.schema, levels=tuple(levels), labels=None)
 
 
+@dataclass(frozen=True)
+class CallersRows(Dataset):
+    """The caller's X as it is, of any type."""
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        positions = Dataset.take(replace(self, X=np.arange(len(self))), rows)  # type: ignore[arg-type]
+        return replace(positions, X=_safe_indexing(self.X, rows))
+
+
 def in_memory_dataset(
     X: Any, y: Any, task: Task | None = None, sample_weight: Any = None, groups: Any = None, times: Any = None
 ) -> InMemoryDataset:
     if hasattr(X, "tocsr"):
         raise TypeError("A comparison takes a dense X: pass X.toarray().")
     schema, frame, features = _frame(X)
-    n_rows, targets = frame.height, as_targets(y, frame.height, "A comparison", False, False)[:, 0]
+    rows = callers_rows(frame, y, task, sample_weight, groups, times)
+    return InMemoryDataset(**vars(replace(rows, features=features)), schema=schema)
+
+
+def callers_rows(
+    X: Any, y: Any, task: Task | None = None, sample_weight: Any = None, groups: Any = None, times: Any = None
+) -> CallersRows:
+    n_rows = np.shape(X)[0]
+    targets = as_targets(y, n_rows, "Cross-validation", False, False)[:, 0]
     task = "classification" if is_classifier(forest_for(y, task)) else "regression"
     if task == "regression":
         targets = as_numbers(targets, "Regression")
@@ -54,8 +72,8 @@ def in_memory_dataset(
         group=_name(groups, "groups"),
         time=_name(times, "times"),
     )
-    return InMemoryDataset(
-        frame,
+    return CallersRows(
+        X.tocsr() if hasattr(X, "tocsr") else X,
         targets.copy(),
         task,
         roles,
@@ -63,8 +81,6 @@ def in_memory_dataset(
         groups=None if groups is None else _codes(groups, "groups", n_rows),
         times=None if times is None else _codes(times, "times", n_rows, in_order=True),
         lines=np.arange(n_rows),
-        features=features,
-        schema=schema,
     )
 
 

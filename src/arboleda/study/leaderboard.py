@@ -1,22 +1,31 @@
 """What a comparison found: scores by fold, the best model, and which others are within noise of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 from sklearn.base import clone
 
-from arboleda.insight.display import Result, Summary
+from arboleda.insight.display import Result, Summary, bar_chart
 from arboleda.messages.option_name import Option
 from arboleda.messages.wording import Wording
+from arboleda.methods.calibration import Calibration
 from arboleda.study.cross_validation import CrossValidation
-from arboleda.study.fit import forward_check
+from arboleda.study.decide.decision import Decision
+from arboleda.study.decide.goal import Goal
+from arboleda.study.fit import Trial, forward_check, ready_to_save
+from arboleda.study.held_out import HeldOut
 from arboleda.study.in_memory import InMemoryDataset
+from arboleda.study.metrics import METRICS
 from arboleda.study.models import train
-from arboleda.study.scores import Score
+from arboleda.study.record import forward_fields, training_record
+from arboleda.study.scores import Figure, Score, score
+
+if TYPE_CHECKING:
+    from plotly import graph_objects
 
 BASELINE = "baseline"
 
@@ -38,11 +47,17 @@ class Comparison(Result):
     """Unfitted, and without the baseline."""
     metric: str
     """The one that ranks them."""
-    scores: dict[str, dict[str, np.ndarray]]
+    goal: Goal
+    """For the best model's threshold."""
+    scores: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     """scores[model][metric] has a value for each fold; NaN where the fold's rows do not define it."""
-    seconds: dict[str, float]
+    seconds: dict[str, float] = field(default_factory=dict)
     """To fit and predict one fold: the median."""
-    curves: dict[str, Curve]
+    curves: dict[str, Curve] = field(default_factory=dict)
+    held_out: dict[str, HeldOut] = field(default_factory=dict)
+    """Each model's own predictions for the folds of the first repeat, one after another."""
+    calibrations: dict[str, Calibration | None] = field(default_factory=dict)
+    """What those give each classifier. Its log loss and Brier score are measured after it."""
 
     def mean(self, model: str, metric: str | None = None) -> float:
         return float(over_folds(self.scores[model][metric or self.metric]))
@@ -71,24 +86,36 @@ class Comparison(Result):
         return self._clearly_beats(BASELINE)
 
     @cached_property
+    def decision(self) -> Decision | None:
+        """For classes, the best model's calibration and threshold."""
+        cv, best = self.cv, self.best
+        if not len(cv.classes):
+            return None
+        return Decision.learn(self.models[best], self.held_out[best], cv.classes, self.goal, cv.positive)
+
+    @cached_property
     def best_model(self) -> Any:
-        """The best model, fitted to every row on first use."""
-        data, model = self.cv.data, clone(self.models[self.best])
-        fitted = train(model, data, self.cv.seed)
+        """The best model, fitted to every row on first use. A classifier is calibrated."""
+        data, model, seed = self.cv.data, self.models[self.best], self.cv.seed
+        fitted = train(clone(model), data, seed)
         if isinstance(data, InMemoryDataset):
             fitted.schema_ = data.callers_schema(fitted.schema_)
-        else:
-            fitted.source_ = data.source
-        return fitted
+            return fitted if self.decision is None else self.decision.applied_to(fitted)
+        importance = Trial.run(model, data, seed).importance(self.metric, seed)
+        record = training_record(
+            data,
+            self.cv.classes,
+            self._under_threshold(self._best_score(self.metric)),
+            self.decision,
+            *importance,
+        )
+        return ready_to_save(fitted, self.decision, data.source, record | forward_fields(self.forward))
 
     @cached_property
     def forward(self) -> tuple[str, Score] | None:
         """A date column, and the best model's score on its latest rows, if shuffled folds flatter."""
-        data, metric = self.cv.data, self.cv.default_metric
-        error = self.spread(self.best, metric) / len(self.cv.folds.repeats[0]) ** 0.5
-        value, baseline = self.mean(self.best, metric), self.mean(BASELINE, metric)
-        shuffled = Score(metric, "held out", value, baseline, error, len(data), None)
-        return forward_check(self.models[self.best], data, shuffled, self.cv.seed)
+        shuffled = self._best_score("auc" if self.metric == "auc" else self.cv.default_metric)
+        return forward_check(self.models[self.best], self.cv.data, shuffled, self.cv.seed)
 
     @cached_property
     def n_copies(self) -> int:
@@ -105,6 +132,12 @@ class Comparison(Result):
     def to_frame(self) -> pl.DataFrame:
         """A row for each model: each metric's mean and spread, and the seconds."""
         return pl.DataFrame([{"model": name, **self.figures(name)} for name in self.scores])
+
+    def plot(self) -> "graph_objects.Figure":
+        """Each model's mean score, with one standard deviation over the folds either way."""
+        names = [*self.ranking, BASELINE]
+        means, spreads = ([figure(name) for name in names] for figure in (self.mean, self.spread))
+        return bar_chart("Cross-validated scores", self.metric, names, means, spreads)
 
     def figures(self, model: str) -> dict[str, float]:
         figures: dict[str, float] = {}
@@ -177,6 +210,32 @@ class Comparison(Result):
     @property
     def _sign(self) -> int:
         return self.cv.metrics[self.metric].sign
+
+    def _best_score(self, metric: str) -> Score:
+        """The means over the folds."""
+        figures = {
+            name: Figure(self.mean(self.best, name), self.mean(BASELINE, name))
+            for name in (metric, *self.cv.metrics)
+        }
+        error = self.spread(self.best, metric) / len(self.cv.folds.repeats[0]) ** 0.5
+        return Score(metric, self.method, *figures[metric], error, len(self.held_out[self.best]), figures)
+
+    def _under_threshold(self, means: Score) -> Score:
+        """The folds were scored by the likeliest class, which a threshold overrules."""
+        decision = self.decision
+        if decision is None or decision.threshold is None:
+            return means
+        rows = self.held_out[self.best].calibrated(decision.calibration)
+        decided = score(
+            self.method, self.metric, rows, self.cv.class_shares, decision.positive, decision.threshold
+        )
+        return means.with_figures(
+            {name: one for name, one in decided.figures.items() if METRICS[name].judges == "classes"}
+        )
+
+    @property
+    def method(self) -> str:
+        return "forward" if self.cv.folds.scheme == "forward" else "out of fold"
 
     def _clearly_beats(self, other: str) -> bool:
         """A paired t-test over folds, widened as Nadeau and Bengio (2003) do for shared training rows."""

@@ -4,7 +4,6 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from numpy.typing import NDArray
 
 _PANDAS_DATES = ("datetime64", "datetime", "date", "period")
 
@@ -20,8 +19,8 @@ def date_columns(X: Any) -> tuple[int, ...]:
     return tuple(index for index, dtype in enumerate(dtypes) if dtype in (nw.Date, nw.Datetime))
 
 
-def as_dates(seconds: Any) -> NDArray[np.datetime64]:
-    """In UTC, with NaT for NaN."""
+def as_dates(seconds: Any) -> Any:
+    """One or an array of them, in UTC, with NaT for NaN."""
     return np.round(np.asarray(seconds, np.float64) * 1e6).astype("datetime64[us]")
 
 

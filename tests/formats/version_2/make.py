@@ -33,6 +33,8 @@ def models():
     fit(forest, "three", sample_weight=weights)
     tree = fit(arboleda.DecisionTreeRegressor(**small), "numbers")
     tree.source_, tree.note = {"target": "y"}, ("kept", np.arange(3))
+    decided = arboleda.calibrate(arboleda.ExtraTreesClassifier(3, **small), X, targets["two"], recall=0.9)
+    decided.record_ = {"rows": N_ROWS}
     return {
         "tree": tree,
         "member": forest.estimators_[1],
@@ -40,7 +42,7 @@ def models():
         "extra_tree_numbers": fit(arboleda.ExtraTreeRegressor(**small), "number"),
         "forest": forest,
         "tuned": arboleda.tune(X, targets["number"], n_estimators=20, oob_score=True, **small),
-        "extra_trees": fit(arboleda.ExtraTreesClassifier(3, **small), "two"),
+        "extra_trees": decided,
         "extra_trees_numbers": fit(arboleda.ExtraTreesRegressor(3, **small), "number"),
         "quantile_forest": fit(arboleda.RandomForestQuantileRegressor(3, **small), "number"),
         "bagging": fit(arboleda.BaggingClassifier(max_features=3, **few), "two"),

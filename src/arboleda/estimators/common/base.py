@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import joblib
@@ -23,6 +24,7 @@ from arboleda.estimators.common.parameters import (
     Parameter,
     with_parameters,
 )
+from arboleda.estimators.common.profile import GLANCE_ROWS, Profile
 from arboleda.estimators.common.snapshot import on_snapshot
 from arboleda.estimators.common.targets import (
     as_numbers,
@@ -32,6 +34,7 @@ from arboleda.estimators.common.targets import (
     class_weights,
     find_classes,
 )
+from arboleda.messages.quoting import quoted
 from arboleda.methods.ensemble import Ensemble, by_row_blocks
 from arboleda.methods.problem import Problem
 from arboleda.table.frames import as_table, is_plain_matrix
@@ -41,6 +44,8 @@ View = TypeVar("View")
 
 _FEW_ROWS = 16
 """Asking joblib for a number of threads, or planning blocks, would take longer than predicting these."""
+_MATTERS = 0.01
+"""The share of importance from which drift in a column is worth a warning."""
 
 
 @with_parameters
@@ -58,6 +63,10 @@ class Estimator(BaseEstimator):
     """Only if trees make all of the predictions."""
     source_ = fitted[dict[str, Any]]()
     """How the training file was read, if a command fitted the model."""
+    record_ = fitted[dict[str, Any]]()
+    """When and on what a command fitted the model, and how it scored."""
+    profile_ = fitted[Profile]()
+    """A summary of each training column, unless the table was sparse."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
     _own_parameters: ClassVar[dict[str, Parameter]] = {}
@@ -111,7 +120,15 @@ class Estimator(BaseEstimator):
         with self._revision() as draft:
             if not getattr(self, "warm_start", False):
                 draft.__dict__ = unfitted_state(draft)
+            draft._forget_assessment()
             yield draft
+
+    def _forget_assessment(self) -> None:
+        """What was learned about the trees as a whole does not hold once they change."""
+        self.__dict__.pop("record_", None)
+        ensemble = vars(self).get("ensemble_")
+        if ensemble is not None and (ensemble.calibration or ensemble.threshold):
+            self.ensemble_ = replace(ensemble, calibration=None, threshold=None)
 
     @contextmanager
     def _revision(self) -> Iterator[Self]:
@@ -142,7 +159,11 @@ class Estimator(BaseEstimator):
             X = self._matrix(X)
         else:
             self.schema_, X = Schema.learn(X, self._categorical_features)
-        return self._problem(X, y, sample_weight, learns=not is_known)
+        problem = self._problem(X, y, sample_weight, learns=not is_known)
+        # A warm start keeps the summary of the table that the columns were learned from.
+        if not is_known and isinstance(X, np.ndarray):
+            self.profile_ = Profile.of(X, self.schema_)
+        return problem
 
     def _check_learner(self) -> None:
         """For an estimator that is given its learner, whether it can use that one."""
@@ -193,8 +214,31 @@ class Estimator(BaseEstimator):
             warnings.warn(message, UserWarning, stacklevel=5)
         return matrix
 
+    def _warn_of_drift(self, matrix: Any) -> None:
+        if (
+            matrix.shape[0] < GLANCE_ROWS
+            or "profile_" not in vars(self)
+            or not isinstance(matrix, np.ndarray)
+        ):
+            return
+        has_changed = self.profile_.gross_changes(matrix)
+        if not has_changed.any():
+            return
+        shares = getattr(self, "feature_importances_", np.ones(len(has_changed)))
+        columns = [at for at in np.argsort(-shares) if has_changed[at] and shares[at] >= _MATTERS]
+        if names := [
+            quoted(self.schema_.names[at]) if self.schema_.names else f"column {at}" for at in columns
+        ]:
+            warnings.warn(
+                f"X has drifted from the training rows: most of {', '.join(names[:5])} is missing, unseen or "
+                "out of range, so the predictions may be poor. arboleda.drift(model, X) has the details.",
+                stacklevel=5,
+            )
+
     def _scores(self, X: Any, check_names: bool = True) -> Floats:
-        return self._scores_of_matrix(self._matrix(X, check_names))
+        matrix = self._matrix(X, check_names)
+        self._warn_of_drift(matrix)
+        return self._scores_of_matrix(matrix)
 
     def _scores_of_matrix(self, matrix: Any) -> Floats:
         return self.ensemble_.scores(matrix, self._threads_for(matrix))
@@ -203,6 +247,7 @@ class Estimator(BaseEstimator):
         matrix = self._matrix(X, check_names)
         if matrix.shape[0] <= _FEW_ROWS:
             return self._predict_block(matrix)
+        self._warn_of_drift(matrix)
         return by_row_blocks(self._predict_block, matrix, sum(self._class_counts) or self.n_outputs_)
 
     def _predict_block(self, matrix: Any) -> NDArray[Any]:
@@ -259,10 +304,11 @@ class Estimator(BaseEstimator):
 
 class Classifier(ClassifierMixin, Estimator):
     _own_parameters: ClassVar[dict[str, Parameter]] = {"criterion": CLASS_CRITERION}
+    _calibrates_itself: ClassVar[bool] = False
 
     @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row."""
+        """The likeliest class of each row, unless the model has a `threshold_`."""
         return self._predict(X)
 
     @by_partition
@@ -282,6 +328,21 @@ class Classifier(ClassifierMixin, Estimator):
     def n_classes_(self) -> Any:
         counts = list(self._class_counts)
         return counts[0] if len(counts) == 1 else counts
+
+    @derived
+    @on_snapshot
+    def threshold_(self) -> float | None:
+        """The probability from which it predicts `positive_class_`; None if it takes the likeliest class."""
+        threshold = self._ensemble.threshold
+        return None if threshold is None else threshold.probability
+
+    @derived
+    @on_snapshot
+    def positive_class_(self) -> Any:
+        """The class that its threshold is about, or that a command reported on; otherwise the last."""
+        if threshold := self._ensemble.threshold:
+            return self.classes_[threshold.positive]
+        return vars(self).get("record_", {}).get("positive", self.classes_[-1])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -139,7 +139,7 @@ class TreeStructure:
     def _by_output(self, values: Floats) -> Floats:
         """(nodes, width) as (nodes, outputs, classes)."""
         if self._tree.n_classes:
-            return self._tree.probabilities(values)[:, None, :]
+            return self._tree.uncalibrated_probabilities(values)[:, None, :]
         padded = np.zeros((len(values), self.n_outputs, self.max_n_classes))
         padded[:, np.arange(self.max_n_classes) < self.n_classes[:, None]] = values
         return padded

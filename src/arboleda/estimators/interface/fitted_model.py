@@ -2,9 +2,11 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from types import MethodType
 from typing import Any, TypeVar
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
@@ -12,9 +14,13 @@ from sklearn.base import clone
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.base import Classifier, Estimator, Regressor
 from arboleda.estimators.common.fingerprint import check_training_table
+from arboleda.estimators.common.parallel_ensemble import Job
 from arboleda.estimators.common.snapshot import snapshot
+from arboleda.methods.bagging import Bag
+from arboleda.methods.calibration import Calibration, Threshold
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.problem import Problem
+from arboleda.methods.tree import TreeSettings
 from arboleda.table.date_columns import as_dates
 from arboleda.table.schema import Schema
 
@@ -64,6 +70,27 @@ class FittedModel:
         return [str(label) for label in model.classes_] if isinstance(model, Classifier) else None
 
     @property
+    def date_columns(self) -> tuple[int, ...]:
+        """Their positions, by the schema or by the record of the training file."""
+        formats = getattr(self.estimator, "source_", {}).get("formats", {}).values()
+        return self.schema.dates or tuple(at for at, form in enumerate(formats) if form["kind"] == "date")
+
+    @property
+    def importances(self) -> Floats:
+        """Each column's share: of what a command measured on unseen rows, or else of the impurity removed."""
+        recorded = getattr(self.estimator, "record_", {}).get("importance", {})
+        amounts = np.array([max(recorded.get(name, 0.0), 0.0) for name in self.column_names])
+        return (
+            amounts / amounts.sum()
+            if amounts.any()
+            else getattr(self.estimator, "feature_importances_", amounts)
+        )
+
+    @property
+    def threshold(self) -> Threshold | None:
+        return self.ensemble.threshold if self.has_only_trees else None
+
+    @property
     def n_threads(self) -> int:
         return self.estimator._n_threads()
 
@@ -83,13 +110,20 @@ class FittedModel:
             mixture = f"{self.name} of {type(model.learners_[0]).__name__}"
         raise OtherLearnersError(f"{self.caller} needs trees alone, and this {mixture} holds other learners.")
 
+    def own_columns(self, X: Any) -> Any:
+        """A data frame less the columns that the model does not know; anything else as it is."""
+        frame, names = nw.from_native(X, pass_through=True), set(self.schema.names or ())
+        if not isinstance(frame, nw.DataFrame) or not names.intersection(frame.columns):
+            return X
+        return frame[:, [at for at, name in enumerate(frame.columns) if name in names]].to_native()
+
     def encode(self, X: Any) -> Any:
         """X, checked, as the matrix that the trees read."""
         return self.estimator._matrix(X)
 
     def decode_column(self, index: int, encoded: Floats) -> NDArray[Any]:
         """A column of that matrix as its numbers, dates or levels."""
-        if index in self.schema.dates:
+        if index in self.date_columns:
             return as_dates(encoded)
         return self.schema.select([index]).decode(encoded[:, None])[:, 0]
 
@@ -109,6 +143,15 @@ class FittedModel:
     def was_fitted_on(self, problem: Problem) -> bool:
         """For an ensemble, whether these are its training rows, in the same order."""
         return self.estimator._fingerprint(problem) == self.estimator.fingerprint_
+
+    def is_training_table(self, matrix: Any, y: Any) -> bool:
+        """The same for encoded rows and any model; False where that is not known."""
+        try:
+            return hasattr(self.estimator, "fingerprint_") and self.was_fitted_on(
+                self.estimator._problem(matrix, y)
+            )
+        except ValueError:  # A class that it lacks.
+            return False
 
     def training_problem(self, X: Any, y: Any) -> Problem:
         """For a forest, its training table, encoded. Any other rows are an error."""
@@ -143,9 +186,38 @@ class FittedModel:
         """build(), kept with the estimator until its next fit and never saved."""
         return self.estimator._view(name, build)
 
+    def calibrated(self, calibration: Calibration) -> Any:
+        """A copy of the classifier whose probabilities, out of bag too, have gone through this."""
+        twin = copy.copy(self.estimator)
+        twin.ensemble_ = self.ensemble.calibrated(calibration)
+        if hasattr(twin, "oob_decision_function_"):
+            twin.oob_decision_function_ = calibration(twin.oob_decision_function_)
+        return twin
+
+    def with_threshold(self, threshold: Threshold | None) -> Any:
+        twin = copy.copy(self.estimator)
+        twin.ensemble_ = replace(self.ensemble, threshold=threshold)
+        return twin
+
+    def without_drift_warning(self) -> Any:
+        """A copy of the estimator, for a caller that checks for drift itself or makes up its rows."""
+        twin = copy.copy(self.estimator)
+        vars(twin).pop("profile_", None)
+        return twin
+
+    def regrown(self, problem: Problem, n_trees: int, **changes: Any) -> tuple[Ensemble, Bag]:
+        """A forest's first trees, grown again from the same draws with other tree settings."""
+        bag = replace(self.estimator.bag_, seeds=self.estimator.bag_.seeds[:n_trees])
+        return Job(problem, replace(self.tree_settings, **changes), bag).grow(self.n_threads, None), bag
+
+    @property
+    def tree_settings(self) -> TreeSettings:
+        """A forest's."""
+        return self.estimator._tree_settings()
+
     def with_matrix(self, X: Any, matrix: Any) -> Any:
         """A copy of the estimator for a scorer to ask about X, which answers about the encoded `matrix`."""
-        twin = copy.copy(self.estimator)
+        twin = self.without_drift_warning()
         twin._matrix = _ready_answer(X, matrix)
         return twin
 

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
+from arboleda.estimators.common.profile import FAULTS, Profile
 from arboleda.formats.model_file.faults import require
 from arboleda.methods.bagging import Bag
+from arboleda.methods.calibration import Calibration, Threshold
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.sampling import Sampling
 from arboleda.table.schema import Schema
@@ -36,7 +38,16 @@ def columns_exist(n_features: int, trees: Trees) -> None:
 
 
 def link_is_finite(numbers: Floats | float) -> None:
-    require(np.isfinite(np.asarray(numbers, np.float64)), "the baseline or the link's scale is not a number")
+    require(np.isfinite(np.asarray(numbers, np.float64)), "a part of the link is not a number")
+
+
+def offset_of_each_class(calibration: Calibration, n_classes: int) -> None:
+    is_sound = len(calibration.offsets) == n_classes > 0 and calibration.scale > 0 <= calibration.floor
+    require(is_sound, "the calibration is malformed")
+
+
+def has_two_classes(threshold: Threshold, n_classes: int) -> None:
+    require(n_classes == 2, "a threshold needs two classes")
 
 
 def is_one_tree(ensemble: Ensemble) -> None:
@@ -59,6 +70,16 @@ def schema_fits_trees(schema: Schema, ensemble: Ensemble) -> None:
         cuts = np.flatnonzero(np.append(schema.categorical, False)[features])
         require(np.diff(orders) > 0, fault)
         require(np.isin(trees.tree_of_node[cuts] * n_features + features[cuts], orders), fault)
+
+
+def profile_fits_schema(profile: Profile, schema: Schema) -> None:
+    n_columns = schema.n_features
+    require(
+        profile.usual_range.shape == profile.bounds.shape == (2, n_columns)
+        and profile.hits.shape == profile.trials.shape == (len(FAULTS), n_columns)
+        and len(profile.has_zeros) == n_columns,
+        "the summary of the columns is malformed",
+    )
 
 
 def outputs_fit_trees(n_outputs: int, ensemble: Ensemble) -> None:

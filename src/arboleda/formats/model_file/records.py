@@ -11,6 +11,7 @@ import numpy as np
 
 import arboleda
 from arboleda.engine.trees import Trees
+from arboleda.estimators.common.profile import Profile
 from arboleda.estimators.tree import Tree
 from arboleda.formats.model_file import checks
 from arboleda.formats.model_file.fields import (
@@ -30,6 +31,7 @@ from arboleda.formats.model_file.fields import (
     real,
 )
 from arboleda.methods.bagging import Bag
+from arboleda.methods.calibration import Calibration, Threshold
 from arboleda.methods.ensemble import Ensemble, Rule
 from arboleda.methods.sampling import ColumnSampling, Sampling
 from arboleda.table.schema import Schema
@@ -51,6 +53,31 @@ def _informs(attribute: str) -> Field:
 TREES = Record(Trees, {})
 """`trees.py` declares, packs and checks these arrays."""
 
+_CALIBRATION = Record(
+    Calibration,
+    {
+        "scale": Field("scale", real, checks.link_is_finite),
+        "offsets": Field("offsets", _FLOATS, checks.link_is_finite),
+        "floor": Field("floor", real, checks.link_is_finite),
+    },
+)
+_THRESHOLD = Record(
+    Threshold,
+    {
+        "positive": Field("positive", count(0, 1)),
+        "probability": Field("probability", real, checks.link_is_finite),
+    },
+)
+_PROFILE = Record(
+    Profile,
+    {name: Field(name, array(np.float64, ndim=2)) for name in ("usual_range", "bounds", "hits", "trials")}
+    | {"has_zeros": Field("has_zeros", array(np.bool_))},
+)
+
+
+def _optional(attribute: str, record: Record, check: Callable[..., None], *against: str) -> Field:
+    return Field(attribute, record, check, against, may_be_none=True, may_be_absent=True)
+
 
 def _ensemble(rule: Rule, check: Callable[[Ensemble], None] | None = None, link: Type = _NO_LINK) -> Field:
     fields = {
@@ -62,6 +89,8 @@ def _ensemble(rule: Rule, check: Callable[[Ensemble], None] | None = None, link:
         "baseline": Field("baseline", _FLOATS, checks.link_is_finite),
         "link_scale": Field("link_scale", real, checks.link_is_finite),
         "link": Field("link", link, may_be_absent=True),
+        "calibration": _optional("calibration", _CALIBRATION, checks.offset_of_each_class, "n_classes"),
+        "threshold": _optional("threshold", _THRESHOLD, checks.has_two_classes, "n_classes"),
     }
     return Field("ensemble_", Record(Ensemble, fields), check)
 
@@ -104,6 +133,8 @@ _BAG = Record(
 _MODEL = {
     "schema": Field("schema_", instance_of(Schema), checks.schema_fits_trees, ("ensemble",)),
     "source": _informs("source_"),
+    "profile": Field("profile_", _PROFILE, checks.profile_fits_schema, ("schema",), may_be_absent=True),
+    "record": Field("record_", instance_of(dict), may_be_absent=True),
 }
 _NUMBERS = {"n_outputs": Field("n_outputs_", _SIZE, checks.outputs_fit_trees, ("ensemble",))}
 _CLASSES = {

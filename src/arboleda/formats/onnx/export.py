@@ -14,6 +14,7 @@ from arboleda.formats.exported_model import ExportedModel
 from arboleda.formats.float32 import check_cuts, float32_thresholds
 from arboleda.formats.onnx.graph import Graph
 from arboleda.formats.onnx.tree_operators import Terms, least_bytes, tree_ensemble, tree_ensemble_regressor
+from arboleda.methods.calibration import Threshold
 from arboleda.methods.ensemble import Ensemble
 
 
@@ -201,10 +202,28 @@ def _output_classes(graph: Graph, exported: ExportedModel, scores: str) -> None:
         suffix, own, labels = "", scores, _labels(classes)
         if len(exported.classes) > 1:
             suffix, own = f"_{output}", graph.apply("Slice", scores, [span.start], [span.stop], [1])
-        likeliest = graph.apply("ArgMax", own, axis=1, keepdims=0)
-        graph.output(f"label{suffix}", graph.apply("Gather", labels, likeliest), labels.dtype, [])
-        shares = own if is_mean else graph.apply("Softmax", graph.apply("Mul", own, ensemble.link_scale))
+        shares = own if is_mean else graph.apply("Mul", own, ensemble.link_scale)
+        if (calibration := ensemble.calibration) is not None:
+            logs = shares
+            if is_mean:
+                logs = graph.apply("Log", graph.apply("Add", shares, np.float64(calibration.floor)))
+            own = graph.apply(
+                "Add", graph.apply("Mul", logs, np.float64(calibration.scale)), calibration.offsets
+            )
+            shares = graph.apply("Softmax", own)
+        elif not is_mean:
+            shares = graph.apply("Softmax", shares)
+        codes = _chosen_classes(graph, own, shares, ensemble.threshold)
+        graph.output(f"label{suffix}", graph.apply("Gather", labels, codes), labels.dtype, [])
         graph.output(f"probabilities{suffix}", shares, np.float64, [len(classes)])
+
+
+def _chosen_classes(graph: Graph, scores: str, probabilities: str, threshold: Threshold | None) -> str:
+    if threshold is None:
+        return graph.apply("ArgMax", scores, axis=1, keepdims=0)
+    own = graph.apply("Gather", probabilities, np.int64(threshold.positive), axis=1)
+    compare = "GreaterOrEqual" if threshold.positive == 1 else "Less"
+    return graph.cast(graph.apply(compare, own, np.float64(threshold.probability)), np.int64)
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:
