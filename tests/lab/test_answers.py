@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from arboleda.lab.scenes.data import houses
+from arboleda.lab.scenes.data import Rows, houses
+from arboleda.lab.scenes.growth import Boosting
 from arboleda.lab.site import texts
 from tests.lab.frames import frame
 
@@ -178,6 +179,11 @@ def test_early_stopping_takes_a_plateau_for_the_peak():
     accuracies = 100 * np.array(shown["curves"]["boosted"])
     question.names(kept, accuracies[kept - 1], peak, accuracies[peak - 1], watched - kept)
     assert peak > watched
+    boosting = Boosting(Rows(np.array(shown["points"]), np.array(shown["classes"])), {})
+    while boosting.grow_towards(watched) < watched:
+        pass
+    assert np.median(boosting.errors[kept:watched]) > 0.46
+    assert np.median(boosting.alphas[kept:watched]) < boosting.alphas[0] / 5
 
 
 def test_the_quiz_s_links_show_what_the_answers_say():

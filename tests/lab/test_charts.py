@@ -57,7 +57,7 @@ FIND_FAULTS = """() => {
 }"""
 
 
-@pytest.mark.parametrize(("width", "language"), [(360, "es"), (870, "es"), (1280, "en")])
+@pytest.mark.parametrize(("width", "language"), [(360, "es"), (870, "en"), (1280, "es")])
 def test_no_value_is_clipped_and_no_labels_collide(served, open_page, width, language):
     learner = Learner(open_page(served, locale=language, viewport={"width": width, "height": 800}), language)
     faults = {}

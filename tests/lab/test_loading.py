@@ -12,7 +12,7 @@ FAULTS = [
     ("pyodide.asm.wasm", "mistyped", "application/wasm"),
     ("pyodide.asm.wasm", "dropped", "network error"),
     ("pyodide.asm.mjs", "mistyped", "module"),
-    ("python_stdlib.zip", "missing", "HTTP 404"),
+    ("python_stdlib.zip", "replaced", "a web page"),
 ]
 
 
@@ -24,6 +24,7 @@ def test_a_file_that_does_not_load_is_named_and_can_be_tried_again(exported_fold
             return any(self.path.endswith(name) and fault == kind for name, kind, _ in faults[:1])
 
         def do_GET(self):
+            self.path = "/" if self.has("replaced") else self.path
             return self.send_error(404) if self.has("missing") else super().do_GET()
 
         def guess_type(self, path):
@@ -46,5 +47,5 @@ def test_a_file_that_does_not_load_is_named_and_can_be_tried_again(exported_fold
             del faults[0]
             learner.button("try_again").first.click()
         assert learner.read("reduction", "chance") == ["50.3%", "0.335"]
-    expected = ("Failed to load", "network error", "HTTP 404")
+    expected = ("Failed to load", "network error", "HTTP 404", "a web page")
     learner.page.problems[:] = [p for p in learner.page.problems if not any(text in p for text in expected)]

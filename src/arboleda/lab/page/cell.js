@@ -64,7 +64,8 @@ export class Cell {
       this.#finish(failure ? text.page.failed : text.page.done);
     } catch (error) {
       if (error === STOPPED) return this.#finish(text.page.stopped);
-      this.#explain(error.message, site.is_served && site.python.is_remote ? text.page.offline_cells : text.page.python_failed);
+      const mayBeOffline = site.is_served && site.python.is_remote;
+      this.#explain(error.message, mayBeOffline ? text.page.offline_cells : text.page.python_failed);
       this.#python = null;
       this.#show(text.page.not_started, text.page.try_again);
     }

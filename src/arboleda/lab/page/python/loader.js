@@ -61,6 +61,8 @@ class Watch {
   async download(fetching) {
     const response = await fetching;
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    // Some hosts answer for a missing file with their front page.
+    if (response.headers.get("Content-Type")?.startsWith("text/html")) throw new Error("the host sent a web page");
     const [reader, chunks] = [response.body.getReader(), []];
     for (let chunk; !(chunk = await reader.read()).done; this.#resetTimer()) chunks.push(chunk.value);
     return new Response(new Blob(chunks), { headers: response.headers });

@@ -124,7 +124,8 @@ export const adaboost = {
       const [other, style, name] = isTen(frame)
         ? [frame.losses, "dotted violet", "loss"]
         : [frame.test_errors, "violet", "test"];
-      const y = isTen(frame) ? { range: [0, 1] } : { range: covering([0, 0.5], other, frame.train_errors), format: percent };
+      const range = covering([0, isTen(frame) ? 1 : 0.5], other, frame.train_errors);
+      const y = { range, format: isTen(frame) ? short : percent };
       const plot = new Plot(width, isTen(frame) ? 150 : 170, x, y);
       plot.upright(frame.round, "thin grey");
       plot.series(other, style);
