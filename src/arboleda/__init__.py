@@ -9,6 +9,7 @@ __version__ = "0.2.0"
 # Names load on first use, so that `arboleda --help` is instant and `arboleda.methods` needs NumPy alone.
 _PUBLIC_NAMES = {
     "estimators.adaboost": ["AdaBoostClassifier", "AdaBoostRegressor"],
+    "estimators.auto": ["AutoClassifier", "AutoRegressor"],
     "estimators.bagging": ["BaggingClassifier", "BaggingRegressor"],
     "estimators.forest": [
         "ExtraTreesClassifier",
@@ -58,6 +59,8 @@ if TYPE_CHECKING:
     from arboleda.distributed.fit_distributed import fit_distributed as fit_distributed
     from arboleda.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from arboleda.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
+    from arboleda.estimators.auto import AutoClassifier as AutoClassifier
+    from arboleda.estimators.auto import AutoRegressor as AutoRegressor
     from arboleda.estimators.bagging import BaggingClassifier as BaggingClassifier
     from arboleda.estimators.bagging import BaggingRegressor as BaggingRegressor
     from arboleda.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier

@@ -5,13 +5,16 @@ python -m tests.engine.families compare FILE    # check another's against them
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from arboleda.engine.explain.shapley import shapley_values
 from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting, fit_histogram_boosting
+from arboleda.methods.auto.fit import Structure, fit_auto
+from arboleda.methods.auto.recipes import Plan, Recipe
+from arboleda.methods.losses import make_loss
 from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.tree import TreeSettings, grow_tree
 
@@ -78,6 +81,18 @@ def _histogram(target, **settings):
     )
 
 
+def _auto(target):
+    def fit(table):
+        problem = Problem.of(
+            table.with_gaps, table.target(target), None, table.weights("uneven"), np.arange(6) == 3
+        )
+        recipe, loss = Recipe(5, 0.2, 4), make_loss(None, problem.n_classes)
+        plan = Plan(4, 2, [recipe, replace(recipe, has_pairs=True)], recipe)
+        return fit_auto(problem, [loss], Structure(np.zeros(6, np.int64)), plan, 0, 2).ensemble
+
+    return fit
+
+
 def _categories(target):
     def fit(table):
         y, is_categorical = table.target(target), np.isin(np.arange(6), [2, 3])
@@ -127,6 +142,8 @@ FAMILIES = {
     ),
     "histogram, many levels": _histogram("number", categorical=np.arange(6) == 2, max_bins=3),
     "histogram, median": _histogram("number", loss="absolute_error"),
+    "symmetric": _auto("number"),
+    "symmetric, six classes": _auto(6),
 }
 
 
@@ -142,7 +159,9 @@ def results(table):
     for name, fit in FAMILIES.items():
         model = fit(table)
         X = table.rows_for(model)[:50]
-        explained = shapley_values(model.scoring_trees, model.tree_weights, model.tree_columns, X[:9])
+        explained = shapley_values(
+            model.scoring_trees, model.tree_weights, model.tree_columns, model.inputs(X[:9])
+        )
         found[f"{name}: trees"] = shape_of(model)
         found[f"{name}: values"] = np.r_[model.scores(X).ravel(), explained.ravel(), model.importances()]
     return found

@@ -15,7 +15,7 @@ from arboleda.distributed.cluster import Cluster, unique
 from arboleda.distributed.pieces import Piece, Pieces
 from arboleda.distributed.statistics import targets_and_weights
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.estimators.common.parallel_ensemble import group_codes
+from arboleda.estimators.common.targets import group_codes
 from arboleda.estimators.interface.partwise_fit import PartwiseFit
 
 

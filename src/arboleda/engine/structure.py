@@ -5,7 +5,10 @@ import numpy as np
 from arboleda.engine.leaves import leaf_values
 from arboleda.engine.runtime.arrays import Floats, Ints
 from arboleda.engine.runtime.compiler import kernel
+from arboleda.engine.runtime.threads import spans
 from arboleda.engine.trees import PackedTrees, Trees
+
+_DECREASES_AT_ONCE = 1 << 22
 
 
 def node_values(trees: Trees) -> Floats:
@@ -30,6 +33,13 @@ def impurity_decreases(trees: Trees, n_features: int) -> Floats:
     decreases = np.zeros((len(trees), n_features))
     _add_decreases(trees.packed, decreases)
     return decreases
+
+
+def summed_decreases(trees: Trees, n_features: int) -> Floats:
+    """The same, over all the trees. There may be too many to hold a row for each."""
+    runs = spans(len(trees), _DECREASES_AT_ONCE // n_features)
+    sums = (impurity_decreases(trees[run.start : run.stop], n_features).sum(axis=0) for run in runs)
+    return sum(sums, np.zeros(n_features))
 
 
 @kernel

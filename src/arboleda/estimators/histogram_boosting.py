@@ -1,12 +1,10 @@
 """Gradient boosting on binned columns."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval, RealNotInt
@@ -15,13 +13,13 @@ from arboleda.engine.runtime.arrays import Flags, Floats
 from arboleda.estimators.common.attributes import fitted
 from arboleda.estimators.common.base import Regressor
 from arboleda.estimators.common.constraints import interactions_by_position, monotonic_by_position
+from arboleda.estimators.common.cores import OnEveryCore
 from arboleda.estimators.common.fingerprint import fingerprint_of_targets
 from arboleda.estimators.common.lazy import is_lazy
 from arboleda.estimators.common.parameters import (
     FRACTION,
     NOT_NEGATIVE,
     OPEN_FRACTION,
-    PARAMETERS,
     Parameter,
     choice,
     whole,
@@ -40,12 +38,10 @@ from arboleda.methods.problem import Problem, new_seeds
 from arboleda.methods.stopping import check_squares, has_stalled
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
-_FEW_WALKS = 20_000
-"""Of a row through a tree. Counting the cores would take as long as these do."""
 
 
 @with_parameters
-class HistGradientBoosting(SumOfTrees):
+class HistGradientBoosting(OnEveryCore, SumOfTrees):
     loss: Any = field(default="squared_error", kw_only=False)
     learning_rate: float = 0.1
     max_iter: int = 100
@@ -116,10 +112,6 @@ class HistGradientBoosting(SumOfTrees):
             [NOT_NEGATIVE],
             "The least gain in score that counts; for a regressor whose scores are smaller than 1, "
             "as a share of their size.",
-        ),
-        "n_jobs": PARAMETERS["n_jobs"]._replace(
-            meaning="Threads. None is every core, or what joblib.parallel_config or OMP_NUM_THREADS says, "
-            "and one inside a parallel search. Results do not vary."
         ),
     }
 
@@ -283,21 +275,6 @@ class HistGradientBoosting(SumOfTrees):
 
     def _without_stopping(self) -> dict[str, Any]:
         return {"early_stopping": True, "scoring": "loss", "n_iter_no_change": self.max_iter}
-
-    def _threads_for(self, X: Any) -> int:
-        return 1 if X.shape[0] * len(self.ensemble_) <= _FEW_WALKS else super()._threads_for(X)
-
-    def _n_threads(self) -> int:
-        if self.n_jobs is not None:
-            return super()._n_threads()
-        backend, configured = joblib.parallel.get_active_backend()
-        if backend.nesting_level:
-            return 1
-        if configured is not None:
-            return super()._n_threads()
-        # Dask's workers and batch schedulers set this, and other boosting libraries obey it.
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        return max(int(limit), 1) if limit.isdecimal() else joblib.cpu_count()
 
 
 _OWN_LOSS = "or a function(y, scores) that gives each row's gradient and hessian."

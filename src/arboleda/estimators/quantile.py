@@ -21,6 +21,7 @@ from arboleda.estimators.common.parameters import (
     whole,
     with_parameters,
 )
+from arboleda.estimators.common.targets import check_coverage
 from arboleda.estimators.forest import RandomForestRegressor
 from arboleda.methods.leaf_quantiles import (
     INTERPOLATIONS,
@@ -99,8 +100,7 @@ class RandomForestQuantileRegressor(RandomForestRegressor):
         Rows count by their `sample_weight`. Several outputs give (rows, outputs, 2), each covered on its own.
         """
         matrix = self._matrix(X)
-        if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
-            raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
+        check_coverage(coverage)
         if not self._bag.rows.leaves_rows_out:
             raise ValueError("Intervals are calibrated on out-of-bag rows. Fit with bootstrap=True.")
         self._warn_of_drift(matrix)

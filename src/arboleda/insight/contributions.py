@@ -14,7 +14,7 @@ from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.display import MOST_LINES, Result, Summary, and_more, as_text, bar_chart, new_frame
 from arboleda.insight.effects import through_link
 from arboleda.insight.pipelines import Steps
-from arboleda.methods.ensemble import Ensemble
+from arboleda.methods.ensemble import Ensemble, by_row_blocks
 from arboleda.table.date_columns import as_dates
 
 if TYPE_CHECKING:
@@ -173,7 +173,14 @@ def _of_scores(fitted: FittedModel, matrix: Any) -> tuple[Floats, Floats]:
     if ensemble.rule == "median":
         raise TypeError(f"shap_values needs a sum of trees, and {fitted.name} takes their median.")
     weights = weights / weights.sum() if ensemble.rule == "mean" else weights
-    values = shapley_values(ensemble.scoring_trees, weights, ensemble.tree_columns, matrix, fitted.n_threads)
+
+    def explain(rows: Any) -> Floats:
+        trees, inputs = ensemble.scoring_trees, ensemble.inputs(rows)
+        by_input = shapley_values(trees, weights, ensemble.tree_columns, inputs, fitted.n_threads)
+        return ensemble.credited(by_input, axis=1)
+
+    n_values = ensemble.n_inputs * len(ensemble.starting_scores)
+    values = explain(matrix) if ensemble.derived is None else by_row_blocks(explain, matrix, n_values)
     return values, fitted.cached("expected scores", lambda: _expected_scores(ensemble, weights)).copy()
 
 
@@ -193,10 +200,10 @@ def _signed(value: float) -> str:
 
 
 def _expected_scores(ensemble: Ensemble, weights: Floats) -> Floats:
-    trees, expected = ensemble.scoring_trees, np.tile(ensemble.baseline, ensemble.trees.width)
-    for tree, (column, weight) in enumerate(zip(ensemble.tree_columns, weights, strict=True)):
-        one = trees[tree]
-        expected[column : column + trees.width] += weight * np.average(
-            leaf_values(one), 0, one.weight[one.is_leaf]
-        )
+    trees, expected = ensemble.scoring_trees, ensemble.starting_scores
+    tree = trees.tree_of_node[trees.is_leaf]
+    leaf_weights = trees.weight[trees.is_leaf]
+    shares = leaf_weights / np.bincount(tree, leaf_weights)[tree] * weights[tree]
+    for column, values in enumerate(leaf_values(trees).T):
+        expected += np.bincount(ensemble.tree_columns[tree] + column, shares * values, len(expected))
     return expected

@@ -17,8 +17,15 @@ def through_link(ensemble: Ensemble, values: Floats, base: Floats) -> tuple[Floa
     scores = base + values.sum(axis=1)
     if not ensemble.n_classes:
         start = ensemble.numbers(base)
-        factor = _logarithmic_mean(ensemble.numbers(scores), start) if ensemble.link == "log" else 1.0
-        return values * factor, start[0]
+        if ensemble.link == "log":
+            return values * _logarithmic_mean(ensemble.numbers(scores), start), start[0]
+        if ensemble.link == "rectified":
+            # The floor takes the same share from every column's effect.
+            kept = np.divide(
+                ensemble.numbers(scores) - start, scores - base, np.ones_like(scores), where=scores != base
+            )
+            return values * kept[:, None], start[0]
+        return values, start[0]
     calibration, start = ensemble.calibration, ensemble.probabilities(base)
     if ensemble.rule == "mean":
         values = np.concatenate([-values, values], axis=2) if ensemble.n_classes == 2 else values

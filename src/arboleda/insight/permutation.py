@@ -99,9 +99,10 @@ def permutation_importance(
 
 
 def _predicts_from_a_sum(model: FittedModel) -> bool:
-    """Whether its predictions follow from its trees' weighted sum: no median, quantile or other learner."""
-    is_quantile_forest = isinstance(model.estimator, RandomForestQuantileRegressor)
-    return model.has_only_trees and model.ensemble.rule != "median" and not is_quantile_forest
+    """Whether its predictions follow from a weighted sum of trees that read X itself."""
+    if not model.has_only_trees or isinstance(model.estimator, RandomForestQuantileRegressor):
+        return False
+    return model.ensemble.rule != "median" and model.ensemble.derived is None
 
 
 def _score_by_rerouting(
@@ -144,7 +145,7 @@ def _score_by_rerouting(
 
 def _sums(ensemble: Ensemble, X: Any, in_bag: Flags | None, n_threads: int) -> tuple[Floats, Floats]:
     """Each row's sum over the trees that count for it, and what that is divided by to give its scores."""
-    sums = np.tile(ensemble.baseline, (X.shape[0], ensemble.trees.width))
+    sums = np.tile(ensemble.starting_scores, (X.shape[0], 1))
     sums = ensemble.add_scores(X, sums, n_threads, None if in_bag is None else np.ascontiguousarray(in_bag))
     totals = np.full(X.shape[0], ensemble.tree_weights.sum() if ensemble.rule == "mean" else 1.0)
     return sums, totals - (0 if in_bag is None else in_bag.sum(axis=0))

@@ -13,12 +13,13 @@ from arboleda.engine.predict.predictor import Predictor
 from arboleda.engine.predict.weighted_median import weighted_median
 from arboleda.engine.runtime.arrays import Flags, Floats, Ints
 from arboleda.engine.runtime.threads import spans
-from arboleda.engine.structure import impurity_decreases
+from arboleda.engine.structure import impurity_decreases, summed_decreases
 from arboleda.engine.trees import Trees
 from arboleda.methods.calibration import Calibration, Threshold, chosen_classes, softmax
+from arboleda.methods.derived import DerivedColumns
 
 Rule = Literal["mean", "vote", "sum", "median"]
-Link = Literal["identity", "log"]
+Link = Literal["identity", "log", "rectified"]
 
 # Searching one boundary is the quickest way from a few scores to class codes.
 _HALF, _ZERO = np.array([0.5]), np.zeros(1)
@@ -30,8 +31,9 @@ class Ensemble:
 
     - "mean": the weighted mean of the trees' predictions (a tree, bagging, forests).
     - "vote": each tree gives its weight to its likeliest class; probabilities are the softmax (AdaBoost).
-    - "sum": `baseline` plus the weighted predictions. Trees take turns among the baseline's columns, and
-      probabilities are the logistic or softmax of the scores times `link_scale` (gradient boosting).
+    - "sum": `baseline` plus the weighted predictions. A tree's leaves give every column of the scores, or
+      the trees take turns among the columns. Probabilities are the logistic or softmax of the scores times
+      `link_scale` (gradient boosting).
     - "median": the weighted median of the trees' predictions (AdaBoost.R2).
 
     For two classes, predictions and scores are a single column, about the second class.
@@ -46,7 +48,9 @@ class Ensemble:
     baseline: Floats = field(default_factory=lambda: np.zeros(1))
     link_scale: float = 1.0
     link: Link = "identity"
-    """For numbers: under "log", a score is the logarithm of the prediction."""
+    """For numbers: under "log", a score is the prediction's logarithm. "rectified" has a floor of 0."""
+    derived: DerivedColumns | None = None
+    """Columns that the trees read besides those of X."""
     calibration: Calibration | None = None
     """For classes: what the rule's probabilities then go through. See `calibrated`."""
     threshold: Threshold | None = None
@@ -84,14 +88,14 @@ class Ensemble:
         X = as_matrix(X)
         if self.rule == "median":
             return weighted_median(self.tree_predictions(X, n_threads)[..., 0], self.tree_weights)[:, None]
-        scores = self._predictor(X, n_threads) if len(self) else np.zeros((X.shape[0], len(self.baseline)))
+        scores = self._sums(X, n_threads) if len(self) else np.zeros((X.shape[0], len(self.baseline)))
         if self.rule == "sum":
             scores += self.baseline
         return scores
 
     def staged_scores(self, X: Any, n_threads: int = 1) -> Iterator[Floats]:
         """The `scores` after each round: one tree, or under "sum" one for each column."""
-        X, per_round = as_matrix(X), len(self.baseline)
+        X, per_round = as_matrix(X), self.trees_per_round
         if self.rule == "median":
             predictions = self.tree_predictions(X, n_threads)[..., 0]
             for n in range(1, len(self) + 1):
@@ -123,6 +127,8 @@ class Ensemble:
 
     def numbers(self, scores: Floats) -> Floats:
         """The predictions that scores of any shape stand for."""
+        if self.link == "rectified":
+            return np.maximum(scores, 0.0)
         return np.exp(scores) if self.link == "log" else scores
 
     def decide(self, scores: Floats) -> NDArray[Any]:
@@ -136,26 +142,53 @@ class Ensemble:
 
     def add_scores(self, X: Any, out: Floats, n_threads: int = 1, skipped: Flags | None = None) -> Floats:
         """Add the `scoring_trees`, weighted, to `out`. Tree t leaves out row r if skipped[t, r]."""
-        predictor = Predictor(self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns)
-        return predictor(as_matrix(X), n_threads, skipped, out)
+        predictor = Predictor(self.scoring_trees, self.n_inputs, self.tree_weights, self.tree_columns)
+        return predictor(self.inputs(X), n_threads, skipped, out)
 
     def tree_predictions(self, X: Any, n_threads: int = 1) -> Floats:
         """Each tree's own prediction, as (rows, trees, width)."""
-        return self._each_prediction(as_matrix(X), n_threads).reshape(-1, len(self), self.trees.width)
+        return self._each_prediction(self.inputs(X), n_threads).reshape(-1, len(self), self.trees.width)
 
     def leaves(self, X: Any, n_threads: int = 1) -> Ints:
         """The node, counted from its tree's root, that each row ends in, as (rows, trees)."""
-        return self._each_leaf(as_matrix(X), n_threads).astype(np.int32)
+        return self._each_leaf(self.inputs(X), n_threads).astype(np.int32)
 
     def importances(self) -> Floats:
         """Each feature's share of the impurity that splits remove.
 
         Each tree counts by its weight, except in a sum, where it counts by what it removes.
         """
-        decreases = impurity_decreases(self.trees, self.n_features)
-        return _shares(
-            decreases.sum(axis=0) if self.rule == "sum" else _shares(self.tree_weights) @ _shares(decreases)
-        )
+        if self.rule != "sum":
+            return _shares(
+                _shares(self.tree_weights) @ _shares(impurity_decreases(self.trees, self.n_features))
+            )
+        return _shares(self.credited(summed_decreases(self.trees, self.n_inputs), axis=0))
+
+    def inputs(self, X: Any) -> Any:
+        """The matrix that the trees read: X, and any derived columns."""
+        X = as_matrix(X)
+        if self.derived is None:
+            return X
+        if X.shape[1] != self.n_features:
+            raise ValueError(f"X has {X.shape[1]} columns, but the trees were grown on {self.n_features}.")
+        return self.derived.appended_to(X)
+
+    def credited(self, amounts: Floats, axis: int) -> Floats:
+        """Amounts by input along this axis, as amounts by column of X."""
+        return amounts if self.derived is None else self.derived.credited(amounts, axis)
+
+    @property
+    def n_inputs(self) -> int:
+        return self.n_features + len(self.derived or ())
+
+    @property
+    def trees_per_round(self) -> int:
+        return max(len(self.baseline) // self.trees.width, 1)
+
+    @property
+    def starting_scores(self) -> Floats:
+        """The baseline, for every column of the scores."""
+        return np.resize(self.baseline, self.trees_per_round * self.trees.width)
 
     @cached_property
     def scoring_trees(self) -> Trees:
@@ -170,25 +203,33 @@ class Ensemble:
     @property
     def tree_columns(self) -> NDArray[np.int64]:
         """The first column of the scores that each tree adds to."""
-        return np.arange(len(self), dtype=np.int64) % len(self.baseline)
+        return np.arange(len(self), dtype=np.int64) % self.trees_per_round
+
+    def _sums(self, X: Any, n_threads: int) -> Floats:
+        if self.derived is None:
+            return self._predictor(X, n_threads)
+        if X.shape[0] * self.n_inputs <= _INPUTS_AT_ONCE:
+            return self._predictor(self.inputs(X), n_threads)
+        blocks = spans(X.shape[0], _INPUTS_AT_ONCE // self.n_inputs)
+        return np.concatenate([self._predictor(self.inputs(X[b.start : b.stop]), n_threads) for b in blocks])
 
     @cached_property
     def _each_prediction(self) -> Predictor:
         return Predictor(
-            self.trees, self.n_features, np.ones(len(self)), np.arange(len(self)) * self.trees.width
+            self.trees, self.n_inputs, np.ones(len(self)), np.arange(len(self)) * self.trees.width
         )
 
     @cached_property
     def _each_leaf(self) -> Predictor:
         return Predictor(
-            self.trees, self.n_features, self.tree_weights, np.arange(len(self)), lists_leaves=True
+            self.trees, self.n_inputs, self.tree_weights, np.arange(len(self)), lists_leaves=True
         )
 
     @cached_property
     def _predictor(self) -> Predictor:
         divisor = float(self.tree_weights.sum()) if self.rule == "mean" else 1.0
         return Predictor(
-            self.scoring_trees, self.n_features, self.tree_weights, self.tree_columns, divisor=divisor
+            self.scoring_trees, self.n_inputs, self.tree_weights, self.tree_columns, divisor=divisor
         )
 
 
@@ -210,7 +251,7 @@ def by_row_blocks(decide: Callable[[Any], NDArray[Any]], X: Any, n_scores: int) 
     return np.concatenate([decide(X[rows.start : rows.stop]) for rows in blocks])
 
 
-_SCORES_AT_ONCE = 1 << 21
+_SCORES_AT_ONCE = _INPUTS_AT_ONCE = 1 << 21
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 
 

@@ -81,7 +81,7 @@ class HistogramBooster:
             raise ValueError("No row with any weight is left to train on.")
         weight_unit = float(problem.weights.max())
         has_weights = bool(problem.weights.min() < weight_unit)
-        self._baseline = (
+        self.baseline = (
             earlier.baseline if earlier else loss.start(y[training], problem.weights[training] / weight_unit)
         )
 
@@ -90,18 +90,18 @@ class HistogramBooster:
         table = bin_table(
             problem.X, is_training, bins, settings.max_bins, settings.min_samples_leaf, n_threads
         )
-        objective = self._objective = _new_objective(
-            problem, loss, len(self._baseline), has_weights, weight_unit
+        objective = self._objective = new_objective(
+            y, problem.weights / weight_unit if has_weights else None, loss, len(self.baseline)
         )
         self._rebinners = [
             Rebinner(table, column, groups, objective, is_training)
             for column, groups in categories.items()
             if groups.n_without_bin and column in table.columns
         ]
-        self.scores = objective.scores.reshape(len(self._baseline), -1)[:, :n_rows]
+        self.scores = objective.scores.reshape(len(self.baseline), -1)[:, :n_rows]
         """As (columns, rows)."""
         if earlier is None:
-            self.scores[:] = self._baseline[:, None]
+            self.scores[:] = self.baseline[:, None]
         else:
             self.scores[:] = earlier.scores(as_pooled(problem.X, categories, earlier.trees), n_threads).T
         weights = objective.weights[:n_rows]
@@ -111,11 +111,11 @@ class HistogramBooster:
             [training_weight, (weights.sum() if has_weights else n_rows) - training_weight]
         )
         usual_weight = min(training_weight / n_training, np.median(weights[training])) if has_weights else 1.0
-        least_hessian = _LEAST_HESSIAN * usual_weight * loss.usual_hessian(self._baseline)
+        least_hessian = _LEAST_HESSIAN * usual_weight * loss.usual_hessian(self.baseline)
         self._limits = _limits(problem, loss, settings, n_training, least_hessian, weight_unit)
 
         # Whole trees are the coarsest work to share, so with many classes each thread grows its own.
-        n_columns, n_cells = len(self._baseline), (n_rows + 1000) * table.n_features + 1
+        n_columns, n_cells = len(self.baseline), (n_rows + 1000) * table.n_features + 1
         n_threads = n_threads if n_cells * n_columns > _CELLS_FOR_THREADS else 1
         n_growers, units = 1 if self._rebinners else min(n_threads, n_columns), np.ones(2 * n_columns)
         has_unit_hessians = loss.has_unit_hessians and not has_weights
@@ -164,7 +164,7 @@ class HistogramBooster:
     def ensemble(self) -> Ensemble:
         """All the rounds so far, after any earlier ones."""
         trees, rate = self._buffer.copy(), self._settings.learning_rate
-        return sum_of_trees(trees, rate, self._baseline, self._problem, self._loss, self._earlier)
+        return sum_of_trees(trees, rate, self.baseline, self._problem, self._loss, self._earlier)
 
     def _prepare(self) -> None:
         """Work out what the loss's formula reads, besides the scores."""
@@ -239,10 +239,9 @@ def _in_vectors(by_row: Any) -> Any:
     return padded
 
 
-def _new_objective(
-    problem: Problem, loss: Loss, n_columns: int, has_weights: bool, weight_unit: float
-) -> objectives.Objective:
-    y = _in_vectors(problem.targets[0])
+def new_objective(y: Floats, weights: Floats | None, loss: Loss, n_columns: int) -> objectives.Objective:
+    """With scores of 0."""
+    y = _in_vectors(y)
 
     def if_read_by(*formulas: Callable[..., Any]) -> Floats:
         return np.zeros(len(y) if loss.formula in formulas else 0)
@@ -252,8 +251,8 @@ def _new_objective(
         formula=objectives.FORMULAS.index(loss.formula),
         power=loss.power,
         y=y,
-        has_weights=has_weights,
-        weights=_in_vectors(problem.weights / weight_unit) if has_weights else 0,
+        has_weights=weights is not None,
+        weights=0 if weights is None else _in_vectors(weights),
         stride=len(y),
         scores=np.zeros(n_columns * len(y)),
         losses=if_read_by(objectives.softmax, objectives.given),

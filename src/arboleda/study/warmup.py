@@ -5,6 +5,7 @@ import scipy.sparse
 
 from arboleda.engine.data.presort import lay_by_row, rank_table
 from arboleda.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from arboleda.estimators.auto import AutoRegressor
 from arboleda.estimators.forest import RandomForestClassifier
 from arboleda.estimators.gradient_boosting import GradientBoostingClassifier
 from arboleda.estimators.quantile import RandomForestQuantileRegressor
@@ -14,7 +15,6 @@ from arboleda.insight.diagnosis import diagnose
 from arboleda.insight.importance import unbiased_importance
 from arboleda.insight.permutation import permutation_importance
 from arboleda.methods import fit_histogram_boosting
-from arboleda.methods.losses import Tweedie
 
 
 def warmup() -> None:
@@ -41,4 +41,4 @@ def warmup() -> None:
         GradientBoostingClassifier(n_estimators=2).fit(table, y)
     fit_histogram_boosting(rng.random((200, 40)) < 0.2, numbers, max_iter=1)
     fit_histogram_boosting(classes[:, None], numbers, max_iter=1, max_bins=2, categorical=np.array([True]))
-    Tweedie(1).evaluate(numbers, np.zeros((1, len(numbers))))
+    AutoRegressor(effort=0.1).fit(table, numbers)

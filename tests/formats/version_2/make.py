@@ -53,6 +53,8 @@ def models():
         "gradient_boosting_numbers": fit(arboleda.GradientBoostingRegressor(**few), "number"),
         "histogram": fit(arboleda.HistGradientBoostingClassifier(early_stopping=True, **binned), "three"),
         "histogram_counts": arboleda.HistGradientBoostingRegressor("poisson", **binned).fit(X, weights),
+        "auto": fit(arboleda.AutoClassifier(effort=0.01, random_state=0), "three"),
+        "auto_counts": arboleda.AutoRegressor(effort=0.01, random_state=0).fit(X, abs(targets["number"])),
     }
 
 

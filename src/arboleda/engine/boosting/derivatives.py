@@ -7,7 +7,7 @@ import numpy as np
 
 from arboleda.engine.boosting import objectives
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.engine.runtime.compiler import kernel
+from arboleda.engine.runtime.compiler import inlined, kernel
 from arboleda.engine.runtime.lanes import WIDTH, exp, load, log, maximum, splat, store, where
 
 
@@ -99,7 +99,21 @@ def normalise(
     per_odds: Floats,
 ) -> None:
     """For rows first..last. A class's probability is exp(score - top) * per_odds."""
-    n = len(classes)
+    normalise_rows(classes, scores, len(classes), n_columns, first, last, losses, tops, per_odds)
+
+
+@inlined
+def normalise_rows(
+    classes: Floats,
+    scores: Floats,
+    n: int,
+    n_columns: int,
+    first: int,
+    last: int,
+    losses: Floats,
+    tops: Floats,
+    per_odds: Floats,
+) -> None:
     for start in range(first, last, WIDTH):
         i, top, all_odds, own_score = min(start, last - WIDTH), splat(-np.inf), splat(0.0), splat(0.0)
         for column in range(n_columns):

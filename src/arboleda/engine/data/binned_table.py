@@ -88,7 +88,7 @@ def bin_table(
     columns = np.concatenate([dense, sparse])
 
     entry_starts, entry_rows, entry_bins = _entries(bins, sparse, n_rows)
-    by_feature = _dense_bins(bins, dense, n_rows)
+    by_feature = dense_bins(bins, dense, n_rows)
     for column, own in categories.items():
         by_feature[dense == column] = own.of_row
     by_row = transposed(by_feature, n_threads).ravel()
@@ -134,7 +134,7 @@ def set_category_bins(table: BinnedTable, feature: int, bins: CategoryBins) -> N
     table.bin_of_level[table.level_starts[feature] :][: len(bins.of_level)] = bins.of_level
 
 
-def _dense_bins(bins: ColumnBins, columns: Longs, n_rows: int) -> Bytes:
+def dense_bins(bins: ColumnBins, columns: Longs, n_rows: int) -> Bytes:
     """As (columns, rows)."""
     if not bins.is_sparse:
         by_column = bins.of_item.reshape(-1, n_rows)

@@ -44,6 +44,9 @@ CELLS_BY_FEATURE = 264
 MOST_FEATURES_AT_ONCE = 16
 ROWS_AHEAD = 16
 
+FEATURES_IN_STEP, ROWS_IN_STEP = 4, 1024
+"""The symmetric grower fills several features at once, so that one's repeated cell holds up no other."""
+
 MOST_OFFSET = 2**31 - 1
 """Lanes index arrays by 32-bit numbers."""
 

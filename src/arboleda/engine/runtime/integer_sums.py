@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, Bytes, Ints, Longs, Shorts
+from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, ROWS_IN_STEP, Bytes, Ints, Longs, Shorts
 from arboleda.engine.runtime.compiler import primitive
 from arboleda.engine.runtime.lanes import WIDTH, Lanes
 
@@ -55,6 +55,13 @@ def add_rows(
         own_cells = feature * CELLS_BY_FEATURE + bins[listed * row_size + feature].astype(np.int64)
         for word in range(n_words):
             np.add.at(cells, own_cells * n_words + word, gradients[listed * n_words + word])
+
+
+@primitive
+def add_in_step(cells: Longs, places: Shorts, words: Longs, n: int, n_features: int) -> None:
+    """Add each of n words to the cell at its place in each of a few lists, which lie ROWS_IN_STEP apart."""
+    for feature in range(n_features):
+        np.add.at(cells, places[feature * ROWS_IN_STEP :][:n], words[:n])
 
 
 @primitive

@@ -19,6 +19,7 @@ from arboleda.estimators.common.constraints import monotonic_by_position
 from arboleda.estimators.common.fingerprint import fingerprint
 from arboleda.estimators.common.parameters import with_parameters
 from arboleda.estimators.common.progress import progress_bar
+from arboleda.estimators.common.targets import group_codes
 from arboleda.estimators.tree import Tree
 from arboleda.methods.bagging import Bag, Progress, grow_forest, out_of_bag_scores
 from arboleda.methods.ensemble import Ensemble
@@ -26,7 +27,6 @@ from arboleda.methods.metrics import accuracy, r2
 from arboleda.methods.problem import Problem, checked_weights, new_seeds
 from arboleda.methods.sampling import ColumnSampling, Sampling, drawn_rows
 from arboleda.methods.tree import TreeLearner, TreeSettings
-from arboleda.table.frames import is_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -241,14 +241,3 @@ def _stacked(probabilities: Any) -> Floats:
         return probabilities
     most = max(shares.shape[1] for shares in probabilities)
     return np.stack([np.pad(shares, ((0, 0), (0, most - shares.shape[1]))) for shares in probabilities], -1)
-
-
-def group_codes(groups: Any, n_rows: int) -> NDArray[Any] | None:
-    if groups is None:
-        return None
-    groups = np.asarray(groups)
-    if groups.shape != (n_rows,):
-        raise ValueError(f"groups has shape {groups.shape}, but there are {n_rows} rows.")
-    if groups.dtype.kind in "fOmM" and any(map(is_missing, set(groups.tolist()))):
-        raise ValueError("groups has missing values: every row needs a group.")
-    return groups.astype(str) if groups.dtype.kind == "O" else groups

@@ -1,6 +1,7 @@
 """Targets and their weights: labels become codes, and numbers become floats."""
 
 import warnings
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from arboleda.engine.runtime.arrays import Floats
 from arboleda.methods.problem import checked_weights
 from arboleda.methods.sampling import balancing_weights
 from arboleda.table.frames import is_missing
+from arboleda.table.schema import Schema
 
 _FEW_CLASSES = 1 << 10
 
@@ -39,6 +41,39 @@ def as_exposure(exposure: Any, n_rows: int, name: str) -> Floats:
     if not (np.isfinite(amounts) & (amounts >= 0)).all():
         raise ValueError(f"{name} must be finite and not negative.")
     return amounts
+
+
+def group_codes(groups: Any, n_rows: int) -> NDArray[Any] | None:
+    if groups is None:
+        return None
+    groups = np.asarray(groups)
+    if groups.shape != (n_rows,):
+        raise ValueError(f"groups has shape {groups.shape}, but there are {n_rows} rows.")
+    if groups.dtype.kind in "fOmM" and any(map(is_missing, set(groups.tolist()))):
+        raise ValueError("groups has missing values: every row needs a group.")
+    return groups.astype(str) if groups.dtype.kind == "O" else groups
+
+
+def time_codes(times: Any, n_rows: int) -> NDArray[Any] | None:
+    """Values that sort as the times do. Text is read as it would be in a column of X."""
+    if times is None:
+        return None
+    if np.shape(times) != (n_rows,):
+        raise ValueError(f"times has shape {np.shape(times)}, but there are {n_rows} rows.")
+    column = times.to_frame() if hasattr(times, "to_frame") else np.asarray(times)[:, None]
+    if getattr(column, "dtype", np.dtype(object)).kind in "iuM" and not np.isnan(column).any():
+        return column[:, 0]
+    schema, numbers = Schema.learn(column)
+    if schema.has_categories:
+        raise ValueError(f"times must be dates or numbers, but holds {schema.decode(numbers[:1])[0, 0]!r}.")
+    if np.isnan(numbers).any():
+        raise ValueError("times has missing values: every row needs a time.")
+    return numbers[:, 0]
+
+
+def check_coverage(coverage: Any) -> None:
+    if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
+        raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
 
 
 def as_targets(y: Any, n_rows: int, owner: str, several: bool, warn_of_column: bool) -> NDArray[Any]:

@@ -14,6 +14,7 @@ from arboleda.estimators.common.profile import FAULTS, Profile
 from arboleda.formats.model_file.faults import require
 from arboleda.methods.bagging import Bag
 from arboleda.methods.calibration import Calibration, Threshold
+from arboleda.methods.derived import DerivedColumns, Operation
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.sampling import Sampling
 from arboleda.table.schema import Schema
@@ -33,8 +34,18 @@ def weight_of_each_tree(weights: Floats, trees: Trees) -> None:
     require(np.isfinite(weights) & (weights >= 0), "a tree's weight is impossible")
 
 
-def columns_exist(n_features: int, trees: Trees) -> None:
-    require(trees.nodes["feature"].max() < n_features, "a split reads a column that does not exist")
+def columns_exist(n_features: int, trees: Trees, derived: DerivedColumns | None) -> None:
+    n_inputs = n_features + len(derived or ())
+    require(trees.nodes["feature"].max() < n_inputs, "a split reads a column that does not exist")
+    require(_is_index(trees.order_feature, n_features), "a tree's order of levels does not match the schema")
+    if derived is None:
+        return
+    fault, starts = "a derived column is malformed", derived.table_starts
+    lengths = len(derived.firsts), len(derived.seconds), len(derived.factors), len(starts) - 1
+    require(set(lengths) == {len(derived)} and _rises(starts, len(derived.tables)), fault)
+    require(_is_index(np.append(derived.firsts, derived.seconds), n_features), fault)
+    require(_is_index(derived.operations, len(Operation)), fault)
+    require(np.diff(starts)[derived.operations == Operation.LOOKUP] > 0, fault)
 
 
 def link_is_finite(numbers: Floats | float) -> None:
@@ -61,13 +72,12 @@ def schema_fits_trees(schema: Schema, ensemble: Ensemble) -> None:
     trees, n_features = ensemble.trees, schema.n_features
     require(ensemble.n_features == n_features, "trees and schema differ in columns")
     ordered, fault = trees.order_feature, "a tree's order of levels does not match the schema"
-    require(_is_index(ordered, n_features), fault)
     require(trees.order_size <= np.array([len(levels or ()) for levels in schema.levels])[ordered], fault)
     if schema.has_categories:
         # Each tree has one order for each categorical column that it cuts. A pair of the two is one number.
         orders = np.repeat(np.arange(len(trees)), np.diff(trees.order_starts)) * n_features + ordered
         features = trees.nodes["feature"]
-        cuts = np.flatnonzero(np.append(schema.categorical, False)[features])
+        cuts = np.flatnonzero(np.append(schema.categorical, False)[features.clip(max=n_features)])
         require(np.diff(orders) > 0, fault)
         require(np.isin(trees.tree_of_node[cuts] * n_features + features[cuts], orders), fault)
 
@@ -96,11 +106,29 @@ def classes_fit_trees(classes: Any, n_outputs: int, ensemble: Ensemble) -> None:
 
 
 def _outputs(ensemble: Ensemble, n_outputs: int, n_classes: int, n_scores: int) -> None:
-    """In a sum each score has trees of its own. Under the other rules every leaf gives all the scores."""
-    width, per_round = (1, n_scores) if ensemble.rule == "sum" else (n_scores, 1)
+    """Every leaf gives all the scores, but in a sum each score may have trees of its own."""
+    is_sum = ensemble.rule == "sum"
+    width, per_round = (1, n_scores) if is_sum and ensemble.trees.width == 1 else (n_scores, 1)
     require(n_outputs == 1 or ensemble.rule == "mean", _BAD_OUTPUTS)
     require(ensemble.n_classes == n_classes and ensemble.trees.width == width, _BAD_OUTPUTS)
-    require(len(ensemble.baseline) == per_round and len(ensemble) % per_round == 0, _BAD_OUTPUTS)
+    require(
+        len(ensemble.baseline) == (n_scores if is_sum else 1) and len(ensemble) % per_round == 0, _BAD_OUTPUTS
+    )
+
+
+def gives_one_number(ensemble: Ensemble) -> None:
+    outputs_fit_trees(1, ensemble)
+
+
+# The default model's held-out rows and intervals
+
+
+def rows_have_scores(rows: NDArray[Any], n_rows: int, scores: Floats) -> None:
+    require(len(rows) == len(scores) and _is_index(rows, n_rows), "the held-out scores are malformed")
+
+
+def quantiles_of_each_band(quantiles: Floats, band_edges: Floats) -> None:
+    require(len(quantiles) == len(band_edges) + 1 and quantiles.size > 0, "the intervals are malformed")
 
 
 # The draws of a bag

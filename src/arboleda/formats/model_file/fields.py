@@ -53,7 +53,7 @@ class Record:
                 require(field.may_be_absent, f"its field {prefix}{name} is missing")
         for name, field in self.fields.items():
             if field.check is not None and values.get(name) is not None:
-                field.check(values[name], *(values[other] for other in field.against))
+                field.check(values[name], *(values.get(other) for other in field.against))
 
 
 def _check_type(field: Field, value: Any, name: str) -> None:

@@ -6,6 +6,7 @@ The keys are the format. Changing one needs a new version and a migration; chang
 from collections.abc import Callable
 from dataclasses import replace
 from types import NoneType
+from typing import get_args
 
 import numpy as np
 
@@ -30,9 +31,12 @@ from arboleda.formats.model_file.fields import (
     pair,
     real,
 )
+from arboleda.methods.auto.fit import HeldOut
+from arboleda.methods.auto.intervals import Intervals
 from arboleda.methods.bagging import Bag
 from arboleda.methods.calibration import Calibration, Threshold
-from arboleda.methods.ensemble import Ensemble, Rule
+from arboleda.methods.derived import DerivedColumns
+from arboleda.methods.ensemble import Ensemble, Link, Rule
 from arboleda.methods.sampling import ColumnSampling, Sampling
 from arboleda.table.schema import Schema
 
@@ -40,7 +44,7 @@ OTHER_LEARNERS = {"learners_", "start_"}
 """The attributes of a model that is more than its trees, which no file may give it."""
 
 _SIZE = count(1, 2**31 - 1)
-_NO_LINK = exactly("identity")
+_NO_LINK, _NOTHING = exactly("identity"), instance_of(NoneType)
 _FLOATS, _INTEGERS, _LABELS = array(np.float64), array(np.integer), array(np.generic)
 
 
@@ -79,16 +83,35 @@ def _optional(attribute: str, record: Record, check: Callable[..., None], *again
     return Field(attribute, record, check, against, may_be_none=True, may_be_absent=True)
 
 
-def _ensemble(rule: Rule, check: Callable[[Ensemble], None] | None = None, link: Type = _NO_LINK) -> Field:
+_DERIVED = Record(
+    DerivedColumns,
+    {
+        "operations": Field("operations", array(np.int32)),
+        "firsts": Field("firsts", array(np.int32)),
+        "seconds": Field("seconds", array(np.int32)),
+        "factors": Field("factors", _FLOATS),
+        "table_starts": Field("table_starts", array(np.int64)),
+        "tables": Field("tables", array(np.uint8)),
+    },
+)
+
+
+def _ensemble(
+    rule: Rule,
+    check: Callable[[Ensemble], None] | None = None,
+    link: Type = _NO_LINK,
+    derived: Type | Record = _NOTHING,
+) -> Field:
     fields = {
         "trees": Field("trees", TREES),
         "tree_weights": Field("tree_weights", _FLOATS, checks.weight_of_each_tree, ("trees",)),
         "rule": Field("rule", exactly(rule)),
-        "n_features": Field("n_features", _SIZE, checks.columns_exist, ("trees",)),
+        "n_features": Field("n_features", _SIZE, checks.columns_exist, ("trees", "derived")),
         "n_classes": Field("n_classes", count(0)),
         "baseline": Field("baseline", _FLOATS, checks.link_is_finite),
         "link_scale": Field("link_scale", real, checks.link_is_finite),
         "link": Field("link", link, may_be_absent=True),
+        "derived": Field("derived", derived, may_be_none=True, may_be_absent=True),
         "calibration": _optional("calibration", _CALIBRATION, checks.offset_of_each_class, "n_classes"),
         "threshold": _optional("threshold", _THRESHOLD, checks.has_two_classes, "n_classes"),
     }
@@ -204,7 +227,40 @@ _HISTOGRAM_BOOSTING = _MODEL | {
 }
 _MAY_HAVE_LOG_LINK = {"ensemble": _ensemble("sum", link=either(_NO_LINK, exactly("log")))}
 
+_HELD_OUT = Record(
+    HeldOut,
+    {
+        "n_rows": Field("n_rows", _SIZE),
+        "rows": Field("rows", _INTEGERS, checks.rows_have_scores, ("n_rows", "scores")),
+        "scores": Field("scores", array(np.float64, ndim=2)),
+    },
+)
+_AUTO = _MODEL | {
+    "ensemble": _ensemble("sum", derived=_DERIVED),
+    "oob_score": _informs("oob_score_"),
+    "held_out": Field("held_out_", _HELD_OUT),
+}
+_INTERVALS = Record(
+    Intervals,
+    {
+        "noise": replace(
+            _ensemble("sum", checks.gives_one_number, exactly("log"), _DERIVED), attribute="noise"
+        ),
+        "band_edges": Field("band_edges", _FLOATS),
+        "quantiles": Field(
+            "quantiles", array(np.float64, ndim=2), checks.quantiles_of_each_band, ("band_edges",)
+        ),
+    },
+)
+_AUTO_NUMBERS = {
+    "ensemble": _ensemble("sum", link=either(*map(exactly, get_args(Link))), derived=_DERIVED),
+    "loss": _informs("loss_"),
+    "intervals": Field("intervals_", _INTERVALS),
+}
+
 MODELS = {
+    "AutoClassifier": Record(arboleda.AutoClassifier, _AUTO | _CLASSES),
+    "AutoRegressor": Record(arboleda.AutoRegressor, _AUTO | _NUMBERS | _AUTO_NUMBERS),
     "DecisionTreeClassifier": Record(arboleda.DecisionTreeClassifier, _TREE | _CLASSES),
     "DecisionTreeRegressor": Record(arboleda.DecisionTreeRegressor, _TREE | _NUMBERS),
     "ExtraTreeClassifier": Record(arboleda.ExtraTreeClassifier, _TREE | _CLASSES),

@@ -6,7 +6,13 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from arboleda.engine.runtime.arrays import CELLS_BY_FEATURE, MOST_FEATURES_AT_ONCE, ROWS_AHEAD
+from arboleda.engine.runtime.arrays import (
+    CELLS_BY_FEATURE,
+    FEATURES_IN_STEP,
+    MOST_FEATURES_AT_ONCE,
+    ROWS_AHEAD,
+    ROWS_IN_STEP,
+)
 from arboleda.engine.runtime.native.arithmetic import F64, I32, I64, WIDTH, constant
 from arboleda.engine.runtime.native.memory import Memory
 from arboleda.engine.runtime.native.structs import load_item, store_item
@@ -85,6 +91,40 @@ class Histograms(Memory):
                 word = b.mul(b.add(bin, I64(feature * CELLS_BY_FEATURE)), I64(n_words))
                 cell = b.bitcast(self._address(cells, word), cell_type)
                 store_item(b, b.add(load_item(b, cell, 8), added), cell, 8)
+
+    def find_places(self, places: Any, n: Any, bins: Any, nodes: Any, *numbers: Any) -> None:
+        """In 16 bits, to which LLVM would not narrow Numba's 64-bit products."""
+        b, shorts = self.b, ir.VectorType(ir.IntType(16), 32)
+        start, width, slope, offset, missing_cell, one, eight = (
+            self._shuffle(self.splat(b.trunc(number, shorts.element)), [0] * shorts.count)
+            for number in (*numbers, I64(1), I64(8))
+        )
+
+        def vector_at(array: Any, row: Any, argument: int) -> Any:
+            address = self._address(array, row, argument)
+            return b.bitcast(address, ir.VectorType(address.type.pointee, shorts.count).as_pointer())
+
+        with cgutils.for_range_slice(b, I64(0), n, I64(shorts.count)) as (row, _):
+            bin = b.zext(load_item(b, vector_at(bins, row, 2), 1), shorts)
+            cell = b.add(b.lshr(b.add(b.mul(b.sub(bin, one), slope), offset), eight), one)
+            cell = b.select(b.icmp_unsigned("<", bin, one), missing_cell, cell)
+            node = b.add(load_item(b, vector_at(nodes, row, 3), 2), start)
+            store_item(b, b.add(b.mul(cell, width), node), vector_at(places, row, 0), 2)
+
+    def add_in_step(self, cells: Any, places: Any, words: Any, n: Any, n_features: Any) -> None:
+        b, end = self.b, self.b.append_basic_block()
+        branches = b.switch(n_features, end)
+        for features in range(1, FEATURES_IN_STEP + 1):
+            branches.add_case(features, block := b.append_basic_block())
+            b.position_at_end(block)
+            with cgutils.for_range(b, n) as loop:
+                word = load_item(b, self._address(words, loop.index, 2))
+                for feature in range(features):
+                    place = self._address(places, b.add(loop.index, I64(feature * ROWS_IN_STEP)), 1)
+                    cell = self._address(cells, b.zext(load_item(b, place), I64))
+                    store_item(b, b.add(load_item(b, cell), word), cell)
+            b.branch(end)
+        b.position_at_end(end)
 
     def add_to_cells(self, cells: Any, listed: Any, n: Any, words: Any, n_words: Any) -> None:
         b = self.b

@@ -78,10 +78,8 @@ _SIGNATURES_BY_NAMES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "look_up_flags": lambda *given: (MASK, *map(_widened, given)),
     "long_zeros": lambda: (LONGS,),
     "store_pairs": lambda array, start, *halves: (_NONE, array, _LONG, *halves),
-    "advance add_rows add_to_cells atomic_store atomic_add offer_core": lambda *given: (
-        _NONE,
-        *map(_widened, given),
-    ),
+    "advance find_places add_rows add_in_step add_to_cells": lambda *given: (_NONE, *map(_widened, given)),
+    "atomic_store atomic_add offer_core": lambda *given: (_NONE, *map(_widened, given)),
     "atomic_load atomic_raise": lambda *given: (_LONG, *map(_widened, given)),
     "total smallest largest": lambda values: (values.dtype, values),
 }

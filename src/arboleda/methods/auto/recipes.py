@@ -1,0 +1,71 @@
+"""How much to boost, and with what trees, for a table of a given size.
+
+The constants were chosen on shuffles of two dozen public tables. `docs/benchmarks.md` has the results.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+_FULL_WORK = 25_000
+"""Up to this many rows, a table gets every fold and recipe. Classes count as more rows."""
+_SMALL_TABLE = 1500
+_LARGE_TABLE, _MOST_SPARSE_CELLS, _MOST_CLASSES_ONE_BY_ONE = 200_000, 2e7, 12
+_MOST_STEPS = 3e7
+"""In all the leaves of a bag, which bounds the size of a model of very many classes."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    depth: int
+    learning_rate: float
+    most_rounds: int
+    has_pairs: bool = False
+    l2: float = 3.0
+    n_cuts: int = 16
+    row_share: float = 1.0
+    column_share: float = 0.3
+    columns_by_root: float = 1.3
+    """A level tries that share of the features, but no more than this many times the root of their number."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    n_parts: int
+    n_folds: int
+    recipes: list[Recipe]
+    """Each makes a bag. The first one's gains choose the columns to pair."""
+    pilot: Recipe
+    """A quick one, to choose between losses or sets of columns."""
+    is_leaf_wise: bool = False
+
+
+def plan_for(X: Any, n_scores: int, effort: float) -> Plan:
+    """Half of `effort` goes to more folds, and half to shorter steps."""
+    n_rows = X.shape[0]
+    work = n_rows * max(n_scores / 4, 1) / _FULL_WORK
+    n_folds = round(min(max(8 / max(work, 1), 2) * effort**0.5, 20, 8 * effort))
+    n_folds = max(n_folds, 2)
+    n_parts, pace = max(n_folds, 8, min(n_rows // _FULL_WORK, 40)), min(effort**-0.5, 3.0)
+    pace *= 0.5 if n_rows < _SMALL_TABLE else 1.0
+
+    def recipe(depth: int, learning_rate: float, most_rounds: int, **others: Any) -> Recipe:
+        most_rounds = int(min(most_rounds / pace, effort * _MOST_STEPS / (n_folds * n_scores * 2**depth)))
+        return Recipe(depth, learning_rate * pace, max(most_rounds, 20), **others)
+
+    if _is_too_wide(X) or (n_rows > _LARGE_TABLE and n_scores <= _MOST_CLASSES_ONE_BY_ONE):
+        leaf_wise = recipe(8 if n_rows > _LARGE_TABLE else 5, 0.15, 400, column_share=0.5, row_share=0.5)
+        return Plan(n_parts, n_folds, [leaf_wise], Recipe(5, 0.3, 60, row_share=0.3), is_leaf_wise=True)
+    deep, shallow = recipe(7, 0.2, 800), recipe(4, 0.15, 600)
+    recipes = [deep, replace(deep, has_pairs=True), shallow]
+    return Plan(n_parts, n_folds, recipes[: 3 if work < 4 else 2 if work < 20 else 1], Recipe(5, 0.3, 150))
+
+
+def plan_for_noise(X: Any) -> Plan:
+    """For the model of the sizes of the errors, which has little to learn."""
+    recipe = Recipe(4, 0.25, 100, l2=20.0)
+    return Plan(4, 4, [recipe], recipe, _is_too_wide(X))
+
+
+def _is_too_wide(X: Any) -> bool:
+    """To hold as dense bins."""
+    return hasattr(X, "tocsr") and X.shape[0] * X.shape[1] > _MOST_SPARSE_CELLS
