@@ -16,7 +16,7 @@ from arboleda.lab.export import export_site
 
 # The costliest move of each scene: one that nothing cached can answer.
 MOVES = {
-    "tree": ("cut", "12"),
+    "tree?cut=7": ("cut", "12"),
     "averaging?max_features=1": ("max_features", "5"),
     "bagging?trees=100&resampling=bootstrap&depth=1": ("depth", "none"),
     "importance?noise=1000": ("copy", "on"),
