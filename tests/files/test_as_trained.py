@@ -4,11 +4,13 @@ import polars as pl
 import pytest
 
 from arboleda.files.as_trained import read_as_trained
+from arboleda.files.cells.format import format_of_column
 from arboleda.files.dataset import load_dataset
 from arboleda.files.options import ReadOptions, Roles
 from arboleda.files.readers import delimited
 from arboleda.messages.errors import InputError
 from arboleda.messages.wording import Wording
+from arboleda.table.schema import Schema
 
 TRAINING = "id;day;y;area;zone\n" + "".join(
     f"{k:03};{k}/01/2024;{k % 2};1.{k:03},5;{['Norte', 'Sur'][k % 2]}\n" for k in range(1, 29)
@@ -84,6 +86,30 @@ def test_a_level_is_found_by_its_value(read):
         "01",
         "02",
     ]
+
+
+def test_totals_on_top_get_no_prediction_in_the_whole_file_or_an_excerpt(read):
+    top, rows = "place,x,y\n,,\nChile,210,10\n", [f"p{k % 3},{k},{k % 2}\n" for k in range(1, 21)]
+    for n_rows in (20, 2):
+        table = read(top + "".join(rows[:n_rows]), top + "".join(rows))
+        assert table["place"].drop_nulls().to_list() == [row[:2] for row in rows[:n_rows]]
+
+
+def test_a_model_that_knows_one_row_of_a_header_still_finds_its_columns(tmp_path):
+    (tmp_path / "new.csv").write_text("town,mass,mass,,tax\n,kg,lb,shops,\na,1,2,3,4\nb,5,6,7,8\n")
+    formats = {name: {"kind": "number"} for name in ("mass", "mass_2", "column_4")}
+    source = {"columns": ["town", *formats, "tax"], "has_header": True, "formats": formats}
+    [(X, _)] = read_as_trained(tmp_path / "new.csv", source, ReadOptions()).batches
+    assert X.rows() == [(1, 2, 3), (5, 6, 7)]
+
+
+def test_a_model_fitted_on_a_frame_of_text_reads_a_file_in_the_same_spelling(tmp_path):
+    schema, _ = Schema.learn(pl.DataFrame({"day": ["01/31/2024"], "area": ["2,5"]}))
+    formats = {name: format_of_column(schema, place).as_dict() for place, name in enumerate(schema.names)}
+    (tmp_path / "new.csv").write_text("day;area\n01/02/2024;1.234\n")
+    source = {"columns": list(formats), "has_header": True, "formats": formats}
+    [(X, _)] = read_as_trained(tmp_path / "new.csv", source, ReadOptions()).batches
+    assert X.row(0) == (datetime(2024, 1, 2), 1234)
 
 
 def test_a_row_with_nothing_but_its_id_is_kept(read):

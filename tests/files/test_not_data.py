@@ -74,6 +74,14 @@ def test_a_last_row_with_one_cell_is_data(read, last):
     assert read("town,a,b\nVila Alta,1,2\nLima,3,4\n" + last).height == 3
 
 
+@pytest.mark.parametrize(
+    "below",
+    [",,\nNotes,,\nsome towns are estimates,,", ",,\nOwn work.,,", ",Source: INE,", "Data: INE 2020,,"],
+)
+def test_a_remark_below_the_table_is_a_footnote(read, below):
+    assert read("town,a,b\nVila Alta,1,2\nLima,3,4\n" + below).height == 2
+
+
 @pytest.mark.parametrize("block", [20, 45, 60])
 def test_footnotes_may_straddle_blocks(read, monkeypatch, block):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)

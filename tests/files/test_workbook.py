@@ -60,6 +60,7 @@ def test_each_kind_of_workbook_is_read_with_no_warning(read, save):
         (["town,output,output,output,tax", ",farms,shops,mills,"], NAMES),
         (["town,output,,,tax", ",farms,trade,,", ",,shops,mills,"], NAMES),
         (["town,output,,,", ",farms,shops,mills,tax", ",t,t,t,EUR"], NAMES),
+        (["town,mass,mass,mills,tax", ",kg,lb,t,"], ["town", "mass kg", "mass lb", "mills", "tax"]),
         (["town,sales,,,tax", ",2021,2022,2023,"], ["town", "2021", "2022", "2023", "tax"]),
         (
             [",2022,,2023,", "town,men,women,men,women"],

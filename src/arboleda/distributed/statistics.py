@@ -16,8 +16,7 @@ from arboleda.estimators.common.targets import find_classes
 from arboleda.estimators.interface.partwise_fit import ClassTotals, PartwiseFit
 from arboleda.files.notes import Note
 from arboleda.methods.problem import checked_weights
-from arboleda.table.frames import Level
-from arboleda.table.levels import sorted_levels
+from arboleda.table.levels import Level, sorted_levels
 from arboleda.table.schema import Schema
 
 

@@ -19,6 +19,19 @@ def unnamed(position: int) -> str:
     return f"column_{position}"
 
 
+def distinct_names(header: Sequence[str], width: int) -> list[str]:
+    """A name for each of `width` columns: by position if it has none, and numbered if it is a repeat."""
+    names: dict[str, None] = {}
+    written_names = set(header)
+    for place, written in enumerate([*header, *[""] * (width - len(header))][:width], 1):
+        name, copy = written or unnamed(place), 1
+        while name in names or (name != written and name in written_names):
+            copy += 1
+            name = f"{written or unnamed(place)}_{copy}"
+        names[name] = None
+    return list(names)
+
+
 def folded(name: str) -> str:
     return tidy(name).casefold()
 

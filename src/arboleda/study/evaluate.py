@@ -24,8 +24,8 @@ from arboleda.study.held_out import HeldOut, no_skill_of
 from arboleda.study.metrics import metric_for_classes, metric_named
 from arboleda.study.record import Record
 from arboleda.study.scores import Figure, Score, score
-from arboleda.table.frames import as_labels, as_level, as_table
-from arboleda.table.levels import LevelIndex
+from arboleda.table.frames import as_labels, as_table
+from arboleda.table.levels import LevelIndex, as_level
 
 if TYPE_CHECKING:
     import polars as pl

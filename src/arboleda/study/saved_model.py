@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from arboleda.files.as_trained import read_as_trained
+from arboleda.files.cells.format import format_of_column
 from arboleda.files.names import matches, tidy, unnamed
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
@@ -24,12 +25,7 @@ def source_of(model: Any) -> dict[str, Any]:
         return model.source_
     schema = model.schema_
     names = schema.names or [unnamed(position + 1) for position in range(schema.n_features)]
-    formats = {
-        tidy(name): {"kind": "quantity"}
-        if levels is None
-        else {"kind": "category", "levels": [*map(str, levels)]}
-        for name, levels in zip(names, schema.levels, strict=True)
-    }
+    formats = {tidy(name): format_of_column(schema, place).as_dict() for place, name in enumerate(names)}
     return {"columns": list(formats), "has_header": schema.names is not None, "formats": formats}
 
 

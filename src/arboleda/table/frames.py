@@ -16,8 +16,6 @@ from sklearn.utils import check_array
 
 from arboleda.table.date_text import seconds_since_1970
 
-Level = str | int | float | bool
-
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _WHOLE_IN_FLOAT64 = 1 << 53
 _WIDER_THAN_NUMPY = (nw.Decimal, nw.Int128, nw.UInt128)
@@ -104,12 +102,6 @@ def as_labels(column: Column) -> Labels:
     is_present, places = column == column, np.full(len(column), -1)
     values, places[is_present] = np.unique(column[is_present], return_inverse=True)
     return Labels(values.tolist(), places)
-
-
-def as_level(value: Any) -> Level:
-    """A value as it is matched and saved: text, a number or a boolean. Anything else counts by its text."""
-    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
-    return value if type(value) in (str, int, float, bool) else str(value)
 
 
 def as_number(value: Any) -> float | None:

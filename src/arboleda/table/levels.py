@@ -9,11 +9,18 @@ from typing import Any
 import numpy as np
 
 from arboleda.table.date_text import parse_iso_moment
-from arboleda.table.frames import Level, as_level
+
+Level = str | int | float | bool
 
 _WHOLE = re.compile(r"([-+]?[0-9]{1,100})(?:\.0*)?")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+][0-9]+)?")
 _BOOLEANS = {"true": True, "false": False}
+
+
+def as_level(value: Any) -> Level:
+    """A value as it is matched and saved: text, a number or a boolean. Anything else counts by its text."""
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    return value if type(value) in (str, int, float, bool) else str(value)
 
 
 def sorted_levels(values: Sequence[Any]) -> tuple[Level, ...]:

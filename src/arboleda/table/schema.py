@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arboleda.table.date_columns import date_columns
-from arboleda.table.frames import Column, Labels, Level, Table, as_labels, as_level, as_table, numbers_if_all
-from arboleda.table.levels import LevelIndex, sorted_levels
+from arboleda.table.frames import Column, Labels, Table, as_labels, as_table, numbers_if_all
+from arboleda.table.levels import Level, LevelIndex, as_level, sorted_levels
 from arboleda.table.number_text import first_too_large_for_a_share
 from arboleda.table.text_columns import Spelling, read_value, spelling_of
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from arboleda.table.date_text import parse_moment
-from arboleda.table.frames import Level, as_number
+from arboleda.table.frames import as_number
+from arboleda.table.levels import Level
 from arboleda.table.missing_marks import ALL_MARKS, PADDING
 from arboleda.table.number_text import IP_ADDRESS, parse_number
 

@@ -15,6 +15,7 @@ from arboleda.files.cells.dates import (
     parse_dates,
 )
 from arboleda.files.cells.format import Format, Kind
+from arboleda.files.cells.number_checks import NumberColumn, checked_format, without_sentinels
 from arboleda.files.cells.numbers import (
     are_ip_addresses,
     decimal_evidence,
@@ -22,19 +23,19 @@ from arboleda.files.cells.numbers import (
     plain_numbers,
     shared_unit,
 )
-from arboleda.files.cells.sentinels import NEGATIVE_NINES, find_sentinels, lies_apart, value_range
 from arboleda.files.cells.text import (
     ambiguous_marks_in,
+    as_text,
     blanked,
     evenly_spaced_sample,
     marks_that_are_levels,
     missing_marks,
+    note_cells,
     respellings,
     stripped,
     without,
 )
-from arboleda.files.cells.units import check_units, with_units
-from arboleda.files.notes import Note, add_up
+from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.raw_table import Block
 from arboleda.messages.errors import InputError
@@ -75,69 +76,39 @@ class ColumnReader:
             for numbers in plain_numbers(pl.DataFrame(list(filter(self._may_be_plain, block.cells))))
         }
         columns = [plain.get(cells.name) or self._examine(cells) for cells in block.cells]
-        proven = {
-            kind: {column.format.spelling for column in columns if column.format.kind == kind} - {None}
-            for kind in ("number", "date")
-        }
-        # A file is written as the training file was, unless one of its columns shows otherwise.
-        changed = {column.format.kind for column in columns if self._is_respelled(column)}
-        for column in columns:
-            if (kind := column.format.kind) in proven:
-                trusts_file = kind in changed or not self._earlier_spelling(column)
-                spelling = self._spelling(column, proven[kind] if trusts_file else set(), block.lines)
-                column.format = replace(column.format, spelling=spelling)
+        self._settle_spellings(columns, block.lines)
         self._restore_levels(columns)
         typed = {column.values.name: self._convert(column, block.lines) for column in columns}
+        formats = {column.values.name: column.format for column in columns}
         numeric = [
-            column for column in columns if column.format.kind == "number" and column.format.unit != CLOCK
+            NumberColumn(typed[name], column.values, column.format, is_new=name not in self.formats)
+            for name, column in zip(typed, columns, strict=True)
+            if column.format.kind == "number" and column.format.unit != CLOCK
         ]
-        typed |= self._checked_numbers(numeric, typed, block.lines)
-        self.formats = {column.values.name: column.format for column in columns}
+        for each in (
+            numeric if self.options.keep_extremes else without_sentinels(numeric, block.lines, self.notes)
+        ):
+            typed[each.cells.name], formats[each.cells.name] = each.numbers, checked_format(each, block.lines)
+        self.formats = formats
         return pl.DataFrame(typed)
 
     def _plain_format(self, numbers: pl.Series) -> Format:
         known = self.formats.get(numbers.name, Format("number"))
         return replace(known, kind="number", spelling="." if numbers.dtype.is_float() else None)
 
+    def _settle_spellings(self, columns: list[_Column], lines: pl.Series) -> None:
+        for kind in ("number", "date"):
+            alike = [column for column in columns if column.format.kind == kind]
+            proven = {column.format.spelling for column in alike} - {None}
+            # A file is written as the training file was, unless one of its columns shows otherwise.
+            has_changed = any(c.format.spelling not in (None, self._earlier_spelling(c)) for c in alike)
+            for column in alike:
+                shown = proven if has_changed or not self._earlier_spelling(column) else set()
+                column.format = replace(column.format, spelling=self._spelling(column, shown, lines))
+
     def _earlier_spelling(self, column: _Column) -> str | None:
         known = self.formats.get(column.values.name)
         return known.spelling if known else None
-
-    def _is_respelled(self, column: _Column) -> bool:
-        return column.format.spelling not in (None, self._earlier_spelling(column))
-
-    def _checked_numbers(
-        self, columns: list[_Column], typed: Mapping[str, pl.Series], lines: pl.Series
-    ) -> dict[str, pl.Series]:
-        """The columns less their sentinels. A new column's format gains its units, sentinels and range."""
-        new = {name: typed[name] for column in columns if (name := column.values.name) not in self.formats}
-        found = {} if self.options.keep_extremes else find_sentinels(new)
-        marks = sorted({*NEGATIVE_NINES}.union(*found.values(), *(c.format.sentinels for c in columns)))
-        checked = {}
-        for column in columns:
-            name, form = column.values.name, column.format
-            form = replace(form, sentinels=found.get(name, ())) if name in new else form
-            checked[name] = numbers = self._without_sentinels(typed[name], form, marks, lines)
-            if name in new:
-                column.format = replace(
-                    with_units(form, column.values, numbers, lines), range=value_range(numbers)
-                )
-            else:
-                check_units(form, column.values, numbers, lines)
-        return checked
-
-    def _without_sentinels(
-        self, numbers: pl.Series, form: Format, marks: list[float], lines: pl.Series
-    ) -> pl.Series:
-        """`marks` are sentinels here too, if they lie apart from the range that training had."""
-        if self.options.keep_extremes:
-            return numbers
-        apart = [mark for mark in marks if form.range and lies_apart(mark, form.range)]
-        if not (sentinels := [*form.sentinels, *apart]):
-            return numbers
-        is_sentinel = numbers.cast(pl.Float64).is_in(sentinels)
-        self._note_cells("sentinel", _as_text(numbers.filter(is_sentinel)), lines.filter(is_sentinel))
-        return blanked(numbers, is_sentinel)
 
     def _may_be_plain(self, cells: pl.Series) -> bool:
         known = self.formats.get(cells.name, Format("number"))
@@ -161,7 +132,7 @@ class ColumnReader:
         if stored == "other":
             raise InputError(f"Column {quoted(cells.name)} holds {cells.dtype} values, which cannot be used.")
         marks = missing_marks((known and known.levels) or ())
-        written = without(stripped(_as_text(cells)), {*(marks - AMBIGUOUS_MARKS), *self.options.missing})
+        written = without(stripped(as_text(cells)), {*(marks - AMBIGUOUS_MARKS), *self.options.missing})
         text = without(written, marks & AMBIGUOUS_MARKS)
         with_marks = written if written.null_count() < text.null_count() else None
         form = known or self._guess(text)
@@ -266,7 +237,7 @@ class ColumnReader:
         if not column.parsed and values.null_count() > text.null_count():
             unparsed = values.is_null() & without(text, NUMERIC_MISSING_MARKS).is_not_null()
             topic = "not_dates" if form.kind == "date" else "not_numbers"
-            self._note_cells(topic, text.filter(unparsed), lines.filter(unparsed))
+            note_cells(self.notes, topic, text.filter(unparsed), lines.filter(unparsed))
         if form.kind == "number":
             if values.dtype.is_float() and math.isnan(values.sum()):
                 values = values.fill_nan(None)
@@ -285,15 +256,8 @@ class ColumnReader:
                 self.notes.append(Note("respelled", text.name, variant, level, option=Option("categorical")))
         if form.levels is not None:
             is_unseen = ~text.is_in(form.levels)
-            self._note_cells("unseen", text.filter(is_unseen), lines.filter(is_unseen))
+            note_cells(self.notes, "unseen", text.filter(is_unseen), lines.filter(is_unseen))
         return text
-
-    def _note_cells(self, topic: str, cells: pl.Series, lines: pl.Series) -> None:
-        if len(cells):
-            option = Option("keep_extremes") if topic == "sentinel" else None
-            add_up(
-                self.notes, Note(topic, cells.name, cells[0], line=lines[0], count=len(cells), option=option)
-            )
 
 
 def _is_date(text: pl.Series) -> pl.Series:
@@ -301,7 +265,7 @@ def _is_date(text: pl.Series) -> pl.Series:
 
 
 def _spells_dates(cells: pl.Series) -> bool:
-    sample = evenly_spaced_sample(stripped(_as_text(cells)))
+    sample = evenly_spaced_sample(stripped(as_text(cells)))
     words = sample.filter(parse_numbers(sample, ".").is_null())
     return _is_date(words).sum() > len(sample) - len(words)
 
@@ -325,13 +289,6 @@ def _stored_kind(dtype: pl.DataType) -> Kind | None:
     if dtype in (pl.Categorical, pl.Enum, pl.Boolean):
         return "category"
     return None if dtype in (pl.String, pl.Time, pl.Null, pl.Duration) else "other"
-
-
-def _as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.Duration:
-        cells = cells.dt.total_microseconds() / 1e6
-    text = cells.cast(pl.String)
-    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
 
 def _naive(moments: pl.Series) -> pl.Series:

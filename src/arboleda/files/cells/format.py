@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-# A model fitted in Python knows only that a column was a "quantity": numbers or dates.
+if TYPE_CHECKING:
+    from arboleda.table.schema import Schema
+
+# A model fitted in Python may know only that a column was a "quantity": numbers or dates.
 Kind = Literal["number", "category", "date", "quantity", "other"]
 
 
@@ -22,3 +25,14 @@ class Format:
     def as_dict(self) -> dict[str, Any]:
         """The fields that say something, as JSON holds them."""
         return {name: value for name, value in asdict(self).items() if value or name == "levels"}
+
+
+def format_of_column(schema: "Schema", place: int) -> Format:
+    """What a model that was fitted in Python knows of how a column is written."""
+    if (levels := schema.levels[place]) is not None:
+        return Format("category", levels=[*map(str, levels)])
+    spelling = schema.spellings[place] if schema.spellings else None
+    if spelling is None:
+        return Format("quantity")
+    style = None if spelling.style == "date" else spelling.style
+    return Format("date" if spelling.is_of_dates else "number", style)

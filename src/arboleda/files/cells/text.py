@@ -4,10 +4,27 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
+from arboleda.files.notes import Note, add_up
+from arboleda.messages.option_name import Option
 from arboleda.table.levels import LevelIndex
 from arboleda.table.missing_marks import AMBIGUOUS_MARKS, MISSING_MARKS, PADDING
 
 _YES_OR_NO = ["yes", "no", "y", "n", "true", "false", "t", "f", "sí", "si", "s"]
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Duration:
+        cells = cells.dt.total_microseconds() / 1e6
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def note_cells(
+    notes: list[Note], topic: str, cells: pl.Series, lines: pl.Series, option: Option | None = None
+) -> None:
+    """Count the cells, if there are any, in their column's note on the topic."""
+    if len(cells):
+        add_up(notes, Note(topic, cells.name, cells[0], line=lines[0], count=len(cells), option=option))
 
 
 def stripped(cells: pl.Series) -> pl.Series:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from arboleda.files.names import unnamed
+from arboleda.files.names import distinct_names
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.data_rows import table_rows
@@ -49,18 +49,13 @@ def open_table(path: str | PathLike[str], options: ReadOptions, expected: Expect
 
 
 def _named(raw: RawTable) -> Iterator[Block]:
-    names: dict[str, None] = {}
+    names: list[str] = []
     for block in raw.blocks:
-        for place in range(len(names), block.cells.width):
-            written = raw.header[place] if place < len(raw.header) else ""
-            name, copy = written or unnamed(place + 1), 1
-            while name in names or (name != written and name in raw.header):
-                copy += 1
-                name = f"{written or unnamed(place + 1)}_{copy}"
-            if written and copy > 1:
-                raw.notes.append(Note("repeated_name", written, value=name))
-            names[name] = None
-        block.cells.columns = list(names)
+        if not names:
+            names = distinct_names(raw.header, block.cells.width)
+            repeats = [(written, name) for written, name in zip(raw.header, names, strict=False) if written]
+            raw.notes.extend(Note("repeated_name", old, value=new) for old, new in repeats if old != new)
+        block.cells.columns = names
         yield block
     if not names:
         raise InputError("The file has a header but no rows of data.")

@@ -37,12 +37,12 @@ def table_rows(raw: RawTable, keep_blank: bool, expected: Expected) -> Iterator[
                 "If a second table starts there, save each in its own file; otherwise remove the line."
             )
         if held is not None:
-            yield without_totals(held, 0, False, expected, raw.notes) if is_first else held
+            yield without_totals(held, _first_filled(held), False, expected, raw.notes) if is_first else held
             is_first = False
         held = block
     if held is not None:
         held = without_totals(held, -1, is_first, expected, raw.notes)
-        yield without_totals(held, 0, True, expected, raw.notes) if is_first else held
+        yield without_totals(held, _first_filled(held), True, expected, raw.notes) if is_first else held
 
 
 def _above_footnotes(raw: RawTable, expected: Expected) -> Iterator[Block]:
@@ -75,24 +75,38 @@ def _footnotes(block: Block, expected: Expected) -> list[tuple[int, str]]:
     while start > 1 and _is_lone_text(labels[start - 1], rows[start - 1], cells.width, expected):
         start -= 1
     most_words = max((len(label.split()) for label in labels[:start]), default=0)
+    first = None  # The latest row after a gap, which may be a heading such as "Notes".
     for row in range(start, len(rows)):
-        n_words, after_blank = len(labels[row].split()), lines[row] > lines[row - 1] + 1
-        is_prose = n_words > most_words if after_blank else n_words > max(2 * most_words, 3)
-        if starts_like_a_footnote(labels[row]) or is_prose:
-            return list(zip(lines[row:], labels[row:], strict=True))
+        first = row if lines[row] > lines[row - 1] + 1 else first
+        if _is_remark(rows[row][0], most_words, is_apart=first is not None):
+            return [(lines[k], rows[k][0]) for k in range(first or row, len(rows))]
     return []
 
 
 def _is_lone_text(label: str, filled: list[str], width: int, expected: Expected) -> bool:
-    if not label or is_value(label) or label in expected.levels:
+    if is_value(filled[0]) or filled[0] in expected.levels:
         return False
-    return len(filled) == 1 or (
-        len(filled) < width and starts_like_a_footnote(label) and not is_value(filled[1])
+    if starts_like_a_footnote(filled[0]):
+        return len(filled) < width and not any(map(is_value, filled[1:2]))
+    return filled == [label]
+
+
+def _is_remark(cell: str, most_words: int, is_apart: bool) -> bool:
+    """Whether it is unlike the labels above it, which have up to `most_words`."""
+    n_words = len(cell.split())
+    if starts_like_a_footnote(cell) or n_words > max(2 * most_words, 3):
+        return True
+    return (n_words > most_words and ": " in cell) or (
+        is_apart and (n_words > most_words or cell[-1] in ".:")
     )
 
 
 def _is_blank(block: Block) -> pl.Series:
     return _rows_equal(block.cells, [""] * block.cells.width)
+
+
+def _first_filled(block: Block) -> int:
+    return _is_blank(block).arg_min() or 0
 
 
 def _filled(block: Block) -> Block:

@@ -27,9 +27,7 @@ def merged_names(rows: Sequence[Cells]) -> list[str]:
         main = 0  # The top row has names of its own, and not just those of groups.
     names = padded[main]
     for below in padded[main + 1 :]:
-        names = [
-            finer if finer and _is_shared(names, below, k) else names[k] for k, finer in enumerate(below)
-        ]
+        names = [_finer_name(names, below, place) for place in range(width)]
     for above in reversed(padded[:main]):
         names = [name or group for name, group in zip(names, above, strict=True)]
     for above in reversed(padded[:-1]):
@@ -45,8 +43,12 @@ def _carried_right(left: str, cell: str) -> str:
     return cell or left
 
 
-def _is_shared(names: Cells, below: Cells, place: int) -> bool:
-    """Whether the column has no name of its own: none, or one that spans it and a neighbour."""
-    name, after = names[place], place + 1
-    spans_next = after < len(names) and names[after] in ("", name) and below[after] != ""
-    return not name or spans_next or (place > 0 and names[place - 1] == name)
+def _finer_name(names: Cells, below: Cells, place: int) -> str:
+    """The cell below, if the column has no name of its own: none, or one that spans it and a neighbour."""
+    name, finer, after = names[place], below[place], place + 1
+    if not name or not finer:
+        return name or finer
+    if name in (*names[max(place - 1, 0) : place], *names[after : after + 1]):
+        is_unit = len(finer) <= 3 or finer[0] in "(["
+        return f"{name} {finer}" if is_unit else finer
+    return finer if after < len(names) and not names[after] and below[after] else name

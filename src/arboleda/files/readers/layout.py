@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import NamedTuple
 
-from arboleda.files.names import folded, tidy, unnamed
+from arboleda.files.names import distinct_names, folded, tidy
 from arboleda.files.notes import Note
 from arboleda.files.readers.expected import Expected
 from arboleda.files.readers.header_names import fullest, merged_names
@@ -163,7 +163,7 @@ def _expected_header(rows: Sequence[Row], expected: Expected) -> range | None:
             continue
         for end in range(start + 1, min(start + _MOST_HEADER_ROWS, len(rows)) + 1):
             merged = merged_names([row.cells for row in rows[start:end]])
-            names = {folded(name) or unnamed(place) for place, name in enumerate(merged, 1)}
+            names = set(map(folded, distinct_names(merged, len(merged))))
             if 2 * len(needed & names) > len(needed):
                 ranks[range(start, end)] = len(needed & names), len(others & names), start - end
     return max(ranks, key=ranks.__getitem__, default=None)

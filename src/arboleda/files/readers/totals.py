@@ -22,22 +22,22 @@ _FULL_BLOCK = 1000
 
 
 def without_totals(block: Block, row: int, is_whole: bool, expected: Expected, notes: list[Note]) -> Block:
-    """The block less its first (0) or last (-1) row, if that holds totals. It may not be the whole table."""
+    """The block less this row, if it holds totals. The block may not be the whole table."""
     if block.cells.height < 2:
         return block
-    rest = slice(1, None) if row == 0 else slice(-1)
-    cells, others = [(cell or "").strip() for cell in block.cells.row(row)], block.cells[rest]
+    cells = [(cell or "").strip() for cell in block.cells.row(row)]
+    rest = block.filter(block.lines != block.lines[row])
     words = {k: cell for k, cell in enumerate(cells) if cell not in ALL_MARKS and not is_value(cell)}
     label = next(iter(words.values()), "")
     is_labelled = (
         len(words) == 1
         and (label in expected.totals_labels or (_TOTAL.fullmatch(label) and label not in expected.levels))
-        and not (stripped(others.to_series(min(words))) == label).any()
+        and not (stripped(rest.cells.to_series(min(words))) == label).any()
     )
-    if not is_labelled and not _are_sums(cells, others, is_whole):
+    if not is_labelled and not _are_sums(cells, rest.cells, is_whole):
         return block
     notes.append(Note("totals_row", value=label or next(filter(None, cells)), line=block.lines[row]))
-    return Block(others, block.lines[rest])
+    return rest
 
 
 def _are_sums(cells: list[str], others: pl.DataFrame, is_whole: bool) -> bool:

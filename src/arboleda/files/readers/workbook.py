@@ -115,7 +115,10 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> RawTa
     except PasswordError:
         raise InputError("The workbook has a password. Save a copy without one.") from None
     except (zipfile.BadZipFile, zlib.error, CalamineError) as error:
-        raise InputError(f"The workbook is damaged or cut short, or has a password ({error}).") from None
+        # Calamine gives one error for all of these.
+        raise InputError(
+            f"The workbook is damaged or cut short, or has a password or a cell far from the table ({error})."
+        ) from None
     rows = [Row(line, row) for line, row in enumerate(cells, corner[0] + 1)]
     layout = find_layout(rows[:HEAD_ROWS], options.header, expected)
     notes = list(layout.notes)
