@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from arboleda.engine.runtime.arrays import Flags, Floats, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.exported_model import ExportedModel
+from arboleda.methods.ensemble import Ensemble
 
 _LIMITS = np.finfo(np.float32)
 _LARGEST_WHOLE = 2.0**24
@@ -34,13 +35,17 @@ def float32_thresholds(thresholds: Floats) -> Floats:
     return np.select([rises, falls], [nearest, below], thresholds)
 
 
+def cuts_on_numbers(ensemble: Ensemble) -> Flags:
+    """By node: whether it cuts a column of X that is not a category."""
+    trees, features = ensemble.trees, ensemble.trees.nodes["feature"]
+    return ~trees.is_leaf & (features < ensemble.n_features) & ~np.isin(features, trees.order_feature)
+
+
 def check_cuts(exported: ExportedModel, caller: str, remedy: str) -> None:
     """Refuse a model that cuts a column more finely than float32 can."""
     trees = exported.ensemble.trees
     features, thresholds = trees.nodes["feature"], trees.nodes["threshold"]
-    splits = np.flatnonzero(
-        ~trees.is_leaf & np.isfinite(thresholds) & ~np.isin(features, trees.order_feature)
-    )
+    splits = np.flatnonzero(cuts_on_numbers(exported.ensemble) & np.isfinite(thresholds))
     inexact = splits[~_is_on_grid(thresholds[splits]) & ~_is_on_decimals(thresholds[splits])]
     in_doubt = np.bincount(features[inexact], _rows_in_doubt(trees, inexact)) / len(trees)
     for column in np.unique(features[inexact]).tolist():

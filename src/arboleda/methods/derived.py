@@ -10,7 +10,7 @@ import numpy as np
 
 from arboleda.engine.runtime.arrays import Bytes, Floats, Ints, Longs
 
-_HOUR, _DAY = 3600, 86_400
+HOUR, DAY = 3600, 86_400
 _FARTHEST_DAY = 1e12
 
 
@@ -28,6 +28,9 @@ class Operation(IntEnum):
     HOUR = 5
     MONTH = 6
     DAY_OF_YEAR = 7
+
+
+DATE_PARTS = Operation.WEEKDAY, Operation.HOUR, Operation.MONTH, Operation.DAY_OF_YEAR
 
 
 class Derivation(NamedTuple):
@@ -74,7 +77,7 @@ class DerivedColumns:
         by_column = np.empty((n_own + len(self), X.shape[0]))
         by_column[:n_own] = (X if isinstance(X, np.ndarray) else X.toarray()).T
         with np.errstate(all="ignore"):
-            for operation, which in self._by_operation.items():
+            for operation, which in self.by_operation.items():
                 by_column[n_own + which] = self._compute(operation, which, by_column)
         return by_column.T
 
@@ -86,8 +89,11 @@ class DerivedColumns:
             np.add.at(own, sources, derived / 2)
         return np.moveaxis(own, 0, axis)
 
+    def columns_read_by(self, *operations: Operation) -> set[int]:
+        return set(self.firsts[np.isin(self.operations, operations)].tolist())
+
     @cached_property
-    def _by_operation(self) -> dict[Operation, Longs]:
+    def by_operation(self) -> dict[Operation, Longs]:
         return {
             Operation(kind): np.flatnonzero(self.operations == kind) for kind in set(self.operations.tolist())
         }
@@ -107,14 +113,15 @@ class DerivedColumns:
             case Operation.RATIO:
                 return first / by_column[self.seconds[which]]
             case Operation.HOUR:
-                return np.floor(first / _HOUR) % 24
-            case Operation.WEEKDAY:
-                return (np.floor(first / _DAY) + 3) % 7
-        return _part_of_year(np.floor(first / _DAY), "M" if operation == Operation.MONTH else "D")
+                return np.floor(first / HOUR) % 24
+        return part_of_day_number(operation, np.floor(first / DAY))
 
 
-def _part_of_year(days: Floats, unit: str) -> Floats:
-    """The month or the day, from 1."""
+def part_of_day_number(operation: Operation, days: Floats) -> Floats:
+    """The weekday, month or day of the year, of days since 1970."""
+    if operation == Operation.WEEKDAY:
+        return (days + 3) % 7
+    unit = "M" if operation == Operation.MONTH else "D"
     is_date = np.abs(days) < _FARTHEST_DAY
     dates = np.where(is_date, days, 0).astype(np.int64).astype("datetime64[D]")
     since_new_year = dates.astype(f"datetime64[{unit}]") - dates.astype("datetime64[Y]")

@@ -11,10 +11,12 @@ from arboleda.engine.leaves import leaf_values
 from arboleda.engine.runtime.arrays import Floats, Ints, Longs
 from arboleda.engine.trees import Trees
 from arboleda.formats.exported_model import ExportedModel
-from arboleda.formats.float32 import check_cuts, float32_thresholds
+from arboleda.formats.float32 import check_cuts, cuts_on_numbers, float32_thresholds
+from arboleda.formats.onnx.derived_columns import append_derived
 from arboleda.formats.onnx.graph import Graph
 from arboleda.formats.onnx.tree_operators import Terms, least_bytes, tree_ensemble, tree_ensemble_regressor
 from arboleda.methods.calibration import Threshold
+from arboleda.methods.derived import DATE_PARTS, Operation
 from arboleda.methods.ensemble import Ensemble
 
 
@@ -33,10 +35,12 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
     if np.dtype(dtype) == np.float32:
         exported = _for_float32(exported)
     numbers, codes = _read_columns(graph, exported, dtype)
+    if ensemble.derived is not None:
+        numbers = append_derived(graph, ensemble.derived, numbers, codes)
     X, features = _add_positions(graph, exported, numbers, codes)
     scores = _scores(graph, exported, X, features)
-    if ensemble.link == "log":
-        scores = graph.apply("Exp", scores)
+    if ensemble.link != "identity":
+        scores = graph.apply("Exp", scores) if ensemble.link == "log" else graph.apply("Max", scores, 0.0)
     if exported.classes:
         _output_classes(graph, exported, scores)
     elif ensemble.trees.width == 1:
@@ -49,9 +53,13 @@ def to_onnx(model: Any, *, dtype: DTypeLike = np.float64) -> Any:
 
 def _for_float32(exported: ExportedModel) -> ExportedModel:
     check_cuts(exported, "to_onnx", "Use dtype=float64")
-    trees = exported.ensemble.trees
-    nodes = trees.nodes.copy()
-    on_numbers = ~trees.is_leaf & ~np.isin(nodes["feature"], trees.order_feature)
+    trees, derived = exported.ensemble.trees, exported.ensemble.derived
+    if dates := derived and derived.columns_read_by(*DATE_PARTS):
+        raise ValueError(
+            f"to_onnx cannot represent column {exported.quoted_name(min(dates))}: float32 rounds a date by "
+            "minutes, which would change its weekday or hour. Use dtype=float64."
+        )
+    nodes, on_numbers = trees.nodes.copy(), cuts_on_numbers(exported.ensemble)
     nodes["threshold"][on_numbers] = float32_thresholds(nodes["threshold"][on_numbers])
     return replace(exported, ensemble=replace(exported.ensemble, trees=replace(trees, nodes=nodes)))
 
@@ -60,7 +68,8 @@ def _read_columns(graph: Graph, exported: ExportedModel, dtype: DTypeLike) -> tu
     """All columns as doubles, and the codes of those categorical ones that a tree cuts."""
     n_features = exported.ensemble.n_features
     texts = {column for column, levels in exported.levels.items() if any(isinstance(v, str) for v in levels)}
-    is_cut = set(exported.ensemble.trees.order_feature.tolist())
+    is_cut, derived = set(exported.ensemble.trees.order_feature.tolist()), exported.ensemble.derived
+    is_cut |= derived.columns_read_by(Operation.LOOKUP) if derived else set()
 
     def as_doubles(value: str) -> str:
         return value if np.dtype(dtype) == np.float64 else graph.cast(value, np.float64)
@@ -123,18 +132,20 @@ def _add_positions(
     """
     trees = exported.ensemble.trees
     features, blocks, width = np.maximum(trees.nodes["feature"], 0).astype(np.int64), [numbers], 0
+    if not len(trees.order_feature):
+        return numbers, features
     orders, tree_of_node = [trees.orders(tree) for tree in range(len(trees))], trees.tree_of_node
     for column in np.unique(trees.order_feature).tolist():
         n_codes, cuts = len(exported.levels[column]) + 1, trees.nodes["feature"] == column
         distinct, which = _distinct_orders([by_column.get(column) for by_column in orders])
-        features[cuts] = exported.ensemble.n_features + width + which[tree_of_node[cuts]]
+        features[cuts] = exported.ensemble.n_inputs + width + which[tree_of_node[cuts]]
         graph.check_room(n_codes * len(distinct) * np.float64().itemsize)
         table = np.full((n_codes, len(distinct)), np.nan)
         for positions, order in zip(table.T, distinct, strict=True):
             positions[: len(order)] = np.where(order > 0, order, np.nan)
         blocks.append(graph.apply("Gather", table, graph.apply("Reshape", codes[column], [-1])))
         width += len(distinct)
-    return graph.apply("Concat", *blocks, axis=1) if width else numbers, features
+    return graph.apply("Concat", *blocks, axis=1), features
 
 
 def _distinct_orders(orders: list[Ints | None]) -> tuple[list[Ints], Longs]:
@@ -180,7 +191,7 @@ def _scores(graph: Graph, exported: ExportedModel, X: str, features: Longs) -> s
 
 def _terms(ensemble: Ensemble, trees: Trees, leaves: Longs, tree: Longs, amounts: Floats) -> Terms:
     leaf, column = np.nonzero((amounts != 0) | (trees.width == 1))
-    n_columns = trees.width * len(ensemble.baseline)
+    n_columns = trees.width * ensemble.trees_per_round
     return Terms(leaves[leaf], column + ensemble.tree_columns[tree[leaf]], amounts[leaf, column], n_columns)
 
 

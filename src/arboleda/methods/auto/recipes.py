@@ -55,7 +55,7 @@ def plan_for(X: Any, n_scores: int, effort: float) -> Plan:
     if _is_too_wide(X) or (n_rows > _LARGE_TABLE and n_scores <= _MOST_CLASSES_ONE_BY_ONE):
         leaf_wise = recipe(8 if n_rows > _LARGE_TABLE else 5, 0.15, 400, column_share=0.5, row_share=0.5)
         return Plan(n_parts, n_folds, [leaf_wise], Recipe(5, 0.3, 60, row_share=0.3), is_leaf_wise=True)
-    deep, shallow = recipe(7, 0.2, 800), recipe(4, 0.15, 600)
+    deep, shallow = recipe(7, 0.2, 800, l2=1.0), recipe(4, 0.15, 600)
     recipes = [deep, replace(deep, has_pairs=True), shallow]
     return Plan(n_parts, n_folds, recipes[: 3 if work < 4 else 2 if work < 20 else 1], Recipe(5, 0.3, 150))
 
