@@ -72,7 +72,7 @@ def test_the_top_rows_come_ranked_with_their_reasons(campaign, run, monkeypatch)
             for at in range(0, len(X), 90):
                 yield predict_batch(model, X[at : at + 90], [column[at : at + 90] for column in kept])
 
-    monkeypatch.setattr("arboleda.study.predict.map_locally", in_small_batches)
+    monkeypatch.setattr("arboleda.study.saved.predict.map_locally", in_small_batches)
     assert "top 20 of 400" in run("predict m next.csv -o top.parquet --top 20 --explain 9").out
     top = pl.read_parquet("top.parquet")
     best = every.sort("probability_yes", descending=True, maintain_order=True)[:20]
@@ -112,6 +112,26 @@ def test_python_evaluates_as_the_command_does(houses, run):
     assert (result.metric, result.score, result.baseline) == ("r2", evaluated["score"], evaluated["baseline"])
 
 
+def test_the_training_weight_counts_where_the_new_file_has_it(houses, run):
+    weighted = houses.with_columns(w=pl.col("id") % 3)
+    weighted.write_csv("weighted.csv")
+    run("fit weighted.csv -t price --weight w --model tree -o m --metric mae")
+    errors = abs(arboleda.load("m").predict(houses["area", "zone", "noise"]) - houses["price"].to_numpy())
+    assert fields(run, "evaluate m houses.csv")["score"] == pytest.approx(errors.mean())
+    assert fields(run, "evaluate m weighted.csv")["score"] == pytest.approx(
+        np.average(errors, weights=weighted["w"])
+    )
+
+
+def test_a_model_of_unnamed_columns_takes_the_target_by_position(houses, run):
+    houses["price", "area", "noise"].write_csv("new.csv")
+    arboleda.save(
+        arboleda.DecisionTreeRegressor().fit(houses["area", "noise"].to_numpy(), houses["price"]), "m"
+    )
+    assert fields(run, "evaluate m new.csv -t 1")["score"] == 1
+    assert "as a position" in run("evaluate m new.csv -t price").err
+
+
 def test_rows_with_no_target_are_left_out_and_a_new_class_is_wrong(campaign, run):
     run("fit past.csv -t buys -o m --metric accuracy")
     campaign[2:].write_csv("known.csv")
@@ -145,6 +165,7 @@ def test_a_model_from_0_2_0_works_and_says_what_was_not_recorded(tmp_path, monke
         ("predict m next.csv --threshold 30 -o out.csv", "--threshold is a probability"),
         ("predict m next.csv --top 5 --positive si -o out.csv", "--positive: there is no class 'si'"),
         ("evaluate m next.csv -t bought", "'bought'"),
+        ("evaluate m next.csv -t 2", "the model predicts from 'spend'"),
         ("evaluate m next.csv -t id", "No row is of a class"),
     ],
 )

@@ -10,7 +10,7 @@ from arboleda.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from arboleda.study.evaluate import Evaluation
-    from arboleda.study.saved_model import Labelled
+    from arboleda.study.saved.reading import Labelled
 
 
 def evaluate(
@@ -37,7 +37,7 @@ def evaluate(
 ) -> None:
     """Score a saved model on a labelled table, and check the table for drift."""
     from arboleda.cli.terminal import show_json
-    from arboleda.study.saved_model import read_labelled
+    from arboleda.study.saved.reading import read_labelled
 
     fitted = arboleda.load(model)
     if threshold is not None:
@@ -103,7 +103,7 @@ def _show(result: "Evaluation", rows: "Labelled", threshold: float | None) -> No
         if "forward_score" in record:
             say(f"  Its {fit_summary.forward_text(record)}.")
     else:
-        say("  The model's score was not recorded, and no skill is measured from these rows.")
+        say("  The model's score was not recorded, so no skill goes by these rows' own target.")
     if threshold is not None and result.found is not None:
         say(f"  {fit_summary.threshold_text(result.positive, threshold)}.")
     if result.found is not None:

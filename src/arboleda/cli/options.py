@@ -38,7 +38,8 @@ MetricName = Annotated[
     ),
 ]
 Positive = Annotated[
-    str | None, Option(metavar="CLASS", help="The class to look for; by default the rarest in training.")
+    str | None,
+    Option(metavar="CLASS", help="The class to look for; by default the rarest, or the model's own."),
 ]
 Threshold = Annotated[
     float | None,

@@ -55,7 +55,7 @@ def predict(
     """Predict each row of a table with a saved model."""
     from arboleda.cli.terminal import counted, say, show_drift
     from arboleda.messages.quoting import quoted
-    from arboleda.study.predict import Output, map_locally, predict_file
+    from arboleda.study.saved.predict import Output, map_locally, predict_file
 
     check_output(output, model)
     fitted = arboleda.load(model)

@@ -8,7 +8,7 @@ import polars as pl
 from distributed import Future
 
 from arboleda.distributed.cluster import Cluster
-from arboleda.study.predict import Batches, PredictBatch
+from arboleda.study.saved.predict import Batches, PredictBatch
 
 _ROWS_IN_A_TASK = 50_000
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from arboleda.files.cells.columns import ColumnReader
 from arboleda.files.cells.format import Format
 from arboleda.files.cells.text import is_blank, stripped, without
-from arboleda.files.names import find_all, listed, matches, suggestion
+from arboleda.files.names import find, find_all, listed, matches, suggestion
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.any_format import open_table
@@ -28,6 +28,15 @@ Batch = tuple[pl.DataFrame, list[pl.Series]]
 """The model's columns, and the kept ones as written."""
 
 
+class Extra(NamedTuple):
+    """A column to read along with the model's, such as the target."""
+
+    name: str  # Or a position.
+    option: Option
+    format: Format | None  # None leaves it to be worked out.
+    is_needed: bool = True
+
+
 @dataclass(frozen=True)
 class NewRows:
     batches: Iterator[Batch]
@@ -40,12 +49,13 @@ def read_as_trained(
     options: ReadOptions,
     keep: Sequence[str] | None = None,
     with_cells: bool = False,
+    extras: Sequence[Extra] = (),
 ) -> NewRows:
     """Read the columns that `source`, a `Dataset.source`, describes. By default its row ids are kept too.
 
-    A column whose format is None is worked out. `with_cells` adds the model's columns after the kept ones.
+    `with_cells` adds the model's columns after the kept ones.
     """
-    formats = {name: Format(**form) for name, form in source["formats"].items() if form}
+    formats = {name: Format(**form) for name, form in source["formats"].items()}
     options = replace(
         options,
         missing=[*source.get("missing", ()), *options.missing],
@@ -63,11 +73,18 @@ def read_as_trained(
         raise InputError(
             f"The file has no header, and the model finds its columns by name: {listed([*formats])}."
         )
-    places = {name: names.index(found) for name, found in _by_name(list(source["formats"]), names).items()}
+    places = {name: names.index(found) for name, found in _by_name(list(formats), names).items()}
     if keep is None:
         keep = [found for name in source.get("ids", ()) for found in matches(name, names)]
     kept = {name: names.index(name) for name in find_all(keep, names, Option("keep"))}
     written = [*kept.items(), *(places.items() if with_cells else ())]
+    for extra in extras:
+        if extra.name not in places and (extra.is_needed or matches(extra.name, names)):
+            place = names.index(find(extra.name, names, extra.option))
+            if place in places.values():
+                raise InputError(extra.option, f": the model predicts from {quoted(names[place])}.")
+            places[extra.name] = place
+            formats |= {extra.name: extra.format} if extra.format else {}
     reader = ColumnReader(options, raw.dialect.get("delimiter"), raw.notes, formats=formats)
 
     def batches() -> Iterator[Batch]:

@@ -10,6 +10,8 @@ import numpy as np
 import sklearn.tree
 
 import arboleda
+from arboleda.study.fit import fit_and_score
+from arboleda.study.in_memory import in_memory_dataset
 from tests.formats.cases import answers, new_rows, table
 
 FOLDER = Path(__file__).parent
@@ -34,7 +36,7 @@ def models():
     tree = fit(arboleda.DecisionTreeRegressor(**small), "numbers")
     tree.source_, tree.note = {"target": "y"}, ("kept", np.arange(3))
     decided = arboleda.calibrate(arboleda.ExtraTreesClassifier(3, **small), X, targets["two"], recall=0.9)
-    decided.record_ = {"rows": N_ROWS}
+    decided.record_ = fit_and_score(decided, in_memory_dataset(X, targets["two"]), keep_model=False).record
     return {
         "tree": tree,
         "member": forest.estimators_[1],

@@ -11,7 +11,7 @@ from arboleda.table.schema import Schema
 FAULTS = MISSING, UNSEEN, OUTSIDE = range(3)
 """A cell may have no value, a level that training lacked, or a number outside the usual range."""
 
-_SAMPLE_ROWS = 1024
+_SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, (64, 512)
 _EXTREMES = 0.005
 """The share of a column's values that its usual range leaves out at each end."""
 _CLEAR_RISE, _MOSTLY = 0.2, 0.5
@@ -48,9 +48,9 @@ class Profile:
     @classmethod
     def of(cls, matrix: Any, schema: Schema) -> Self:
         """From a sample of a dense, encoded training table."""
-        sample = matrix
-        if len(matrix) > _SAMPLE_ROWS:
-            sample = matrix[np.sort(np.random.default_rng(0).choice(len(matrix), _SAMPLE_ROWS, False))]
+        sample, most = matrix, int(np.clip(_SAMPLE_CELLS // schema.n_features, *_SAMPLE_ROWS))
+        if len(matrix) > most:
+            sample = matrix[np.sort(np.random.default_rng(0).choice(len(matrix), most, False))]
         usual = _usual_range(sample)
         usual[:, schema.categorical] = np.nan
         bounds, has_zeros = _with_margin(usual), (sample == 0).any(axis=0)

@@ -22,6 +22,11 @@ from arboleda.table.schema import Schema
 _MOST_DRAWS_OF_A_ROW, _FEW_DRAWS = 10, 10**8
 """A kernel repeats the draws and cannot be interrupted, so their number must be of the table's order."""
 
+_RECORDED = {
+    *("file", "date", "version", "rows", "ignored", "weight", "group", "time", "no_skill", "importance"),
+    *("importance_method", "metric", "score", "baseline", "scoring", "scored_rows", "scores", "baselines"),
+}
+
 _BAD_OUTPUTS = "the trees' predictions do not match the model's outputs"
 _BAD_DRAWS = "the record of the rows that each tree drew is malformed"
 _BAD_LEAF_SAMPLES = "the training targets that the leaves keep are malformed"
@@ -80,6 +85,10 @@ def schema_fits_trees(schema: Schema, ensemble: Ensemble) -> None:
         cuts = np.flatnonzero(np.append(schema.categorical, False)[features.clip(max=n_features)])
         require(np.diff(orders) > 0, fault)
         require(np.isin(trees.tree_of_node[cuts] * n_features + features[cuts], orders), fault)
+
+
+def record_is_whole(record: dict[str, Any]) -> None:
+    require(record.keys() >= _RECORDED, "the record of its training lacks a field")
 
 
 def profile_fits_schema(profile: Profile, schema: Schema) -> None:

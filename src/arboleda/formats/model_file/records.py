@@ -157,7 +157,7 @@ _MODEL = {
     "schema": Field("schema_", instance_of(Schema), checks.schema_fits_trees, ("ensemble",)),
     "source": _informs("source_"),
     "profile": Field("profile_", _PROFILE, checks.profile_fits_schema, ("schema",), may_be_absent=True),
-    "record": Field("record_", instance_of(dict), may_be_absent=True),
+    "record": Field("record_", instance_of(dict), checks.record_is_whole, may_be_absent=True),
 }
 _NUMBERS = {"n_outputs": Field("n_outputs_", _SIZE, checks.outputs_fit_trees, ("ensemble",))}
 _CLASSES = {

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from arboleda.files.as_trained import read_as_trained
-from arboleda.files.cells.format import format_of_column
+from arboleda.files.as_trained import Extra, read_as_trained
+from arboleda.files.cells.format import Format, format_of_column
 from arboleda.files.names import matches, tidy, unnamed
 from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.messages.errors import InputError
+from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
 from arboleda.table.schema import Schema
 
@@ -58,21 +59,29 @@ class Labelled:
 def read_labelled(
     model: Any, path: Path, options: ReadOptions, target: str | None = None, weight: str | None = None
 ) -> Labelled:
-    """A whole file with its target. By default that and the weight are the columns of the training file."""
+    """A whole file with its target. That and any weight are by default the training file's columns."""
     source = source_of(model)
-    target, weight = target or source.get("target"), weight or getattr(model, "record_", {}).get("weight")
+    target = target or source.get("target")
     if target is None:
         raise InputError("The model was fitted in Python, and does not know its target. Give --target.")
     if matches(target, list(source["formats"])):
-        raise InputError(f"--target: {quoted(target)} is one of the columns that the model predicts from.")
-    extra = {target: _target_format(model, source)} | ({weight: None} if weight else {})
-    if not source["has_header"] and target not in source["columns"]:
-        source = source | {"columns": [*source["columns"], target], "target": target}
-    file = read_as_trained(path, source | {"formats": extra | source["formats"]}, options, keep=[])
+        raise InputError(f"--target: the model predicts from {quoted(target)}.")
+    if not source["has_header"] and "target" not in source:
+        if not target.isdecimal():
+            raise InputError("The model knows its columns by position, so give --target as a position too.")
+        columns = source["columns"].copy()
+        columns.insert(int(target) - 1, target)
+        source = source | {"columns": columns}
+    extras = [Extra(target, Option("target"), _target_format(model, source))]
+    if name := weight or getattr(model, "record_", {}).get("weight"):
+        extras.append(Extra(name, Option("weight"), None, is_needed=weight is not None))
+    file = read_as_trained(path, source, options, keep=[], extras=extras)
     table = pl.concat([X for X, _ in file.batches], how="vertical_relaxed")
-    labelled = table.filter(table[target].is_not_null())
+    labelled, weight = table.filter(table[target].is_not_null()), name if name in table.columns else None
     if labelled.is_empty():
         raise InputError(f"No row has a value of {quoted(target)}, so there is nothing to score.")
+    if weight and (labelled[weight].has_nulls() or not labelled[weight].dtype.is_numeric()):
+        raise InputError(f"--weight: {quoted(weight)} needs a number in every row.")
     return Labelled(
         as_fitted(labelled.select(list(source["formats"])), model.schema_),
         labelled[target].to_numpy(),
@@ -84,12 +93,10 @@ def read_labelled(
     )
 
 
-def _target_format(model: Any, source: dict[str, Any]) -> dict[str, Any] | None:
-    """None leaves it to be worked out."""
-    classes, recorded = np.ravel(getattr(model, "classes_", [])), source.get("target_format")
+def _target_format(model: Any, source: dict[str, Any]) -> Format | None:
+    classes = np.ravel(getattr(model, "classes_", []))
+    recorded = Format(**source["target_format"]) if "target_format" in source else None
     # Classes that are text were kept as they were written, unless they were numbers such as 0,5 or 2 kg.
-    if classes.dtype.kind in "bOU" and not (
-        recorded and (recorded.get("unit") or recorded.get("spelling") == ",")
-    ):
-        return {"kind": "category", "levels": [str(label) for label in classes]}
+    if classes.dtype.kind in "bOU" and not (recorded and (recorded.unit or recorded.spelling == ",")):
+        return Format("category", levels=[str(label) for label in classes])
     return recorded

@@ -18,8 +18,8 @@ from arboleda.files.output.write_table import write_table
 from arboleda.insight.drift import Drift, tally_of
 from arboleda.messages.errors import InputError
 from arboleda.study.decide.classifiers import positive_of
-from arboleda.study.reasons import reason_columns
-from arboleda.study.saved_model import as_fitted, source_of
+from arboleda.study.saved.reading import as_fitted, source_of
+from arboleda.study.saved.reasons import reason_columns
 
 Batches = Iterable[Batch]
 PredictBatch = Callable[[Any, pl.DataFrame, list[pl.Series]], pl.DataFrame]
