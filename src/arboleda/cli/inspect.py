@@ -23,6 +23,7 @@ def _fields(model: Any) -> dict[str, Any]:
     import numpy as np
 
     from arboleda.estimators.interface.fitted_model import FittedModel
+    from arboleda.estimators.interface.unfitted_model import calibrates_itself
     from arboleda.study.record import changed_settings
 
     fitted, record = FittedModel(model, "inspect"), dict(getattr(model, "record_", {}))
@@ -41,7 +42,7 @@ def _fields(model: Any) -> dict[str, Any]:
         if record.get("threshold") != model.threshold_ or record.get("positive") != model.positive_class_:
             # The threshold was changed in Python, so what the old one found no longer holds.
             record = {key: value for key, value in record.items() if key not in ("goal", "found")}
-        is_calibrated = bool(record) or fitted.ensemble.calibration is not None
+        is_calibrated = bool(record) or calibrates_itself(model) or fitted.ensemble.calibration is not None
         record |= {"positive": model.positive_class_, "threshold": model.threshold_}
         fields |= {"classes": classes.tolist(), "calibrated": is_calibrated or None}
     if "importance" not in record:
