@@ -12,7 +12,8 @@ import numpy as np
 
 from arboleda.engine.explain.shapley import shapley_values
 from arboleda.methods import fit_adaboost, fit_forest, fit_gradient_boosting, fit_histogram_boosting
-from arboleda.methods.auto.fit import Structure, fit_auto
+from arboleda.methods.auto.fit import fit_auto
+from arboleda.methods.auto.folds import Structure
 from arboleda.methods.auto.recipes import Plan, Recipe
 from arboleda.methods.losses import make_loss
 from arboleda.methods.problem import Problem, new_seeds

@@ -80,10 +80,11 @@ def test_noise_shows_no_skill(has_ids):
 
 def test_probabilities_are_calibrated():
     X, signal, rng = mixed(24_000)
-    y = rng.random(len(X)) < 1 / (1 + np.exp(2 - signal))
-    shares = AutoClassifier(random_state=0).fit(X[:4000], y[:4000]).predict_proba(X[4000:])[:, 1]
+    chances = 1 / (1 + np.exp(2 - signal))
+    y = rng.random(12_000) < chances[:12_000]
+    shares = quick(AutoClassifier).fit(X[:12_000], y).predict_proba(X[12_000:])[:, 1]
     for rows in np.array_split(np.argsort(shares), 5):
-        assert shares[rows].mean() == pytest.approx(y[4000:][rows].mean(), abs=0.03)
+        assert shares[rows].mean() == pytest.approx(chances[12_000:][rows].mean(), abs=0.03)
 
 
 def test_groups_are_held_out_whole():
@@ -259,3 +260,10 @@ def test_scikit_learns_checks_pass(kind):
     results = check_estimator(quick(kind), expected_failed_checks=expected, on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
     assert sum(r["status"] == "passed" for r in results) > 45
+
+
+def test_one_odd_last_day_does_not_set_the_forecast():
+    days = np.arange(4800) // 24
+    X = pd.DataFrame({"day": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")})
+    model = quick(AutoRegressor).fit(X, 10.0 * (days > 100) - 10.0 * (days == 199))
+    assert model.predict(X[-1:] + pd.Timedelta(days=30)) == pytest.approx(10, abs=1)

@@ -18,7 +18,8 @@ from arboleda.estimators.common.progress import progress_bar
 from arboleda.estimators.common.snapshot import on_snapshot
 from arboleda.estimators.common.sum_of_trees import check_two_classes
 from arboleda.estimators.common.targets import check_coverage, group_codes, time_codes
-from arboleda.methods.auto.fit import HeldOut, Structure, fit_auto
+from arboleda.methods.auto.fit import HeldOut, fit_auto
+from arboleda.methods.auto.folds import Structure
 from arboleda.methods.auto.intervals import Intervals
 from arboleda.methods.auto.recipes import plan_for
 from arboleda.methods.losses import Loss, make_loss

@@ -28,7 +28,7 @@ from arboleda.methods.rebinning import Rebinner
 from arboleda.methods.tree import monotonic_directions
 
 _LEAST_HESSIAN = 1e-3
-"""Of a leaf, in rows of mean weight, or of median weight if that is less."""
+"""Of a leaf, in rows of the usual weight."""
 
 _CELLS_FOR_THREADS = 1 << 15
 _CELLS_AT_ONCE = 1 << 26
@@ -110,7 +110,7 @@ class HistogramBooster:
         self._weight_sums = np.array(
             [training_weight, (weights.sum() if has_weights else n_rows) - training_weight]
         )
-        usual_weight = min(training_weight / n_training, np.median(weights[training])) if has_weights else 1.0
+        usual_weight = _usual_weight(weights[training]) if has_weights else 1.0
         least_hessian = _LEAST_HESSIAN * usual_weight * loss.usual_hessian(self.baseline)
         self._limits = _limits(problem, loss, settings, n_training, least_hessian, weight_unit)
 
@@ -231,6 +231,11 @@ class HistogramBooster:
         )
         if self._ties is not None:
             self._ties.balance(negative_gradients, grower.leaves, weights)
+
+
+def _usual_weight(weights: Floats) -> float:
+    """About their geometric mean, which a few very heavy rows hardly move."""
+    return min(float(weights.mean()), 2.0 ** round(np.frexp(weights)[1].mean()))
 
 
 def _in_vectors(by_row: Any) -> Any:

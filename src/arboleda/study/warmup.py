@@ -41,4 +41,4 @@ def warmup() -> None:
         GradientBoostingClassifier(n_estimators=2).fit(table, y)
     fit_histogram_boosting(rng.random((200, 40)) < 0.2, numbers, max_iter=1)
     fit_histogram_boosting(classes[:, None], numbers, max_iter=1, max_bins=2, categorical=np.array([True]))
-    AutoRegressor(effort=0.1).fit(table, numbers)
+    AutoRegressor(effort=0.1).fit(table, numbers).predict(table[:1])

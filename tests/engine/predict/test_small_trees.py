@@ -14,7 +14,7 @@ SIGNAL = np.nan_to_num(np.tanh(X[:, 0]), nan=3) + np.isnan(X[:, 1]) + rng.normal
 
 
 def ranked(model):
-    return rank_splits(model.scoring_trees, model.tree_weights, model.tree_columns, len(model.baseline))
+    return rank_splits(model.scoring_trees, model.tree_weights, model.tree_columns, len(model.baseline), None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 from arboleda.engine.predict.router import new_router
 from arboleda.engine.predict.row_blocks import WALKS, Walker, walk_dense, walk_sparse
 from arboleda.engine.predict.small_trees import RankedSplits, add_predictions, rank_splits
+from arboleda.engine.predict.symmetric_trees import LeafTables, add_row, tabulate
 from arboleda.engine.predict.traversal import new_walks
 from arboleda.engine.runtime.allocation import scratch
 from arboleda.engine.runtime.arrays import MOST_OFFSET, Flags, Floats, Ints, Longs, flat_matrix
@@ -65,6 +66,10 @@ class Predictor:
                 blocks = spans(n_rows, _WALKS_AT_ONCE * 4 // self._n_trees, n_threads)
                 for_each(partial(add_predictions, self._ranked_splits, source, out), blocks, n_threads)
                 return out
+            if n_rows < _ROWS_TO_RANK and skipped is None and (tables := self._tables) is not None:
+                for row, sums in zip(np.array(X, np.float64, order="C"), out, strict=True):
+                    add_row(self._trees.packed, tables, self._weights, self._columns, row, sums)
+                return out
             if n_threads == 1 and n_rows * self._n_trees <= _WALKS_AT_ONCE:
                 self._walk_dense(source, skipped, out, range(n_rows))
                 return out
@@ -74,11 +79,19 @@ class Predictor:
         )
         return out
 
+    @property
+    def _is_long_sum(self) -> bool:
+        return not self._lists_leaves and self._divisor == 1 and self._n_trees >= _TREES_TO_RANK
+
+    @cached_property
+    def _tables(self) -> LeafTables | None:
+        return tabulate(self._trees) if self._is_long_sum else None
+
     @cached_property
     def _ranked_splits(self) -> RankedSplits | None:
-        if self._lists_leaves or self._divisor != 1 or self._n_trees < _TREES_TO_RANK:
+        if not self._is_long_sum:
             return None
-        return rank_splits(self._trees, self._weights, self._columns, self.n_columns)
+        return rank_splits(self._trees, self._weights, self._columns, self.n_columns, self._tables)
 
     def _walk_dense(
         self, source: tuple[Any, int, int], skipped: Flags | None, out: Floats, rows: range

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from arboleda.engine.runtime.allocation import allocate
+from arboleda.engine.leaves import add_leaf
+from arboleda.engine.predict.symmetric_trees import MOST_NODES, MOST_TESTS, LeafTables
+from arboleda.engine.runtime.allocation import allocate, unused
 from arboleda.engine.runtime.arrays import MOST_OFFSET, Bytes, Floats, Ints, Longs
 from arboleda.engine.runtime.byte_lanes import advance
 from arboleda.engine.runtime.compiler import inlined, kernel, struct
 from arboleda.engine.runtime.lanes import bit_length, each
 from arboleda.engine.trees import PackedTrees, Trees
 
-_MOST_NODES = 256
 _HIGHEST_RANK = 255
 """Nodes and ranks must fit a byte, and NaN has the rank 0."""
 
@@ -27,6 +28,9 @@ _WALKS_BY_COLUMN = 0.5
 @struct
 class RankedSplits:
     trees: PackedTrees
+    has_tables: bool
+    tables: LeafTables
+    """Symmetric trees try each of their few tests once, and look the leaf up."""
     tree_weights: Floats
     tree_columns: Longs
     n_columns: int
@@ -56,14 +60,17 @@ class RankedBlock:
     """By row: where it has got to."""
 
 
-def rank_splits(trees: Trees, weights: Floats, columns: Longs, n_columns: int) -> RankedSplits | None:
+def rank_splits(
+    trees: Trees, weights: Floats, columns: Longs, n_columns: int, tables: LeafTables | None
+) -> RankedSplits | None:
     """None unless the trees are that small and share so few thresholds."""
     is_small = (
-        np.diff(trees.node_starts).max() <= _MOST_NODES and trees.positions.max(initial=0) <= _HIGHEST_RANK
+        np.diff(trees.node_starts).max() <= MOST_NODES and trees.positions.max(initial=0) <= _HIGHEST_RANK
     )
-    if trees.width > 1 or not is_small:
+    if not is_small or (trees.width > 1 and tables is None):
         return None
-    splits, categories = np.flatnonzero(~trees.is_leaf), np.unique(trees.order_feature)
+    splits = np.flatnonzero(~trees.is_leaf) if tables is None else tables.test_nodes[tables.test_nodes >= 0]
+    categories = np.unique(trees.order_feature)
     is_category = np.isin(trees.nodes["feature"][splits], categories)
     splits, category_splits = splits[~is_category], splits[is_category]
     features, places = np.unique(trees.nodes["feature"][splits], return_inverse=True)
@@ -87,6 +94,8 @@ def rank_splits(trees: Trees, weights: Floats, columns: Longs, n_columns: int) -
     highest_left[category_splits] = trees.nodes["threshold"][category_splits].clip(0, _HIGHEST_RANK)
     return RankedSplits(
         trees=trees.packed,
+        has_tables=tables is not None,
+        tables=tables or unused(LeafTables),
         tree_weights=weights,
         tree_columns=columns,
         n_columns=n_columns,
@@ -135,10 +144,13 @@ def _add_predictions(
             else:
                 _note_codes(block.values, n, block.codes[(place - splits.n_numbers) * _BLOCK :])
         for tree in range(trees.n_trees):
-            _place_levels(splits, tree, n, block)
-            _find_leaves(splits, tree, n, block)
             predictions, weight = trees.threshold[trees.node_starts[tree] :], splits.tree_weights[tree]
             at = start * splits.n_columns + splits.tree_columns[tree]
+            if splits.has_tables:
+                _add_from_table(splits, tree, n, block, out[at:])
+                continue
+            _place_levels(splits, tree, n, block)
+            _find_leaves(splits, tree, n, block)
             for row in each(n):
                 out[np.uint64(at + row * splits.n_columns)] += weight * predictions[block.nodes[row]]
 
@@ -175,6 +187,31 @@ def _place_levels(splits: RankedSplits, tree: int, n: int, block: RankedBlock) -
         for row in each(n):
             ranks[row] = positions[np.minimum(codes[row], n_levels - 1)] * (codes[row] < n_levels)
         positions = positions[n_levels:]
+
+
+@inlined
+def _add_from_table(splits: RankedSplits, tree: int, n: int, block: RankedBlock, out: Floats) -> None:
+    trees, tables, bits, weight = splits.trees, splits.tables, block.nodes, splits.tree_weights[tree]
+    for row in each(n):
+        bits[row] = 0
+    for test in range(tables.n_tests[tree] - 1, -1, -1):
+        node = tables.test_nodes[tree * MOST_TESTS + test]
+        shift, ranks = (
+            np.uint8(not trees.missing_left[node]),
+            block.ranks[splits.feature_places[node] * _BLOCK :],
+        )
+        highest_left = np.uint8(splits.highest_left[node] - shift)
+        for row in each(n):
+            bits[row] = 2 * bits[row] + (np.uint8(ranks[row] - shift) > highest_left)
+    root, leaves = trees.node_starts[tree], tables.leaves[tables.starts[tree] :]
+    if splits.n_columns > 1:
+        for row in range(n):
+            add_leaf(trees, tree, root + leaves[bits[row]], weight, row * splits.n_columns, out)
+        return
+    for outcome in range(1 << tables.n_tests[tree]):
+        block.values[outcome] = weight * trees.threshold[root + leaves[outcome]]
+    for row in each(n):
+        out[np.uint64(row)] += block.values[bits[row]]
 
 
 @inlined

@@ -20,6 +20,9 @@ def write_splits(
 ) -> None:
     """Level by level. `listed` receives the node that each written one is."""
     root, n_written, n_vectors, listed[0] = out.node_starts[number], 1, 0, 1
+    for level in range(level_of(n_leaves)):
+        if not features.has_missing[splits.feature[level]]:
+            splits.missing_right[level] = _is_right_heavier(nodes, level)
     for place in range(2 * n_leaves):
         if place == n_written:
             break
@@ -36,11 +39,18 @@ def write_splits(
         out.feature[at], out.jump[at] = features.columns[feature], n_written - place
         out.threshold[at] = features.edges[features.edge_starts[feature] + splits.last_left[level] - 1]
         out.missing_left[at] = not splits.missing_right[level]
-        if not features.has_missing[feature]:
-            out.missing_left[at] = nodes.sizes[4 * node + 1] > nodes.sizes[4 * node + 3]
         listed[n_written], listed[n_written + 1], n_written = 2 * node, 2 * node + 1, n_written + 2
     out.node_starts[number + 1] = root + n_written
     out.vector_starts[number + 1] = out.vector_starts[number] + n_vectors
+
+
+@inlined
+def _is_right_heavier(nodes: Nodes, level: int) -> bool:
+    """A split that saw no missing value sends one to its heavier side."""
+    excess = 0.0
+    for node in range(1 << level, 2 << level):
+        excess += nodes.sizes[4 * node + 3] - nodes.sizes[4 * node + 1]
+    return excess > 0
 
 
 @inlined

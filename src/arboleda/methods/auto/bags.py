@@ -14,9 +14,10 @@ from arboleda.engine.runtime.arrays import Floats
 from arboleda.engine.runtime.threads import for_each
 from arboleda.engine.trees import Trees
 from arboleda.methods.auto.members import Member
-from arboleda.methods.losses import Loss
+from arboleda.methods.losses import LogLoss, Loss
 
 _OVERSHOOT = 1.25
+_LEAST_GAIN = 5e-4
 _PATIENCE = 20
 """In rounds."""
 _FEWEST_AT_ONCE, _GROWTH = 4, 8
@@ -50,13 +51,15 @@ def boost_in_step(
         return scores, float(np.sum(loss.validation_losses(y, scores) * weights))
 
     starts, least_loss = measure()
+    # Classes that can be told apart perfectly go on gaining for ever, by less and less.
+    least_gain = _LEAST_GAIN * least_loss * isinstance(loss, LogLoss)
     n_rounds, best_round, n_kept, kept = 0, 0, 0, starts
     while n_rounds < min(most_rounds, max(_OVERSHOOT * best_round, best_round + _PATIENCE)):
         n_more = min(max(n_rounds // _GROWTH, _FEWEST_AT_ONCE), most_rounds - n_rounds)
         grow(n_more)
         n_rounds += n_more
         scores, summed_loss = measure()
-        if summed_loss < least_loss:
+        if summed_loss < least_loss - least_gain:
             best_round, least_loss = n_rounds, summed_loss
         if n_kept < _OVERSHOOT * best_round and n_rounds < 2 * best_round:
             n_kept, kept = n_rounds, scores

@@ -1,16 +1,18 @@
 """Which derived columns to offer the trees: parts of dates, and pairs of the columns that matter most."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import combinations
 
 import numpy as np
 
 from arboleda.engine.runtime.arrays import Floats
-from arboleda.methods.derived import Derivation, DerivedColumns, Operation
+from arboleda.methods.derived import DAY, Derivation, DerivedColumns, Operation
 
 WEEK = (Operation.WEEKDAY, Operation.HOUR)
 YEAR = (Operation.MONTH, Operation.DAY_OF_YEAR)
 
+_FEWEST_DAYS = 500
+_LATEST_SHARE, _LATEST_DAYS = 0.1, 28
 _MOST_PAIRED = 6
 _LEAST_GAIN = 0.01
 """Of a column that is paired, as a share of the best one's."""
@@ -23,8 +25,31 @@ def date_parts(dates: Iterable[int], operations: Iterable[Operation]) -> list[De
     return [Derivation(operation, column, column) for operation in operations for column in dates]
 
 
-def pairs(X: Floats, gains: Floats) -> list[Derivation]:
-    """Sums, differences, products and ratios. `gains` is 0 for a column that may not be paired."""
+def spans_years(dates: Floats) -> bool:
+    """Until a month has come round again, it says only what the date does, and misleads about later dates."""
+    return bool(np.fmax.reduce(dates) - np.fmin.reduce(dates) > _FEWEST_DAYS * DAY)
+
+
+def with_latest_merged(X: Floats, dates: Collection[int]) -> Floats:
+    """X with the latest dates of each such column made equal, so that no tree cuts between them.
+
+    Every date to come falls beyond the last cut. It should get the level of some weeks, not of one odd day.
+    """
+    X = X.copy(order="F") if dates else X
+    for column in dates:
+        if len(known := X[np.isfinite(X[:, column]), column]):
+            cutoff = max(
+                np.quantile(known, 1 - _LATEST_SHARE, method="higher"), known.max() - _LATEST_DAYS * DAY
+            )
+            X[:, column] = np.minimum(X[:, column], known[known >= cutoff].min())
+    return X
+
+
+def pairs(X: Floats, gains: Floats, dates: Collection[int]) -> list[Derivation]:
+    """Sums, differences, products and ratios; of dates, differences alone.
+
+    `gains` is 0 for a column that may not be paired.
+    """
     by_gain = np.argsort(-gains, kind="stable")[:_MOST_PAIRED]
     sample = _sample(X)
     leading = [
@@ -32,6 +57,9 @@ def pairs(X: Floats, gains: Floats) -> list[Derivation]:
     ]
     spreads, found = dict(zip(leading, _spreads(sample[:, leading].T), strict=True)), []
     for first, second in combinations(leading, 2):
+        if first in dates or second in dates:
+            found += [Derivation(Operation.SUM, first, second, -1.0)] * (first in dates and second in dates)
+            continue
         # A power of two, so that columns in the same unit give their plain difference.
         factor = float(np.ldexp(1.0, np.frexp(spreads[first] / spreads[second] * np.sqrt(0.5))[1]))
         found += [Derivation(Operation.SUM, first, second, sign * factor) for sign in (1, -1)]

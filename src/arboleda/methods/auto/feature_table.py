@@ -8,9 +8,9 @@ from arboleda.engine.data.binned_table import dense_bins
 from arboleda.engine.data.quantile_bins import bin_columns
 from arboleda.engine.runtime.arrays import ROWS_IN_STEP, Bytes, Flags, Floats, Longs
 from arboleda.engine.symmetric.features import Features
-from arboleda.methods.auto.derivations import training_values
+from arboleda.methods.auto.derivations import training_values, with_latest_merged
 from arboleda.methods.auto.encoding import MOST_BINS, CategoryEncoder, Encoding, numeric_targets
-from arboleda.methods.auto.folds import Fold, Folds
+from arboleda.methods.auto.folds import Fold, Folds, Structure
 from arboleda.methods.derived import Derivation, Operation
 from arboleda.methods.problem import Problem
 
@@ -33,11 +33,13 @@ class Block(NamedTuple):
 class FeatureTable:
     """Numbers are binned once. Categories are encoded for each fold, from its training rows alone."""
 
-    def __init__(self, problem: Problem, monotonic: Longs, folds: Folds, seed: int, n_threads: int) -> None:
+    def __init__(
+        self, problem: Problem, structure: Structure, folds: Folds, seed: int, n_threads: int
+    ) -> None:
         self.derivations: dict[Derivation, int] = {}
         """Every derived column so far, with the number that trees know it by."""
-        self._problem, self._monotonic, self._n_threads = problem, monotonic, n_threads
-        X, n_columns = problem.X, problem.X.shape[1]
+        self._problem, self._monotonic, self._n_threads = problem, structure.monotonic, n_threads
+        X, n_columns = with_latest_merged(problem.X, structure.dates), problem.X.shape[1]
         is_category = np.zeros(n_columns, np.bool_) if problem.categorical is None else problem.categorical
         targets = (
             numeric_targets(problem, np.random.default_rng(seed)) if is_category.any() else problem.targets

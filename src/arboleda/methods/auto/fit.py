@@ -12,8 +12,8 @@ from arboleda.engine.tree_buffer import join
 from arboleda.engine.trees import Trees
 from arboleda.methods.auto.bags import Bag
 from arboleda.methods.auto.blend import blend
-from arboleda.methods.auto.derivations import WEEK, YEAR, date_parts, pairs
-from arboleda.methods.auto.folds import Folds, forward_folds, shuffled_folds
+from arboleda.methods.auto.derivations import WEEK, YEAR, date_parts, pairs, spans_years
+from arboleda.methods.auto.folds import Folds, Structure, forward_folds, shuffled_folds
 from arboleda.methods.auto.recipes import Plan
 from arboleda.methods.auto.training import Report, Trainer
 from arboleda.methods.derived import Derivation, DerivedColumns
@@ -24,16 +24,6 @@ from arboleda.methods.problem import Problem
 _PILOT_FOLDS = 4
 _TRUST_OVER_TIME = 0.01
 """Neighbours in time err together, so they say much less about the weights than their number would."""
-
-
-@dataclass(frozen=True)
-class Structure:
-    """What the user knows of the table. Groups and times are by row, as ranks from 0."""
-
-    monotonic: Longs
-    dates: Sequence[int] = ()
-    groups: Longs | None = None
-    times: Longs | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +60,7 @@ def fit_auto(
     """Every row must have some weight. `report` is told of each share of the work as it is done."""
     problem, unit = _in_usual_units(problem)
     folds = _folds(problem, structure, plan, np.random.default_rng([seed, 1]))
-    trainer = Trainer(problem, structure.monotonic, folds, plan.is_leaf_wise, seed, n_threads)
+    trainer = Trainer(problem, structure, folds, plan.is_leaf_wise, seed, n_threads)
     loss, dated = _run_pilots(problem, losses, structure, plan, trainer, folds)
 
     bags: list[Bag] = []
@@ -151,9 +141,10 @@ def _run_pilots(
         )
 
     dates = [column for column in structure.dates if not structure.monotonic[column]]
-    week, year = date_parts(dates, WEEK), date_parts(dates, YEAR)
+    week, year = date_parts(dates, WEEK), date_parts([c for c in dates if spans_years(problem.X[:, c])], YEAR)
     loss = losses[0] if len(losses) == 1 else min(((loss, week) for loss in losses), key=error)[0]
-    return min(((loss, parts) for parts in ([], week, week + year)), key=error) if dates else (loss, [])
+    choices = [[], week, week + year] if year else [[], week]
+    return min(((loss, parts) for parts in choices), key=error) if dates else (loss, [])
 
 
 def _pairs(problem: Problem, structure: Structure, bag: Bag, n_derived: int) -> list[Derivation]:
@@ -162,7 +153,7 @@ def _pairs(problem: Problem, structure: Structure, bag: Bag, n_derived: int) -> 
     if not isinstance(problem.X, np.ndarray) or not bag.n_rounds:
         return []
     gains = sum(summed_decreases(trees, n_columns + n_derived) for trees in bag.trees[:2])
-    return pairs(problem.X, np.asarray(gains)[:n_columns] * (structure.monotonic == 0))
+    return pairs(problem.X, np.asarray(gains)[:n_columns] * (structure.monotonic == 0), structure.dates)
 
 
 def _sum_of(

@@ -1,11 +1,22 @@
 """Divide the rows into parts, and say which parts each booster trains on and which it is scored on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from arboleda.engine.runtime.arrays import Flags, Ints, Longs
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What the user knows of the table. Groups and times are by row, as ranks from 0."""
+
+    monotonic: Longs
+    dates: Sequence[int] = ()
+    groups: Longs | None = None
+    times: Longs | None = None
 
 
 class Fold(NamedTuple):

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from arboleda.engine.runtime.arrays import Floats, Longs
-from arboleda.methods.auto.fit import Structure, fit_auto
+from arboleda.methods.auto.fit import fit_auto
+from arboleda.methods.auto.folds import Structure
 from arboleda.methods.auto.recipes import plan_for_noise
 from arboleda.methods.ensemble import Ensemble
 from arboleda.methods.losses import Tweedie

@@ -49,7 +49,9 @@ def plan_for(X: Any, n_scores: int, effort: float) -> Plan:
     pace *= 0.5 if n_rows < _SMALL_TABLE else 1.0
 
     def recipe(depth: int, learning_rate: float, most_rounds: int, **others: Any) -> Recipe:
-        most_rounds = int(min(most_rounds / pace, effort * _MOST_STEPS / (n_folds * n_scores * 2**depth)))
+        most_rounds = int(
+            min(most_rounds * effort**0.5, effort * _MOST_STEPS / (n_folds * n_scores * 2**depth))
+        )
         return Recipe(depth, learning_rate * pace, max(most_rounds, 20), **others)
 
     if _is_too_wide(X) or (n_rows > _LARGE_TABLE and n_scores <= _MOST_CLASSES_ONE_BY_ONE):

@@ -7,13 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from arboleda.engine.runtime.arrays import Longs
 from arboleda.engine.runtime.threads import map_in_order
 from arboleda.engine.trees import Trees
 from arboleda.methods.auto.bags import Bag, boost_in_step, grow_all
-from arboleda.methods.auto.derivations import training_values
+from arboleda.methods.auto.derivations import training_values, with_latest_merged
 from arboleda.methods.auto.feature_table import FeatureTable
-from arboleda.methods.auto.folds import Fold, Folds
+from arboleda.methods.auto.folds import Fold, Folds, Structure
 from arboleda.methods.auto.members import LeafWiseMember, Member, SymmetricMember
 from arboleda.methods.auto.recipes import Recipe
 from arboleda.methods.derived import Derivation
@@ -29,10 +28,16 @@ Report = Callable[[float], None]
 
 class Trainer:
     def __init__(
-        self, problem: Problem, monotonic: Longs, folds: Folds, is_leaf_wise: bool, seed: int, n_threads: int
+        self,
+        problem: Problem,
+        structure: Structure,
+        folds: Folds,
+        is_leaf_wise: bool,
+        seed: int,
+        n_threads: int,
     ) -> None:
-        self._problem, self._monotonic, self._n_threads = problem, monotonic, n_threads
-        self._table = None if is_leaf_wise else FeatureTable(problem, monotonic, folds, seed, n_threads)
+        self._problem, self._structure, self._n_threads = problem, structure, n_threads
+        self._table = None if is_leaf_wise else FeatureTable(problem, structure, folds, seed, n_threads)
         self._rng = np.random.default_rng(seed)
         self.derivations: list[Derivation] = []
         """Those that the latest bag's trees, and any symmetric ones before, number after the columns of X."""
@@ -101,9 +106,10 @@ class Trainer:
         exits: ExitStack,
     ) -> tuple[list[Member], int]:
         """Threads that the folds leave over share a member's trees."""
-        problem, monotonic, self.derivations = self._problem, self._monotonic, derived
+        problem, monotonic, self.derivations = self._problem, self._structure.monotonic, derived
+        problem = replace(problem, X=with_latest_merged(problem.X, self._structure.dates))
         if derived:
-            X = np.hstack([problem.X, training_values(problem.X, derived).astype(problem.X.dtype)])
+            X = np.hstack([problem.X, training_values(self._problem.X, derived).astype(problem.X.dtype)])
             categorical = (
                 None if problem.categorical is None else np.pad(problem.categorical, (0, len(derived)))
             )
