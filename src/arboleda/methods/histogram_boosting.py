@@ -234,8 +234,8 @@ class HistogramBooster:
 
 
 def _usual_weight(weights: Floats) -> float:
-    """About their geometric mean, which a few very heavy rows hardly move."""
-    return min(float(weights.mean()), 2.0 ** round(np.frexp(weights)[1].mean()))
+    """Their mean, unless a few very heavy rows lift that above nine tenths of them."""
+    return float(min(weights.mean(), np.quantile(weights, 0.9, method="higher")))
 
 
 def _in_vectors(by_row: Any) -> Any:
