@@ -5,16 +5,9 @@ import pandas as pd
 import pytest
 
 import arboleda
-from arboleda.messages.wording import Wording
-from arboleda.reporting import tables
 from arboleda.reporting.analysis import analyse
 
 QUICK = {"settings": {"n_estimators": 15}, "n_jobs": 1}
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
 
 
 @pytest.fixture
@@ -55,19 +48,11 @@ def test_a_curve_runs_from_one_tree_to_the_models_score(random):
         assert found.curves[name].scores[:, 0] == pytest.approx(one_round.scores[name]["log_loss"][:5])
 
 
-def test_the_confusion_matrix_is_weighted_and_merges_rare_classes():
-    y = np.repeat(np.arange(12), 10)
-    found = arboleda.compare(y[:, None], y, sample_weight=np.where(y < 9, 1.2, 0.4), **QUICK)
-    table = tables.confusion(found, analyse(found), Wording("en"))
-    assert table["labels"] == [*"012345678", "(all others)"]
-    assert [row["cells"][index][0] for index, row in enumerate(table["rows"])] == ["12"] * 10
-
-
 def test_coin_flips_are_reported_as_no_skill(report, random):
     page = report(random.normal(size=(200, 4)), random.integers(2, size=200))
     assert "No model predicts “y” clearly better than guessing" in page
     assert "matter most" not in page
-    assert 'class="mark"' not in page
+    assert re.findall(r'class="mark">([^<]*)', page) == ["may be noise"] * 8 + ["in use"]
 
 
 def test_a_rare_class_is_reported_by_how_much_of_it_ranks_highest(report):
@@ -107,8 +92,37 @@ def test_suspect_rows_keep_their_positions_when_weightless_rows_are_left_out(rep
 )
 def test_odd_tables_get_a_report_with_no_undefined_number(report, X, y, options):
     page = report(X, y, **options)
-    assert page.count("<section") == 8
-    assert not re.search(r"\b(nan|NaN|Infinity|None)\b(?! is)", page)
+    assert re.findall(r'<section id="(\w+)', page) == re.findall(r'href="#(\w+)', page)
+    assert page.count("<section") >= 8
+    assert not re.search(r"\b(nan|NaN|Infinity|None)\b", page)
+
+
+def test_a_rare_class_that_is_never_found_has_no_rows_listed_as_mistakes(report, random):
+    x = random.normal(size=400)
+    y = np.where(np.arange(400) < 12, "critical", np.where(x > 0, "mild", "healthy"))
+    y[np.argmax(x[12:]) + 12] = "healthy"
+    suspects = report(x[:, None], y).partition('id="suspects"')[2].partition("</section>")[0]
+    assert re.findall(r"<tr><td>\d+</td><td>(\w+)</td><td>(\w+)", suspects) == [("healthy", "mild")]
+    assert "more often than not: “critical”" in suspects
+
+
+def test_intervals_hold_nine_values_in_ten(random):
+    x = random.normal(size=500)
+    coverage, are_own = analyse(arboleda.compare(x[:, None], x + random.normal(size=500), **QUICK)).intervals
+    assert not are_own
+    assert coverage.covered == pytest.approx(0.9, abs=0.04)
+
+
+def test_the_spanish_page_has_no_english_and_no_decimal_point(report, random):
+    X = pd.DataFrame({"column_15": random.normal(size=120), "nuevo": random.random(120) < 0.5})
+    page = (
+        report(X, X["nuevo"] ^ (X["column_15"] > 1), lang="es")
+        .partition("<body>")[2]
+        .partition("<footer>")[0]
+    )
+    text = re.sub(r"<[^>]*>", " ", page)
+    assert re.findall(r"(?i)\d\.\d|\b(?:true|false|n/a|column_15|the|rows)\b", text) == []
+    assert {"columna_15", "Verdadero", "0,500"} <= set(text.split())
 
 
 def test_an_unknown_language_is_refused_before_any_work(tmp_path):

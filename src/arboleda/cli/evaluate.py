@@ -1,11 +1,13 @@
 """`arboleda evaluate`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import arboleda
 from arboleda.cli.options import Data, Json, MetricName, Positive, SavedModel, Threshold
+from arboleda.cli.report import LanguageName, show_written
 from arboleda.files.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -33,12 +35,21 @@ def evaluate(
     interval: Annotated[
         float, Option(metavar="COVERAGE", help="The coverage at which to try a model's intervals.")
     ] = 0.9,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE.html", help="Write a page here; - for standard output."),
+    ] = None,
+    lang: LanguageName = "en",
     as_json: Json = False,
 ) -> None:
     """Score a saved model on a labelled table, and check the table for drift."""
-    from arboleda.cli.terminal import show_json
+    from arboleda.cli.terminal import show_json, wording
+    from arboleda.reporting import check_page
+    from arboleda.reporting.evaluation import write_evaluation
     from arboleda.study.saved.reading import read_labelled
 
+    if output is not None:
+        check_page(output, model, data)
     fitted = arboleda.load(model)
     if threshold is not None:
         fitted = arboleda.with_threshold(fitted, threshold, positive=positive)
@@ -52,10 +63,14 @@ def evaluate(
         sample_weight=rows.weights,
         coverage=interval,
     )
+    if output is not None:
+        write_evaluation(fitted, result, rows, output, wording(lang), data.name)
     if as_json:
         show_json(_fields(result, rows, getattr(fitted, "threshold_", None)))
     else:
         _show(result, rows, getattr(fitted, "threshold_", None))
+        if output is not None:
+            show_written(output)
 
 
 def _fields(result: "Evaluation", rows: "Labelled", threshold: float | None) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class Dataset:
     rows_left_out: int = 0
     source: dict[str, Any] = field(default_factory=dict)  # What a model keeps, to read later files alike.
     name: str = ""  # The file's, without its folder.
+    written: Block | None = None  # If asked for, every row of the file with its cells as they are there.
 
     def __len__(self) -> int:
         return len(self.y)
@@ -58,13 +59,15 @@ class Dataset:
         return replace(self, X=self.X[rows], **taken)
 
 
-def load_dataset(path: str | PathLike[str], roles: Roles, options: ReadOptions | None = None) -> Dataset:
+def load_dataset(
+    path: str | PathLike[str], roles: Roles, options: ReadOptions | None = None, keep_written: bool = False
+) -> Dataset:
     """Read a file, leave out the rows with no target, and set aside the columns that cannot help."""
     options = options or ReadOptions()
-    return replace(dataset_of(open_table(path, options), roles, options), name=Path(path).name)
+    return replace(dataset_of(open_table(path, options), roles, options, keep_written), name=Path(path).name)
 
 
-def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
+def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions, keep_written: bool = False) -> Dataset:
     cells, lines = all_cells(raw)
     roles = _resolve(roles, cells.columns)
     reader = ColumnReader(
@@ -121,6 +124,7 @@ def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions) -> Dataset:
         notes=notes,
         rows_left_out=len(lines) - len(y),
         source=source,
+        written=Block(cells, lines) if keep_written else None,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from arboleda.messages.option_name import Option
 from arboleda.messages.quoting import quoted
-from arboleda.messages.wording import Wording
+from arboleda.messages.wording import LONGEST_NAME, Wording
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Note:
     option: Option | None = field(default=None, compare=False)  # What overrules the decision.
 
     def text(self, words: Wording) -> str:
-        names = {"column": quoted(self.column), "value": quoted(self.value), "other": quoted(self.other)}
+        column = quoted(words.translated(self.column), LONGEST_NAME)
+        names = {"column": column, "value": quoted(self.value), "other": quoted(self.other)}
         return words(
             f"note.{self.topic}", line=str(self.line), count=str(self.count), option=self.option, **names
         )

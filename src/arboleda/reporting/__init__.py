@@ -8,7 +8,7 @@ from arboleda.files.output.destination import check_output, is_stream
 from arboleda.messages.errors import InputError
 from arboleda.messages.wording import Wording
 from arboleda.reporting.analysis import analyse
-from arboleda.reporting.page import write_report
+from arboleda.reporting.comparison import write_report
 from arboleda.study.compare import compare
 from arboleda.study.leaderboard import Comparison
 

@@ -1,29 +1,17 @@
-"""The report's charts, as data for Plotly. No text of the user's goes in, because Plotly reads tags."""
+"""The charts of a comparison: its learning curves, and the best model's partial dependence."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from arboleda.messages.wording import Wording, plain
+from arboleda.files.cells.columns import CLOCK
+from arboleda.files.dataset import Dataset
+from arboleda.messages.wording import Wording
 from arboleda.reporting.analysis import Analysis, Dependence
+from arboleda.reporting.panel import COLOURS, PERCENT, Figure, Panel, figure, guide, line, padded, titled
 from arboleda.study.leaderboard import Comparison, over_folds
 
-COLOURS = ("#1f66c9", "#cc6400", "#8246c4", "#1f8a70")
-_DASHES = ("solid", "dash", "dot", "dashdot")
-_GREY = "#646c66"
-_SCATTERED_ROWS = 1_500
-_BINS = 31
-
-
-@dataclass(frozen=True)
-class Panel:
-    """A Plotly `figure`, or `bars` of (label, text, [each series' length from 0 to 1])."""
-
-    title: str
-    figure: dict[str, Any] | None = None
-    legend: list[str] = field(default_factory=list)
-    bars: list[tuple[str, str, list[float]]] = field(default_factory=list)
+_MARKED_POINTS = 12
 
 
 def learning_curves(comparison: Comparison, words: Wording) -> list[Panel]:
@@ -40,21 +28,21 @@ def learning_curves(comparison: Comparison, words: Wording) -> list[Panel]:
     every = np.concatenate([[one_tree], *errors.values()])
     ceiling = 2 * max(one_tree, *(curve[-1] for curve in errors.values()))
     y_axis = {
-        "title": {"text": words(f"error.{comparison.metric}")},
-        "range": _padded(np.minimum(every, ceiling or np.inf)),
+        **titled(words(f"error.{comparison.metric}")),
+        "range": padded(np.minimum(every, ceiling or np.inf)),
         "tickformat": ".1~%" if comparison.metric == "accuracy" else "",
     }
     panels = []
     for family, names in {"trees": ("forest", "bagging"), "rounds": ("gradient", "adaboost")}.items():
         traces = [
-            _line(comparison.curves[name].n_trees, errors[name], index) for index, name in enumerate(names)
+            line(comparison.curves[name].n_trees, errors[name], index) for index, name in enumerate(names)
         ]
         most = max(int(comparison.curves[name].n_trees[-1]) for name in names)
-        traces.append(_guide([1, most], [one_tree, one_tree]))
+        traces.append(guide([1, most], [one_tree, one_tree]))
         ticks = [step * 10**power for power in range(len(str(most))) for step in (1, 3)]
-        x_axis = {"title": {"text": words(f"curves.{family}")}, "type": "log", "tickvals": ticks}
+        x_axis = {**titled(words(f"curves.{family}")), "type": "log", "tickvals": ticks}
         legend = [words(f"model.{name}") for name in (*names, "tree")]
-        panels.append(Panel(words(f"curves.{family}_title"), _figure(traces, x_axis, y_axis), legend))
+        panels.append(Panel(words(f"curves.{family}_title"), figure(traces, x_axis, y_axis), legend))
     return panels
 
 
@@ -67,59 +55,58 @@ def shown_classes(comparison: Comparison) -> list[int]:
 
 
 def dependence_panels(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Panel]:
-    cv, classes = comparison.cv, shown_classes(comparison)
+    data, classes = comparison.cv.data, shown_classes(comparison)
     series = [
         one.predictions[:, classes].T if classes else one.predictions[None] for one in analysis.dependences
     ]
     if not series:
         return []
-    low, high = span = _padded(np.concatenate(series, axis=1))
-    y_axis = {"range": span, "tickformat": ".1~%" if classes else ""}
+    every = np.concatenate(series, axis=1)
+    low, high = span = padded(every)
+    y_axis = {"range": span} | (PERCENT if classes else {})
+
+    def written(value: float) -> str:
+        return words.percent(value, int(high - low < 0.1)) if classes else words.amount(value, high - low)
+
+    def place(values: Any) -> Any:
+        return ((values - low) / (high - low)).tolist()
+
+    ticks = [(written(value), place(value)) for value in np.linspace(every.min(), every.max(), 3)]
     panels = []
     for one, predictions in zip(analysis.dependences, series, strict=True):
-        name = cv.data.X.columns[one.column]
+        name, has_one = data.X.columns[one.column], len(predictions) == 1
+        title, mark = words.name(name), noise_mark(comparison, analysis, one.column, words)
         if labels := _labels(comparison, one, words):
-            texts = [words.percent(a, 0) if classes else words.amount(a, high - low) for a in predictions[0]]
-            places = ((predictions.T - low) / (high - low)).tolist()
-            bars = zip(labels, texts if len(predictions) == 1 else [""] * len(texts), places, strict=True)
-            panels.append(Panel(plain(name), bars=sorted(bars, key=lambda bar: -bar[2][0])))
+            texts = [written(value) if has_one else "" for value in predictions[0]]
+            levels = sorted(zip(labels, texts, place(predictions.T), strict=True), key=lambda row: -row[2][0])
+            panels.append(Panel(title, levels=levels, ticks=[] if has_one else ticks, mark=mark))
             continue
-        is_date = cv.data.features[name] == "date"
-        x = one.grid.astype(float) * (1000 if is_date else 1)  # Plotly counts milliseconds.
-        x_axis: dict[str, Any] = {"nticks": 5}
-        if is_date:
-            ticks = (x.min() + np.ptp(x) * np.array([0.15, 0.85])).tolist()  # More would collide.
-            x_axis = {"type": "date", "tickvals": ticks, "tickformat": _date_format(np.ptp(one.grid))}
-        elif len(x) < 5:
-            x_axis = {"tickvals": x.tolist()}
-        traces = [_line(x, y, index, marked=len(x) <= 12) for index, y in enumerate(predictions)]
-        panels.append(Panel(plain(name), _figure(traces, x_axis, y_axis)))
+        x, x_axis = _scale(data, name, one.grid.astype(float))
+        n_markers = len(x) if len(x) <= _MARKED_POINTS else 0 if has_one else 4
+        traces = [line(x, y, index, n_markers) for index, y in enumerate(predictions)]
+        panels.append(Panel(title, figure(traces, x_axis, y_axis), mark=mark))
     return panels
 
 
-def residual_panels(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Panel]:
-    cv = comparison.cv
-    truth, weights = cv.y[analysis.rows], cv.weights[analysis.rows]
-    shown = cv.sample(np.arange(len(truth)), _SCATTERED_ROWS)
-    x, y = analysis.predicted[shown], truth[shown]
-    marker = {"color": COLOURS[0], "size": 5, "opacity": 0.45}
-    points = {"x": x.tolist(), "y": y.tolist(), "mode": "markers", "marker": marker}
-    titles = [
-        {"title": {"text": words(f"residuals.{key}")}} for key in ("predicted", "actual", "error", "rows")
-    ]
-    scatter = _figure([points, _guide([x.min(), x.max()], [x.min(), x.max()])], titles[0], titles[1])
+def noise_mark(comparison: Comparison, analysis: Analysis, column: int, words: Wording) -> str:
+    """Later rows all lie past the training dates, where shuffling the time shows nothing of its worth."""
+    data = comparison.cv.data
+    is_time = data.X.columns[column] == data.roles.time
+    return "" if analysis.matters[column] else words("leak.time" if is_time else "importance.noise")
 
-    errors = truth - analysis.predicted
-    reach = np.quantile(np.abs(errors), 0.99) or np.abs(errors).max() or 1.0
-    counts, edges = np.histogram(errors.clip(-reach, reach), _BINS, (-reach, reach), weights=weights)
-    bars = {
-        "type": "bar",
-        "x": ((edges[:-1] + edges[1:]) / 2).tolist(),
-        "y": (counts / counts.sum()).tolist(),
-        "marker": {"color": COLOURS[0]},
-    }
-    histogram = _figure([bars], titles[2], titles[3] | {"tickformat": ".1~%"})
-    return [Panel(words("residuals.scatter"), scatter), Panel(words("residuals.histogram"), histogram)]
+
+def _scale(data: Dataset, name: str, grid: np.ndarray) -> tuple[np.ndarray, Figure]:
+    """A column's places on an axis, which writes dates, times of day and percentages as such."""
+    form = data.source.get("formats", {}).get(name, {})
+    is_clock = form.get("unit") == CLOCK and 0 <= grid.min() <= grid.max() < 24
+    if is_clock or data.features[name] == "date":
+        x = grid * (3_600_000 if is_clock else 1000)  # Plotly counts milliseconds.
+        pattern = "%H:%M" if is_clock else "%Y-%m-%d" if np.ptp(grid) > 4 * 86_400 else "%m-%d %H:%M"
+        ticks = (x.min() + np.ptp(x) * np.array([0.15, 0.85])).tolist()  # More would collide.
+        axis: Figure = {"type": "date", "tickformat": pattern, "hoverformat": pattern}
+        return x, axis | ({"nticks": 5} if is_clock else {"tickvals": ticks})
+    axis = {"tickvals": grid.tolist()} if len(grid) < 5 else {"nticks": 5}
+    return grid, axis | (PERCENT if form.get("is_percent") else {})
 
 
 def _labels(comparison: Comparison, one: Dependence, words: Wording) -> list[str]:
@@ -128,32 +115,10 @@ def _labels(comparison: Comparison, one: Dependence, words: Wording) -> list[str
     if levels is None and not np.isnan(one.grid).any():
         return []
     return [
-        words("table.no_value") if np.isnan(at) else plain(levels[int(at)], 40) if levels else f"{at:g}"
+        words("table.no_value")
+        if np.isnan(at)
+        else words.name(levels[int(at)])
+        if levels
+        else words.number(at)
         for at in one.grid
     ]
-
-
-def _date_format(seconds: float) -> str:
-    return "%Y-%m-%d" if seconds > 4 * 86_400 else "%m-%d %H:%M"
-
-
-def _padded(values: np.ndarray) -> list[float]:
-    finite = values[np.isfinite(values)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    margin = 0.06 * ((high - low) or abs(high) or 1)
-    return [low - margin, high + margin]
-
-
-def _line(x: np.ndarray, y: np.ndarray, index: int, marked: bool = False) -> dict[str, Any]:
-    known, line = np.isfinite(y), {"color": COLOURS[index], "dash": _DASHES[index], "width": 2}
-    mode = "lines+markers" if marked or len(x) == 1 else "lines"
-    return {"x": x[known].tolist(), "y": y[known].tolist(), "mode": mode, "line": line}
-
-
-def _guide(x: list[float], y: list[float]) -> dict[str, Any]:
-    line = {"color": _GREY, "dash": "dot", "width": 1}
-    return _line(np.array(x), np.array(y), 0) | {"line": line, "hoverinfo": "skip"}
-
-
-def _figure(traces: list[dict[str, Any]], x_axis: dict[str, Any], y_axis: dict[str, Any]) -> dict[str, Any]:
-    return {"data": traces, "xaxis": x_axis, "yaxis": y_axis}

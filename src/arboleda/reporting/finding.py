@@ -1,86 +1,99 @@
 """The top of the report: the result in plain words, and any reason to doubt it."""
 
-from typing import NamedTuple
-
-import numpy as np
-
 from arboleda.messages.wording import Wording
 from arboleda.reporting.analysis import Analysis
+from arboleda.reporting.claims import Doubt, Finding, class_doubts, hardest_class, score_in_words
+from arboleda.reporting.leaks import Mark
 from arboleda.study.leaderboard import BASELINE, Comparison
+from arboleda.study.scores import Figure
 
 _NAMED_COLUMNS = 3
-_SHORTLISTS = (0.1, 0.2)
-
-
-class Finding(NamedTuple):
-    headline: str
-    sentences: list[str]
-    warnings: list[str]
 
 
 def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
-    data, best = comparison.cv.data, comparison.best
-    if not comparison.beats_baseline:
-        kind, values = "no_skill", {}
-    elif data.task == "regression":
-        kind = "error" if comparison.mean(best, "r2") > 0 else "error_only"
-        values = {
-            "error": comparison.written(comparison.mean(best, "mae"), "mae", words),
-            "plain": comparison.written(comparison.mean(BASELINE, "mae"), "mae", words),
-            "explained": words.percent(comparison.mean(best, "r2"), 0),
-        }
+    target, trend = words.quote(comparison.cv.data.roles.target), analysis.trend
+    doubts = _doubts(comparison, analysis, words)
+    if not analysis.scored.can_be_judged:
+        failure, sentences = "too_few", [words("lede.too_few")]
+    elif not analysis.has_skill:
+        failure, sentences = (
+            "trend" if trend else "no_skill",
+            [words("lede.no_skill"), comparison.verdict(words)],
+        )
     else:
-        kind = "auc" if comparison.metric == "auc" else "accuracy"
-        values = {
-            "right": words.percent(comparison.mean(best, "accuracy")),
-            "plain": words.percent(comparison.mean(BASELINE, "accuracy")),
-            "auc": words.fixed(comparison.mean(best, "auc"), 2),
-        }
-        if kind == "auc" and (shortlist := _shortlist(comparison, analysis, words)):
-            kind, values = "shortlist", values | shortlist
-    values["target"] = words.quote(data.roles.target)
-    sentences = [words(f"lede.{kind}", **values), comparison.verdict(words)]
-    if comparison.beats_baseline and (leaders := _leaders(analysis)):
-        names = words.listed([words.quote(data.X.columns[column]) for column in leaders])
-        sentences.append(words("lede.columns", count=len(leaders), columns=names))
-    warnings = [leak_warning(comparison, analysis, words), *comparison.warnings(words)]
-    warnings += [note.text(words) for note in data.notes if note.topic == "repeated_id"]
-    headline = words(f"headline.{kind}", **values)
-    # Many readers stop at the headline, so it carries the gravest doubt.
-    doubts = {"leak": warnings[0], "forward": comparison.forward, "copies": comparison.n_copies}
-    if comparison.beats_baseline and (doubt := next(filter(doubts.get, doubts), None)):
-        headline = words(f"headline.but_{doubt}", headline=headline)
-    return Finding(headline, sentences, list(filter(None, warnings)))
+        success = _success(comparison, analysis, words)
+        # Where time explains the score away, the score is no headline. Only a leak is graver.
+        failure = "forward" if comparison.forward else "trend" if trend and not trend.is_beaten else ""
+        if not failure or _marked(comparison, analysis, "suspicious", words):
+            return success.doubted(doubts, words)
+        opening = [words("lede.shuffled")] if comparison.forward else []
+        sentences = [*opening, f"{success.headline}.", *success.sentences]
+    return Finding(words(f"headline.{failure}", target=target), sentences, [one.warning for one in doubts])
 
 
-def _shortlist(comparison: Comparison, analysis: Analysis, words: Wording) -> dict[str, str]:
-    """How much of the rarer of two classes is among the rows ranked highest: an AUC in plain terms."""
-    cv, rare = comparison.cv, int(comparison.cv.class_shares.argmin())
-    if len(cv.classes) > 2:
-        return {}
-    top = next((share for share in _SHORTLISTS if share >= cv.class_shares[rare]), 0.5)
-    weights, is_rare = cv.weights[analysis.rows], cv.y[analysis.rows] == rare
-    if not is_rare.any():
-        return {}
-    ranks = np.unique(-analysis.predictions[:, rare], return_inverse=True)[1]
-    # Interpolating shares a tie out evenly.
-    listed, found = (np.append(0, np.bincount(ranks, w).cumsum()) for w in (weights, weights * is_rare))
-    return {
-        "found": words.percent(np.interp(top * listed[-1], listed, found) / found[-1], 0),
-        "top": words.percent(top, 0),
-        "label": words.quote(cv.classes[rare]),
+def _success(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
+    figures = {
+        name: Figure(comparison.mean(comparison.best, name), comparison.mean(BASELINE, name))
+        for name in comparison.cv.metrics
     }
+    names = {"model": words("headline.best"), "target": words.quote(comparison.cv.data.roles.target)}
+    headline, sentences, _ = score_in_words(figures, comparison.metric, analysis.scored, words, **names)
+    sentences += [*hardest_class(analysis.scored, words), comparison.verdict(words)]
+    return Finding(headline, sentences + _columns_in_words(comparison, analysis, words), [])
 
 
-def _leaders(analysis: Analysis) -> list[int]:
-    least = max(analysis.permutation.max() / 10, 0)
-    return [int(column) for column in analysis.order[:_NAMED_COLUMNS] if analysis.permutation[column] > least]
-
-
-def leak_warning(comparison: Comparison, analysis: Analysis, words: Wording) -> str:
+def _doubts(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Doubt]:
+    """The gravest first."""
     data = comparison.cv.data
-    leaks = [words.quote(data.X.columns[one.column]) for one in analysis.single_columns if one.is_suspicious]
-    if not leaks:
-        return ""
-    target = words.quote(data.roles.target)
-    return words("leak.warning", count=len(leaks), columns=words.listed(leaks), target=target)
+    doubts = column_doubts(comparison, analysis, words)
+    clause = words("but.copies") if comparison.n_copies else ""
+    doubts += [Doubt(warning, clause) for warning in comparison.warnings(words)]
+    doubts += class_doubts(analysis.scored, words)
+    return doubts + [Doubt(note.text(words)) for note in data.notes if note.topic == "repeated_id"]
+
+
+def column_doubts(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Doubt]:
+    """A leak and a trend, which the comparison alone does not show."""
+    roles, doubts = comparison.cv.data.roles, []
+    target = words.quote(roles.target)
+    if leaks := _marked(comparison, analysis, "suspicious", words):
+        warning = words("leak.warning", count=len(leaks), columns=words.listed(leaks), target=target)
+        doubts.append(Doubt(warning, words("but.leak")))
+    if analysis.trend:
+        errors = {"carried": analysis.trend.carried_error, "error": comparison.mean(comparison.best, "mae")}
+        values = {name: comparison.written(error, "mae", words) for name, error in errors.items()}
+        warning = words("trend.warning", target=target, time=words.quote(roles.time), **values)
+        doubts.append(Doubt(warning, words("but.trend")))
+    return doubts
+
+
+def _columns_in_words(comparison: Comparison, analysis: Analysis, words: Wording) -> list[str]:
+    data, least = comparison.cv.data, analysis.permutation.max() / 10
+    leaders = [
+        words.quote(data.X.columns[column])
+        for column in analysis.order
+        if analysis.matters[column] and analysis.permutation[column] > least
+    ][:_NAMED_COLUMNS]
+    named = {
+        "columns": leaders,
+        "dominant": _marked(comparison, analysis, "dominant", words),
+        "time": _marked(comparison, analysis, "time", words),
+    }
+    if leaders in (named["dominant"], named["time"]):
+        del named["columns"]
+    sentences = [
+        words(
+            f"lede.{key}",
+            count=len(names),
+            columns=words.listed(names),
+            target=words.quote(data.roles.target),
+        )
+        for key, names in named.items()
+        if names
+    ]
+    return sentences or [words("lede.no_columns")]
+
+
+def _marked(comparison: Comparison, analysis: Analysis, mark: Mark, words: Wording) -> list[str]:
+    names = comparison.cv.data.X.columns
+    return [words.quote(names[one.column]) for one in analysis.single_columns if one.mark == mark]

@@ -1,36 +1,20 @@
-"""Filling the template. Everything that the page needs is inside the one file."""
+"""Filling a template. Everything that a page needs is inside the one file."""
 
 from datetime import date
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
 import arboleda
 from arboleda.files.output.destination import write_output
-from arboleda.messages.wording import Wording, plain
-from arboleda.reporting import charts, tables
-from arboleda.reporting.analysis import Analysis, single_column_metric
-from arboleda.reporting.finding import find
-from arboleda.study.leaderboard import Comparison
+from arboleda.messages.wording import Wording
+from arboleda.reporting.panel import COLOURS, DASHES
 
 
-def write_report(
-    comparison: Comparison,
-    analysis: Analysis,
-    path: str | PathLike[str],
-    words: Wording,
-    file_name: str = "",
-    credit: str = "",
-) -> None:
-    """The comparison must have its curves."""
-    cv, about = comparison.cv, (comparison, analysis, words)
-    mistakes = (
-        {"confusion": tables.confusion(*about)}
-        if len(cv.classes)
-        else {"residuals": charts.residual_panels(*about), "typical_errors": tables.typical_errors(*about)}
-    )
+def write_page(template: str, path: str | PathLike[str], words: Wording, **content: Any) -> None:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("template")),
         autoescape=True,
@@ -38,28 +22,8 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("report.html").render(
-        say=words,
-        comparison=comparison,
-        data=cv.data,
-        target=words.quote(cv.data.roles.target),
-        best=words(f"the_model.{comparison.best}"),
-        file_name=plain(file_name, 200),
-        credit=credit,
-        finding=find(*about),
-        models=tables.models(comparison, words),
-        curves=charts.learning_curves(comparison, words),
-        importance=tables.importance(*about),
-        dependences=charts.dependence_panels(*about),
-        shown_classes=[plain(cv.classes[code], 40) for code in charts.shown_classes(comparison)],
-        suspects=tables.suspects(*about),
-        single_columns=tables.single_columns(*about),
-        single_column_metric=single_column_metric(comparison),
-        reading=tables.reading(comparison, file_name, words),
-        colours=charts.COLOURS,
-        version=arboleda.__version__,
-        today=date.today().isoformat(),
-        plotly=get_plotlyjs(),
-        **mistakes,
+    environment.globals.update(say=words, colours=COLOURS, dashes=DASHES)
+    page = environment.get_template(template).render(
+        version=arboleda.__version__, today=date.today().isoformat(), plotly=get_plotlyjs(), **content
     )
     write_output([page.encode()], path)

@@ -1,24 +1,26 @@
 """The report's tables, as rows of text and of bar lengths from 0 to 1."""
 
 from datetime import date, datetime, time
-from typing import Any
 
 import numpy as np
+import polars as pl
 
+from arboleda.files.dataset import Dataset
 from arboleda.messages.wording import Wording, plain
-from arboleda.reporting.analysis import Analysis, single_column_metric
+from arboleda.reporting.analysis import Analysis
+from arboleda.reporting.charts import noise_mark
+from arboleda.reporting.leaks import single_column_metric
+from arboleda.reporting.mistakes import Table
 from arboleda.study.leaderboard import BASELINE, Comparison
 
-Table = dict[str, Any]
-
 _IMPORTANT_COLUMNS = 12
-_CONFUSED_CLASSES = 10
+_RELIABLY_FOUND = 0.5
 _SUSPECTS = 10
 _SUSPECT_MARGINS = {"classification": -0.5, "regression": -3.0}
 _LISTED_COLUMNS = 300
 
 
-def models(comparison: Comparison, words: Wording) -> list[Table]:
+def models(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Table]:
     """Each model's figures, and its mean and spread placed on one scale."""
     names = [*comparison.ranking, BASELINE]
     means, spreads = (np.array(list(map(figure, names))) for figure in (comparison.mean, comparison.spread))
@@ -29,7 +31,7 @@ def models(comparison: Comparison, words: Wording) -> list[Table]:
     return [
         {
             "name": words(f"model.{name}"),
-            "mark": marks.get(name, "") if comparison.beats_baseline else "",
+            "mark": marks.get(name, "") if analysis.has_skill else "",
             "places": places[:, index].tolist(),
             "figures": {
                 metric: comparison.written_scores(name, metric, words) for metric in comparison.scores[name]
@@ -48,7 +50,8 @@ def importance(comparison: Comparison, analysis: Analysis, words: Wording) -> li
     scale = np.abs(analysis.permutation).max()
     return [
         {
-            "name": plain(comparison.cv.data.X.columns[column]),
+            "name": words.name(comparison.cv.data.X.columns[column]),
+            "mark": noise_mark(comparison, analysis, column, words),
             "permutation": words.amount(analysis.permutation[column], scale),
             "permutation_bar": max(analysis.permutation[column], 0) / largest if largest > 0 else 0,
             "impurity": words.percent(analysis.impurity[column]),
@@ -58,56 +61,35 @@ def importance(comparison: Comparison, analysis: Analysis, words: Wording) -> li
     ]
 
 
-def confusion(comparison: Comparison, analysis: Analysis, words: Wording) -> Table:
-    """Weighted counts, with the rarest of many classes merged."""
-    cv, n_classes = comparison.cv, len(comparison.cv.classes)
-    truth, weights = cv.y[analysis.rows], cv.weights[analysis.rows]
-    kept = np.arange(n_classes)
-    if n_classes > _CONFUSED_CLASSES:
-        kept = np.sort(np.argsort(-cv.class_shares, kind="stable")[: _CONFUSED_CLASSES - 1])
-    labels = [plain(label, 40) for label in cv.classes[kept]]
-    labels += [words("confusion.others")] * (len(kept) < n_classes)
-    place, size = np.full(n_classes, len(kept)), len(labels)
-    place[kept] = np.arange(len(kept))
-    counts = np.bincount(place[truth] * size + place[analysis.predicted], weights, size**2).reshape(
-        size, size
-    )
-    rights = np.bincount(place[truth], weights * (truth == analysis.predicted), size)
-    rows = [
-        {
-            "label": label,
-            "cells": [(words.fixed(count), count / (row.sum() or 1)) for count in row],
-            "right": words.percent(right / row.sum() if row.any() else np.nan),
-        }
-        for label, row, right in zip(labels, counts, rights, strict=True)
-    ]
-    return {"labels": labels, "rows": rows, "n_single": len(kept)}
-
-
-def typical_errors(comparison: Comparison, analysis: Analysis, words: Wording) -> dict[str, str]:
-    cv = comparison.cv
-    errors = np.abs(cv.y[analysis.rows] - analysis.predicted)
-    half, most = np.quantile(errors, [0.5, 0.9], weights=cv.weights[analysis.rows], method="inverted_cdf")
-    return {"half": words.amount(half, most), "most": words.amount(most)}
-
-
 def suspects(comparison: Comparison, analysis: Analysis, words: Wording) -> Table:
-    cv, found = comparison.cv, analysis.suspects
-    data, count = cv.data, int((found.margins < _SUSPECT_MARGINS[cv.data.task]).sum())
-    columns = [data.X[:, int(column)] for column in analysis.order[:3]]
+    cv, found, scored = comparison.cv, analysis.suspects, analysis.scored
+    data, is_suspect = cv.data, found.margins < _SUSPECT_MARGINS[cv.data.task]
+    # Trees that miss most of a class would accuse its ordinary rows, and the rows that look like them.
+    unjudged = [code for code, one in scored.found.items() if not one.recall >= _RELIABLY_FOUND]
+    if unjudged:
+        is_suspect &= ~np.isin(found.labels, unjudged) & ~np.isin(found.predicted, unjudged)
+    names, rows = [data.X.columns[column] for column in analysis.order[:3]], []
+    is_percent = data.source.get("target_format", {}).get("is_percent")
     assert data.lines is not None
-    rows = []
-    for row, label, predicted in zip(
-        found.rows[: min(count, _SUSPECTS)], found.labels, found.predicted, strict=False
-    ):
+    for at in np.flatnonzero(is_suspect)[:_SUSPECTS]:
+        row, values = int(found.rows[at]), (found.labels[at], found.predicted[at])
         if len(cv.classes):
-            predictions = [plain(cv.classes[code], 40) for code in (label, predicted)]
+            recorded, expected = (words.name(cv.classes[code]) for code in values)
         else:
-            predictions = [words.amount(value, float(cv.y.std())) for value in (label, predicted)]
+            recorded, expected = (
+                words.percent(value) if is_percent else words.amount(value, float(cv.y.std()))
+                for value in values
+            )
+            recorded = _as_written(data, data.roles.target, row) or recorded
         rows.append(
-            [str(data.lines[row]), *predictions, *(_cell(column[int(row)], words) for column in columns)]
+            [str(data.lines[row]), recorded, expected, *(_cell(data, name, row, words) for name in names)]
         )
-    return {"count": count, "columns": [plain(column.name, 40) for column in columns], "rows": rows}
+    return {
+        "count": int(is_suspect.sum()),
+        "columns": [words.name(name) for name in names],
+        "rows": rows,
+        "unjudged": [words.quote(cv.classes[code]) for code in unjudged],
+    }
 
 
 def single_columns(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Table]:
@@ -116,8 +98,7 @@ def single_columns(comparison: Comparison, analysis: Analysis, words: Wording) -
 
     data, metric = comparison.cv.data, single_column_metric(comparison)
     singles = [
-        row(plain(data.X.columns[one.column]), one.score, "suspicious" if one.is_suspicious else "")
-        for one in analysis.single_columns[:5]
+        row(words.name(data.X.columns[one.column]), one.score, one.mark) for one in analysis.single_columns
     ]
     return [
         row(words("leak.all"), comparison.mean(comparison.best, metric), "guide"),
@@ -132,7 +113,7 @@ def reading(comparison: Comparison, file_name: str, words: Wording) -> Table:
     counts = {kind: kinds.count(kind) for kind in ("number", "category", "date") if kind in kinds}
     delimiter = source.get("delimiter", "")
     facts = {
-        "file": plain(file_name, 200),
+        "file": plain(file_name),
         "sheet": plain(source.get("sheet", "")),
         "encoding": plain(source.get("encoding", "")).upper().replace("_", "-").removesuffix("-SIG"),
         "delimiter": words(f"delimiter.{delimiter}") if delimiter in (",", ";", "\t") else plain(delimiter),
@@ -149,16 +130,16 @@ def reading(comparison: Comparison, file_name: str, words: Wording) -> Table:
     }
     columns = [
         (
-            plain(column.name),
+            words.name(column.name),
             words(f"kind.{data.features[column.name]}"),
             words.percent(column.null_count() / len(column)) if column.null_count() else "",
-            _values(column, words),
+            _values(used, column, words),
         )
         for column in used.X[:, :_LISTED_COLUMNS]
     ]
     return {
         "facts": {words(f"fact.{key}"): value for key, value in facts.items() if value},
-        "aside": [(plain(name), words(f"reason.{why}")) for name, why in data.ignored.items()][
+        "aside": [(words.name(name), words(f"reason.{why}")) for name, why in data.ignored.items()][
             :_LISTED_COLUMNS
         ],
         "n_aside": len(data.ignored),
@@ -168,23 +149,36 @@ def reading(comparison: Comparison, file_name: str, words: Wording) -> Table:
     }
 
 
-def _values(column: Any, words: Wording) -> str:
-    present = column.drop_nulls()
-    if present.is_empty():
+def _values(data: Dataset, column: pl.Series, words: Wording) -> str:
+    if column.null_count() == len(column):
         return ""
-    if isinstance(present[0], str):
-        return words("reading.levels", count=present.n_unique())
-    return words("reading.range", low=_cell(present.min(), words), high=_cell(present.max(), words))
+    if column.dtype == pl.String:
+        return words("reading.levels", count=column.drop_nulls().n_unique())
+    ends = (column.arg_min() or 0, column.arg_max() or 0)
+    form = data.source.get("formats", {}).get(column.name, {})
+    # A bare number takes the page's decimal mark. A date, a time or a unit is clearest as the file has it.
+    is_bare = column.dtype.is_numeric() and not (form.get("unit") or form.get("is_percent"))
+    low, high = (
+        words.number(column[row]) if is_bare else _cell(data, column.name, row, words) for row in ends
+    )
+    return words("reading.range", low=low, high=high)
 
 
-def _cell(value: object, words: Wording) -> str:
+def _as_written(data: Dataset, name: str, row: int) -> str:
+    """Empty if the cell is, or if the rows do not come from a file that has this column as text."""
+    if data.written is None or data.lines is None or data.written.cells[name].dtype != pl.String:
+        return ""
+    return plain(data.written.cells[name].filter(data.written.lines == data.lines[row])[0] or "").strip()
+
+
+def _cell(data: Dataset, name: str, row: int, words: Wording) -> str:
+    if written := _as_written(data, name, row):
+        return written
+    value = data.X[name][row]
     if value is None:
         return words("table.no_value")
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     if isinstance(value, date):
         return str(value)[:16]
-    if isinstance(value, int | float) and abs(value) < 1e15:
-        # Years and codes read badly with a thousands mark.
-        return words.fixed(value, 0 if value % 1 == 0 else 2) if abs(value) >= 10_000 else f"{value:.6g}"
-    return plain(value, 40)
+    return words.name(value) if isinstance(value, str | bool) else words.number(value)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import clone
 
 import arboleda
@@ -29,6 +30,7 @@ from arboleda.study.metrics import brier, metric_for_classes, metric_named
 from arboleda.study.models import train
 from arboleda.study.record import Record, forward_fields, training_record
 from arboleda.study.scores import Score, score
+from arboleda.study.time_columns import timelines
 
 _SAMPLE_ROWS = 20_000
 _MAX_DATE_COLUMNS = 3
@@ -170,8 +172,7 @@ def forward_check(
     goal: Goal = Goal(),  # noqa: B008
 ) -> tuple[str, Score] | None:
     """The first date column whose latest rows score clearly worse than shuffled ones, and that score."""
-    dates = [name for name, kind in data.features.items() if kind == "date"][:_MAX_DATE_COLUMNS]
-    if data.times is not None or not dates:
+    if data.times is not None or not (dates := timelines(data)[:_MAX_DATE_COLUMNS]):
         return None
 
     def score_of(rows: Dataset | None) -> Score | None:
@@ -191,24 +192,25 @@ def forward_check(
     # On a large table a sample shows whether the full fit is worth its time.
     sample = _sample(data, seed)
     sample_score = shuffled if sample is data else score_of(sample)
-    for name in dates:
-        forward = score_of(_in_order_of(name, sample))
+    sampled = {date.columns[0]: date.times for date in timelines(sample)}
+    for (name, *_), times in dates:
+        forward = score_of(_in_order_of(sampled[name], sample)) if name in sampled else None
         if not (sample_score and forward and sample_score.clearly_above(forward)):
             continue
         if sample is not data:
-            forward = score_of(_in_order_of(name, data))
+            forward = score_of(_in_order_of(times, data))
         if forward and shuffled.clearly_above(forward):
             return name, forward
     return None
 
 
-def _in_order_of(name: str, data: Dataset) -> Dataset | None:
+def _in_order_of(times: pl.Series, data: Dataset) -> Dataset | None:
     """The rows that have this date, with it as their time; None if they are too few to score forward."""
-    usable = data.X[name].is_not_null().to_numpy()
-    dated = data.take(np.flatnonzero(usable if data.weights is None else usable & (data.weights > 0)))
-    if 2 * len(dated) < len(data) or len(dated) < 40 or dated.X[name].n_unique() < 2:
+    usable = times.is_not_null().to_numpy()
+    rows = np.flatnonzero(usable if data.weights is None else usable & (data.weights > 0))
+    if 2 * len(rows) < len(data) or len(rows) < 40 or times[rows].n_unique() < 2:
         return None
-    dated = replace(dated, times=dated.X[name].to_physical().to_numpy(), groups=None)
+    dated = replace(data.take(rows), times=times[rows].to_numpy(), groups=None)
     return dated if len(np.unique(split_once(dated)[0].y)) > 1 else None
 
 

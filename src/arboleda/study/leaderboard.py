@@ -238,8 +238,11 @@ class Comparison(Result):
         return "forward" if self.cv.folds.scheme == "forward" else "out of fold"
 
     def _clearly_beats(self, other: str) -> bool:
+        scores = self.scores[self.best][self.metric], self.scores[other][self.metric]
+        return self.is_clear_lead(self._sign * np.subtract(*scores))
+
+    def is_clear_lead(self, leads: np.ndarray) -> bool:
         """A paired t-test over folds, widened as Nadeau and Bengio (2003) do for shared training rows."""
-        leads = self._sign * (self.scores[self.best][self.metric] - self.scores[other][self.metric])
         leads = leads[~np.isnan(leads)]
         if len(leads) < 2:
             return False
