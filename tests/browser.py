@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,9 +15,8 @@ def skip_outside_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-# Playwright keeps an event loop running in this thread, so it must end before other modules' tests start.
-@pytest.fixture(scope="module")
-def browser():
+@contextmanager
+def launched_browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         skip_outside_ci("Chromium is not on the PATH: run .ci/browser")
@@ -26,6 +26,13 @@ def browser():
         skip_outside_ci("Playwright is not installed: it is in the test extra")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=[*_QUIET, _LOOPBACK_ONLY])
+
+
+# Playwright keeps an event loop running in this thread, so it must end before other modules' tests start.
+@pytest.fixture(scope="module")
+def browser():
+    with launched_browser() as chromium:
+        yield chromium
 
 
 def watched_page(browser, **options):

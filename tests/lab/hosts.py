@@ -11,6 +11,16 @@ from threading import Thread
 
 from tests.browser import skip_outside_ci
 
+MOCK_RUNTIME = {
+    "pyodide.mjs": "text/javascript",
+    "pyodide.asm.mjs": "text/javascript",
+    "pyodide.asm.wasm": "application/wasm",
+    "pyodide-lock.json": "application/json",
+    "python_stdlib.zip": "application/zip",
+    "numpy-2-wasm32.whl": "application/zip",
+}
+"""Each file, and the type that it must be served with."""
+
 
 def runtime_folder():
     folder = Path(__file__).parents[2] / "build" / "pyodide"
@@ -19,9 +29,39 @@ def runtime_folder():
     return folder
 
 
+def write_mock_runtime(folder):
+    """Files that `--runtime` accepts. Each holds its own name."""
+    for name in MOCK_RUNTIME:
+        (folder / name).write_text(name)
+    return folder
+
+
 class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
+
+
+class FaultyHandler(QuietHandler):
+    """`faults` says which files are "missing", "mistyped", "dropped" halfway or "replaced" by a page."""
+
+    def __init__(self, faults, *arguments, **options):
+        self.faults = faults
+        super().__init__(*arguments, **options)
+
+    def do_GET(self):
+        self.fault = self.faults.get(self.path.rpartition("/")[2])
+        self.path = "/" if self.fault == "replaced" else self.path
+        return self.send_error(404) if self.fault == "missing" else super().do_GET()
+
+    def guess_type(self, path):
+        return "application/octet-stream" if self.fault == "mistyped" else super().guess_type(path)
+
+    def copyfile(self, source, destination):
+        destination.write(source.read(1000 if self.fault == "dropped" else -1))
+
+    def end_headers(self):
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
 
 
 @contextmanager

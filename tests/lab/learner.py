@@ -13,9 +13,10 @@ class Learner:
 
     def visit(self, lab):
         """Come to a lab from another page, so that it starts from its defaults."""
-        for page in ("quiz", lab):
-            self.page.locator(f"nav [href='#{page}']").click()
-            self.page.wait_for_selector(f"h1:text-is('{self.words[page]['title']}')")
+        if self.page.evaluate("location.hash").partition("?")[0] == f"#{lab}":
+            self.page.evaluate("location.hash = 'quiz'")
+        self.page.locator(f"nav [href='#{lab}']").click()
+        self.page.wait_for_selector(f"h1:text-is('{self.words[lab]['title']}')")
         self.wait()
 
     def go_to(self, fragment):
@@ -39,6 +40,15 @@ class Learner:
 
     def press(self, word):
         self.button(word).click()
+
+    def run_cell(self, ending, code=None):
+        """The output, once the cell's status is `ending`."""
+        editor = self.page.locator(".cell textarea")
+        if code is not None:
+            editor.fill(code)
+        editor.press("Control+Enter")
+        self.page.wait_for_selector(f".cell .actions [role=status]:text-is('{self.words['page'][ending]}')")
+        return self.page.locator(".cell .output").first.text_content()
 
     def all_read(self, selector):
         """Texts as shown once the figures are up to date, but with one way to write minus and percent."""

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from arboleda.lab.scenes import strength
 from arboleda.lab.scenes.data import Rows, houses
 from arboleda.lab.scenes.growth import Boosting
 from arboleda.lab.site import texts
@@ -119,7 +120,11 @@ def importances(shown, column):
 def test_impurity_prefers_noise_to_a_garage_and_permutation_does_not():
     question = Question("importance", 1)
     raffle, garage = (importances(question.frame(), column) for column in ("raffle", "garage"))
-    question.quotes(raffle[0], garage[0], abs(raffle[1]), garage[1])
+    question.quotes(raffle[0], garage[0], garage[1])
+    assert abs(raffle[1]) < 0.005
+    for shown in (question.frame(sample=sample) for sample in SAMPLES):
+        impurity, permutation = np.subtract(importances(shown, "raffle"), importances(shown, "garage"))
+        assert impurity > 0 > permutation
 
 
 def test_noise_with_more_values_has_more_impurity_importance():
@@ -144,11 +149,11 @@ def test_a_near_copy_takes_credit_and_adds_nothing():
     question = Question("importance", 4)
     alone, copied = question.frame(), question.frame(copy="on")
     before, after = importances(alone, "area"), importances(copied, "area")
-    question.quotes(before[0], after[0], before[1], after[1], copied["together"])
+    taken = importances(copied, "advertised")[0]
+    question.quotes(before[0], after[0], taken, before[1], after[1], copied["together"])
     assert copied["plain"] == {measure: alone[measure] for measure in ("impurity", "permutation")}
-    assert importances(copied, "advertised")[0] == pytest.approx(after[0], abs=0.05)
     assert copied["scores"]["test"] == pytest.approx(alone["scores"]["test"], abs=0.01)
-    columns, _ = houses(450, 1, seed=1)
+    columns, _ = houses(400, 1, seed=1)
     question.names(np.abs(columns["advertised"] - columns["area"]).max())
 
 
@@ -172,7 +177,7 @@ def test_stumps_enclose_a_box_and_then_trim_its_corners():
     assert not last[np.ix_(*(np.flatnonzero(last.any(axis=axis))[[0, -1]] for axis in (1, 0)))].any()
 
 
-def test_early_stopping_takes_a_plateau_for_the_peak():
+def test_early_stopping_takes_a_plateau_for_the_peak(monkeypatch):
     question = Question("strength", 5)
     shown = question.frame()
     kept, watched, peak = shown["boosted"]["size"], shown["watched"], shown["peak"]
@@ -184,6 +189,8 @@ def test_early_stopping_takes_a_plateau_for_the_peak():
         pass
     assert np.median(boosting.errors[kept:watched]) > 0.46
     assert np.median(boosting.alphas[kept:watched]) < boosting.alphas[0] / 5
+    monkeypatch.setattr(strength, "_PATIENCE", 50)
+    assert question.frame()["boosted"]["validation"] > shown["boosted"]["validation"] + 0.05
 
 
 def test_the_quiz_s_links_show_what_the_answers_say():

@@ -1,7 +1,6 @@
 """The worked examples, read off the page: served and exported, in English and Spanish."""
 
 import re
-from functools import cache
 
 import pytest
 
@@ -10,16 +9,15 @@ from tests.lab.learner import Learner
 
 
 @pytest.fixture(scope="module")
-def visit(browser):
-    """A page for each address and locale, kept for all the labs, as loading Pyodide takes a while."""
-
-    @cache
-    def page_at(address, locale):
-        page = watched_page(browser, locale=locale)
-        page.goto(address)
-        return page
-
-    return page_at
+def served_pages(browser, served):
+    """A page for each locale, kept for all the labs."""
+    pages = {}
+    for locale in ("en-US", "es-MX"):
+        pages[locale] = watched_page(browser, locale=locale)
+        pages[locale].goto(served)
+    yield pages
+    for page in pages.values():
+        page.close()
 
 
 @pytest.fixture(
@@ -31,9 +29,9 @@ def visit(browser):
     ],
     ids=lambda param: f"{param[0]}-{param[2]}",
 )
-def learner(request, visit):
+def learner(request, served_pages):
     where, locale, language, decimal_mark = request.param
-    page = visit(request.getfixturevalue(where), locale)
+    page = served_pages[locale] if where == "served" else request.getfixturevalue("exported_page")
     learner = Learner(page, language)
     learner.written = lambda *figures: [figure.replace(".", decimal_mark) for figure in figures]
     switches = not locale.startswith(language)
@@ -107,13 +105,13 @@ def test_bagging_the_sine(learner):
 
 def test_noise_fools_impurity_and_a_copy_takes_credit(learner):
     learner.visit("importance")
-    assert learner.all_read("text.impurity") == learner.written("0.63", "0.29", "0.08")
+    assert learner.all_read("text.impurity") == learner.written("0.59", "0.34", "0.07")
     learner.choose("noise", 1000)
-    assert learner.all_read("text.impurity")[2:] == learner.written("0.07", "0.11")
-    assert learner.all_read("text.permutation")[2:] == learner.written("0.07", "-0.01")
+    assert learner.all_read("text.impurity")[2:] == learner.written("0.07", "0.10")
+    assert learner.all_read("text.permutation")[2:] == learner.written("0.08", "0.00")
     learner.choose("noise", "none")
     learner.choose("copy", "on")
-    assert learner.all_read("text.permutation")[::4] == learner.written("0.26", "1.10")
+    assert learner.all_read("text.permutation")[::4] == learner.written("0.37", "1.06")
 
 
 def test_gradient_boosting_step_by_step_and_with_an_outlier(learner):

@@ -74,7 +74,7 @@ def test_a_lab_can_be_worked_by_keyboard_alone(served, open_page):
 @pytest.mark.parametrize(("width", "scheme", "language"), [(320, "dark", "es"), (768, "light", "en")])
 def test_every_page_fits_a_small_screen(served, open_page, width, scheme, language):
     screen = {"viewport": {"width": width, "height": 700}, "color_scheme": scheme}
-    learner = Learner(open_page(served, locale=language, **screen), language)
+    learner = Learner(open_page(f"{served}#quiz", locale=language, **screen), language)
     for name in PAGES:
         learner.visit(name)
         assert learner.page.evaluate("document.documentElement.scrollWidth") == width, name

@@ -142,11 +142,11 @@ def test_gradient_boosting_stops_where_the_library_stops():
 
 
 def test_the_importances_are_those_of_the_library_s_own_forest():
-    result, (columns, y) = frame("importance", noise=10, copy="on", sample=3), houses(450, 10, seed=3)
+    result, (columns, y) = frame("importance", noise=10, copy="on", sample=3), houses(400, 10, seed=3)
     X = np.column_stack([columns[name] for name in result["columns"]])
-    forest = fit_forest(X[:150], y[:150], n_estimators=30, max_features=2, seed=3)
+    forest = fit_forest(X[:100], y[:100], n_estimators=20, max_features=2, seed=3)
     assert result["impurity"] == pytest.approx(forest.importances(), abs=1e-6)
-    X, y, random = X[150:], y[150:], np.random.default_rng(1)
+    X, y, random = X[100:], y[100:], np.random.default_rng(1)
     score = r2_score(y, forest.predict(X))
     assert result["scores"]["test"] == pytest.approx(score)
     for column, shown in enumerate(result["permutation"]):

@@ -3,11 +3,13 @@ import socket
 from http.client import HTTPConnection
 from queue import Queue
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 from arboleda.cli import main
 from arboleda.lab import server
+from tests.lab.hosts import MOCK_RUNTIME
 
 
 def ask(address, path, method="GET", **headers):
@@ -41,6 +43,15 @@ def test_a_bad_request_is_refused_with_its_cause(served, path, status, message):
     answered, body = ask(served, path)
     assert answered == status
     assert message in body
+
+
+def test_a_local_runtime_is_served_where_the_page_looks_and_may_run(served):
+    python = json.loads(ask(served, "/site.json")[1])["python"]
+    assert python == {"runtime": "runtime/", "numpy": "numpy-2-wasm32.whl", "is_remote": False}
+    for name, media_type in MOCK_RUNTIME.items():
+        with build_opener(ProxyHandler({})).open(f"{served}runtime/{name}") as response:
+            assert (response.read().decode(), response.headers.get_content_type()) == (name, media_type)
+            assert "script-src 'self' 'wasm-unsafe-eval'" in response.headers["Content-Security-Policy"]
 
 
 def test_nothing_can_be_posted_and_other_host_names_are_refused(served):

@@ -36,7 +36,7 @@ def test_a_vertical_swipe_only_scrolls(served, open_page, lab):
     learner.wait()
     settings = "[...document.querySelectorAll('[type=range]')].map(input => input.value)"
     before = page.evaluate(settings)
-    for element in page.locator(".is-draggable, .drawing:has(.grip), [type=range]").all():
+    for element in page.locator(".is-draggable, .drawing:has(.grip), .grip, [type=range]").all():
         swipe(learner, element, (3, -2), (7, -8), (9, -20), (14, -60), (25, -120))
         box = element.bounding_box()
         assert box["y"] + box["height"] / 2 < 300
@@ -57,7 +57,13 @@ def test_a_finger_taps_and_slides_a_slider(served, open_page):
     expect(learner.page).to_have_url(re.compile("trees=100$"))
 
 
-def test_a_finger_drags_the_outlier_by_its_grip(served, open_page):
+def test_a_finger_drags_the_outlier_once_it_has_tapped_it(served, open_page):
     learner = Learner(open_page(f"{served}#gradient", **PHONE))
-    swipe(learner, learner.page.locator(".grip"), (0, -20), (2, -60), (0, -200))
-    expect(learner.page.locator("#height")).to_have_value("15")
+    grip, height = learner.page.locator(".grip"), learner.page.locator("#height")
+    grip.tap()
+    expect(height).to_have_value("-0.5")
+    swipe(learner, grip, (0, -20), (2, -60), (0, -200))
+    expect(height).to_have_value("15")
+    learner.page.locator("[data-figure=models] figcaption").tap()
+    swipe(learner, grip, (0, 20), (2, 60), (0, 200))
+    expect(height).to_have_value("15")

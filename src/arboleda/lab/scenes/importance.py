@@ -10,8 +10,9 @@ from arboleda.lab.scenes.growth import Forest
 from arboleda.lab.scenes.scene import Choice, Frame, Range, scene
 from arboleda.methods.metrics import r2
 
-_TREES, _REPEATS = 30, 5
-_ROWS = {"train": 150, "test": 300}
+# Few enough for an exported site, which grows a forest at each change with no compiler.
+_TREES, _REPEATS = 20, 3
+_ROWS = {"train": 100, "test": 300}
 
 
 @scene(

@@ -9,6 +9,11 @@ export function hasMovedSideways(start, event) {
   return across > Math.max(SLOP, 2 * along);
 }
 
+// A grip moves the way that the page scrolls, so a finger has to pick it with a tap before it can drag it.
+addEventListener("pointerdown", ({ target }) => {
+  if (!target.matches(".grip")) document.querySelector(".is-picked")?.classList.remove("is-picked");
+});
+
 export function listenForDrags(element, currentDrawing, widget) {
   let drag;
 
@@ -20,8 +25,9 @@ export function listenForDrags(element, currentDrawing, widget) {
   element.addEventListener("pointerdown", (event) => {
     const { drags, grip } = currentDrawing() ?? {};
     if (!drags || event.button !== 0 || (grip && event.target !== grip)) return;
+    const isSure = event.pointerType === "mouse" || element.classList.contains("is-picked");
+    if (grip && !isSure) return;
     element.setPointerCapture(event.pointerId);
-    const isSure = event.pointerType === "mouse" || Boolean(grip);
     drag = { start: event, isSure, undo: widget.set.bind(widget, drags, widget.settings[drags]) };
     if (isSure && !grip) move(event);
   });
@@ -30,6 +36,7 @@ export function listenForDrags(element, currentDrawing, widget) {
     drag.isSure ||= hasMovedSideways(drag.start, event);
     if (drag.isSure) move(event);
   });
+  element.addEventListener("pointerup", ({ target }) => target.matches(".grip") && element.classList.add("is-picked"));
   // The browser has taken the gesture for a scroll or a pinch after all.
   element.addEventListener("pointercancel", () => drag?.isSure && drag.undo());
   element.addEventListener("lostpointercapture", (event) => event.target === element && (drag = null));
