@@ -48,6 +48,9 @@ class NodeSearch:
     second: int
     gradient: float
     hessian: float
+    l2: float
+    sides_hessian: float
+    """Of its two children together, each with its l2."""
     mean_step: float
     lower: float
     upper: float
@@ -105,7 +108,8 @@ def start_search(search: NodeSearch, splitter: Splitter, nodes: Nodes, node: int
     search.first, search.second = nodes.first[node], nodes.second[node]
     search.lower, search.upper = nodes.lower[node], nodes.upper[node]
     search.gradient, search.hessian = gradient_of(packing, search.first), hessian_of(packing, search.second)
-    search.mean_step = search.gradient / max(search.hessian, 1.0)
+    search.l2, search.sides_hessian = splitter.l2, max(search.hessian + 2 * splitter.l2, 1.0)
+    search.mean_step = search.gradient / search.sides_hessian
     score = score_of(splitter, nodes, node)
     search.least_score = score + abs(score) * _LEAST_GAIN
     _set_bar(search, search.least_score)
@@ -114,7 +118,7 @@ def start_search(search: NodeSearch, splitter: Splitter, nodes: Nodes, node: int
 @inlined
 def _set_bar(search: NodeSearch, score: float) -> None:
     unsplit = search.gradient * search.mean_step
-    search.bar = (score - unsplit - _SLACK * (abs(score) + unsplit)) / max(search.hessian, 1.0)
+    search.bar = (score - unsplit - _SLACK * (abs(score) + unsplit)) / search.sides_hessian
 
 
 @inlined
@@ -182,18 +186,18 @@ def _may_reach_bar(
 ) -> bool:
     """Most features have no cut as good as the best so far, and this finds that out with no division.
 
-    Without l2 and bounds, which only lower it, a cut scores G² / H + D² H / (H_left H_right). D is how far
-    the left side's gradient is from its share of G.
+    With l2 counted in each side's hessian, a cut scores G² / H + D² H / (H_left H_right), or less if it is
+    bounded. D is how far the left side's gradient is from its share of G.
     """
     step, bar, excess = search.mean_step, search.bar, splat(-1.0)
-    base = gradient_of(packing, base_first) - hessian_of(packing, base_second) * step
-    base_hessian = hessian_of(packing, base_second)
+    base_hessian = hessian_of(packing, base_second) + search.l2
+    base = gradient_of(packing, base_first) - base_hessian * step
     for bin in range(start & -WIDTH, stop, WIDTH):
         hessian = hessians_of(packing, load(seconds, bin))
         distance = gradients_of(packing, load(firsts, bin)) - hessian * step
-        if base_second != 0:
+        if (base_second != 0) | (search.l2 != 0):
             distance, hessian = distance + base, hessian + base_hessian
-        over = distance * distance - hessian * (search.hessian - hessian) * bar
+        over = distance * distance - hessian * (search.sides_hessian - hessian) * bar
         if (bin < start) | (bin + WIDTH > stop):
             over = where((numbered(bin) >= start) & (numbered(bin) < stop), over, -1.0)
         excess = maximum(over, excess)
