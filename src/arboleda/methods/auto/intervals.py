@@ -75,9 +75,13 @@ class Intervals:
 def _with_column(X: Any, column: Floats) -> Any:
     if isinstance(X, np.ndarray):
         return np.column_stack([X, column])
-    from scipy import sparse
-
-    return sparse.hstack([X, column[:, None]], "csr")
+    X, n_rows = X.tocsc(), len(column)
+    arrays = (
+        np.append(X.data, column),
+        np.append(X.indices, range(n_rows)),
+        np.append(X.indptr, X.indptr[-1] + n_rows),
+    )
+    return type(X)(arrays, (n_rows, X.shape[1] + 1)).tocsr()
 
 
 def _quantiles(values: Floats, weights: Floats) -> Floats:

@@ -3,13 +3,13 @@
 The constants were chosen on shuffles of two dozen public tables. `docs/benchmarks.md` has the results.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 _FULL_WORK = 25_000
 """Up to this many rows, a table gets every fold and recipe. Classes count as more rows."""
-_SMALL_TABLE = 1500
-_LARGE_TABLE, _MOST_SPARSE_CELLS, _MOST_CLASSES_ONE_BY_ONE = 200_000, 2e7, 12
+_SMALL_TABLE, _ROWS_TO_SPLIT = 1500, 80_000
+_LARGE_TABLE, _MOST_SPARSE_CELLS, _MOST_CLASSES_ONE_BY_ONE = 2_000_000, 2e7, 12
 _MOST_STEPS = 3e7
 """In all the leaves of a bag, which bounds the size of a model of very many classes."""
 
@@ -57,9 +57,17 @@ def plan_for(X: Any, n_scores: int, effort: float) -> Plan:
     if _is_too_wide(X) or (n_rows > _LARGE_TABLE and n_scores <= _MOST_CLASSES_ONE_BY_ONE):
         leaf_wise = recipe(8 if n_rows > _LARGE_TABLE else 5, 0.15, 400, column_share=0.5, row_share=0.5)
         return Plan(n_parts, n_folds, [leaf_wise], Recipe(5, 0.3, 60, row_share=0.3), is_leaf_wise=True)
-    deep, shallow = recipe(7, 0.2, 800, l2=1.0), recipe(4, 0.15, 600)
-    recipes = [deep, replace(deep, has_pairs=True), shallow]
-    return Plan(n_parts, n_folds, recipes[: 3 if work < 4 else 2 if work < 20 else 1], Recipe(5, 0.3, 150))
+    # In a tall table, a share of the rows chooses splits about as well, and pays for more levels.
+    common = {"l2": 1.0, "row_share": min(max(_ROWS_TO_SPLIT / n_rows, 0.25), 1.0)}
+    depth = 7 + (n_rows > 2 * _FULL_WORK) + (n_rows > 6 * _FULL_WORK)
+    recipes = [
+        recipe(depth, 0.2, 800, **common),
+        recipe(7, 0.2, 800, has_pairs=True, **common),
+        recipe(4, 0.15, 600),
+    ]
+    return Plan(
+        n_parts, n_folds, recipes[: 3 if work < 4 else 2 if work < 20 else 1], Recipe(5, 0.3, 150, **common)
+    )
 
 
 def plan_for_noise(X: Any) -> Plan:
