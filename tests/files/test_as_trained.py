@@ -95,6 +95,17 @@ def test_totals_on_top_get_no_prediction_in_the_whole_file_or_an_excerpt(read):
         assert table["place"].drop_nulls().to_list() == [row[:2] for row in rows[:n_rows]]
 
 
+def test_a_town_named_like_the_totals_is_predicted_in_an_excerpt(read):
+    rows = "".join(f"p{k % 3},{2 * k},{k % 2}\n" for k in range(1, 20))
+    training = f"place,x,y\nLima,400,10\n{rows}Lima,20,0\n"
+    assert read("place,x,y\nLima,20,0\np1,1,1\n", training)["x"].to_list() == [20, 1]
+
+
+def test_a_first_row_with_words_for_numbers_is_data_if_its_level_is_known(read):
+    training = "zone,a,b,c,y\n" + "".join(f"{'NS'[k % 2]},{k % 7},{k % 5},{k % 3},{k}\n" for k in range(20))
+    assert read("zone,a,b,c\nN,due,due,due\nS,1,2,1\nS,2,3,1\n", training)["a"].to_list() == [None, 1, 2]
+
+
 def test_a_model_that_knows_one_row_of_a_header_still_finds_its_columns(tmp_path):
     (tmp_path / "new.csv").write_text("town,mass,mass,,tax\n,kg,lb,shops,\na,1,2,3,4\nb,5,6,7,8\n")
     formats = {name: {"kind": "number"} for name in ("mass", "mass_2", "column_4")}

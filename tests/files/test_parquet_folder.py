@@ -21,6 +21,12 @@ def test_parts_are_in_the_order_of_their_numbers(tmp_path, monkeypatch, block):
     assert read_table(tmp_path)["n"].to_list() == list(range(24))
 
 
+def test_parts_need_no_extension(tmp_path):
+    pl.DataFrame({"n": [1, 2]}).write_parquet(tmp_path / "000000_0")
+    (tmp_path / "README").write_text("Not a part.")
+    assert read_table(tmp_path)["n"].to_list() == [1, 2]
+
+
 def test_parts_may_differ_in_type_and_order(tmp_path):
     pl.DataFrame({"n": [1], "word": [None], "at": pl.Series([DAY], dtype=pl.Datetime("ms"))}).write_parquet(
         tmp_path / "a.parquet"

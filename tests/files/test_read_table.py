@@ -420,6 +420,7 @@ def zipped(*names):
 
 def test_a_zip_of_one_table_is_read_and_any_other_is_named(read):
     assert_frame_equal(read(zipped("sales/table.csv", "__MACOSX/._table.csv")), CLEAN)
+    assert_frame_equal(read(zipped("table")), CLEAN)
     with pytest.raises(ValueError, match=r"zip archive of 'a\.csv', 'b\.csv'.*Unpack it"):
         read(zipped("a.csv", "b.csv"))
 
@@ -439,7 +440,9 @@ def test_another_format_is_named(read, start, name):
         read(start)
 
 
-@pytest.mark.parametrize("word", ["Peñalba", "Río", "José", "Müller", "São Paulo", "François"])
+@pytest.mark.parametrize(
+    "word", ["Peñalba", "Río", "José", "Müller", "São Paulo", "François", "sí", "Chocó", "NARIÑO", "Köln"]
+)
 @pytest.mark.parametrize("encoding", ["cp850", "cp1252"])
 def test_the_western_code_pages_are_told_apart(read, word, encoding):
     assert read(("x,y\n" + "ab,1\n" * 300 + f"{word},2\n").encode(encoding))["x"][-1] == word

@@ -23,6 +23,9 @@ COLUMNS = [
     (["1970-01-02", "?", "1969-12-31T23:00:00-01:00"], [DAY, NAN, 0]),
     (["02/01/1970", "13/01/1970 1:30 pm"], [DAY, 12 * DAY + 48_600]),
     (["1/2/70", "1/13/70 00:00:09 +0530"], [DAY, 12 * DAY + 9 - 19_800]),
+    (["02.01.70", "13.01.70"], [DAY, 12 * DAY]),
+    (["$1", "unknown", *(f"${k}" for k in range(30))], [1, NAN, *range(30)]),
+    (["pending", *(f"1970-01-{k + 1:02}" for k in range(30))], [NAN, *(k * DAY for k in range(30))]),
     (["2 de enero de 1970", "Sat, Jan 3rd, 1970", "1970-02"], [DAY, 2 * DAY, 31 * DAY]),
 ]
 
@@ -31,6 +34,7 @@ def frame(cells):
     return pd.DataFrame({"c": cells})
 
 
+@pytest.mark.filterwarnings("ignore:.*other cells count as missing")
 @pytest.mark.parametrize(("cells", "values"), COLUMNS)
 def test_frames_and_files_read_text_alike(tmp_path, cells, values):
     for make in (pd.DataFrame, pl.DataFrame, pa.table):
@@ -59,6 +63,10 @@ def test_measurements_are_numbers_though_these_rows_have_no_mark():
         ["1.1", "1.2", "1.10"] * 20,
         ["01234", "98101", "?"],
         ["1", "2", "3+"],
+        ["3.1", "3.10", "3.2", "?"],
+        ["1234567890123456788", "1234567890123456789", "?"],
+        ["+34600111222", "+34600111333"],
+        [*map(str, range(100)), "other"],
         ["10.200.150.100", "10.200.150.101"],
         ["1.2.10", "1.3.11"],
         ["2024-01-01", "soon"],

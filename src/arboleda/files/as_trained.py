@@ -105,7 +105,7 @@ def _expected(source: Mapping[str, Any], formats: Mapping[str, Format]) -> Expec
         other_names=[name for name in source["columns"] if name not in formats],
         header_words=source.get("header_words", ()),
         levels={level for form in formats.values() for level in form.levels or ()},
-        totals_labels=source.get("totals_labels", ()),
+        totals=source.get("totals", ()),
         sheet=source.get("sheet"),
     )
 

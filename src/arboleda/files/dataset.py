@@ -104,7 +104,7 @@ def dataset_of(raw: RawTable, roles: Roles, options: ReadOptions, keep_written: 
         "columns": cells.columns,
         "has_header": any(raw.header),
         "header_words": list(raw.header_words),
-        "totals_labels": [note.value for note in raw.notes if note.topic == "totals_row"],
+        "totals": [note.other for note in raw.notes if note.topic == "totals_row"],
         "missing": list(options.missing),
         "keep_extremes": options.keep_extremes,
         "ids": [name for name, reason in ignored.items() if reason == "row id"],

@@ -235,8 +235,8 @@ def _spellings_from_json(items: Any, n_columns: int) -> tuple[Spelling | None, .
         match item:
             case None:
                 return None
-            case ["." | "," | "dmy" | "mdy" | "date" as style, None | float() | int() as largest_share]:
-                return Spelling(style, largest_share)
+            case ["." | "," | "dmy" | "mdy" | "date" as style, None | float() | int() as share, [*words]]:
+                return Spelling(style, share, tuple(map(str, words)))
         raise ValueError("The text does not describe a schema.")
 
     if not isinstance(items, list) or len(items) not in (0, n_columns):

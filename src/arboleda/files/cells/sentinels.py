@@ -1,27 +1,32 @@
 """Numbers such as -9999, which instruments and surveys write where they have no value."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+
+from arboleda.files.cells.text import blanked
 
 NEGATIVE_NINES = tuple(1.0 - 10**digits for digits in range(3, 8))
 
 _NINES = re.compile(r"-?99+(\.9+)?")
 _FAR = 3  # Times the range of the other values.
 _FEWEST_VALUES = 5  # With fewer, their range says little: they may be codes.
+_ENDS_OF_SCALES = {0, 1, 100, 255}  # Real values more often than not, however far.
+_SAME_QUANTITY = 0.95  # A correlation such as that of an amount with and without tax.
 
 
-@dataclass(frozen=True)
-class _Extreme:
-    """A column's lowest or highest value."""
+class _Extreme(NamedTuple):
+    """A column's lowest or highest value, when it lies apart from the others."""
 
     value: float
-    count: int
-    is_plain: bool  # Whether this column alone sets it well apart.
+    repeats: bool
+    is_far: bool
+    is_varied: bool  # Whether the others are many.
 
 
 def value_range(numbers: pl.Series) -> list[float] | None:
@@ -40,15 +45,50 @@ def find_sentinels(columns: Mapping[str, pl.Series]) -> dict[str, list[float]]:
 
     Once a value is known for one, it is so in every column that it lies apart from.
     """
+    found: dict[str, list[float]] = {name: [] for name in columns}
+    # One sentinel can hide another, as -9999 does -999.
+    while any((outermost := _outermost_sentinels(columns)).values()):
+        columns = {
+            name: blanked(columns[name], columns[name].cast(pl.Float64).is_in(marks))
+            for name, marks in outermost.items()
+            if marks
+        }
+        for name in columns:
+            found[name] += outermost[name]
+    return found
+
+
+def _outermost_sentinels(columns: Mapping[str, pl.Series]) -> dict[str, list[float]]:
     extremes = {name: _extremes(_finite(numbers)) for name, numbers in columns.items()}
-    plain = Counter(end.value for ends in extremes.values() for end in ends if end.is_plain and end.count > 1)
-    marks = {value for value, n_columns in plain.items() if n_columns > 1 or _is_nines(value)}
-    return {name: [end.value for end in ends if end.value in marks] for name, ends in extremes.items()}
+    far = defaultdict(list)
+    for name, ends in extremes.items():
+        for end in ends:
+            if end.is_far and end.repeats:
+                far[end.value].append((columns[name], end.is_varied))
+    marks = {value for value, places in far.items() if _is_sentinel(value, places)}
+    return {
+        # A lone 99 may well be an age.
+        name: [end.value for end in ends if end.value in marks and (end.is_far or not 0 < end.value < 100)]
+        for name, ends in extremes.items()
+    }
+
+
+def _is_sentinel(value: float, places: list[tuple[pl.Series, bool]]) -> bool:
+    """`places` are the columns in which it is far and repeats, each with whether the others are many."""
+    varied = [numbers for numbers, is_varied in places if is_varied]
+    if _is_nines(value):
+        return bool(varied) or len(places) > 1 or value in NEGATIVE_NINES
+    return any(value < 0 or not _are_one_quantity(*pair, value) for pair in combinations(varied, 2))
+
+
+def _are_one_quantity(first: pl.Series, second: pl.Series, extreme: float) -> bool:
+    """Whether they agree on the other rows too, so that sharing a large value is no coincidence."""
+    both = pl.DataFrame({"first": first, "second": second}).filter(first != extreme, second != extreme)
+    return (both.select(pl.corr("first", "second")).fill_nan(0).item() or 0) > _SAME_QUANTITY
 
 
 def _extremes(values: np.ndarray) -> list[_Extreme]:
-    """Those that lie apart. Zero is left alone, as it is a real value more often than not."""
-    ends = sorted({float(values.min()), float(values.max())} - {0}) if len(values) else []
+    ends = sorted({float(values.min()), float(values.max())} - _ENDS_OF_SCALES) if len(values) else []
     found = []
     for value in ends:
         is_value = values == value
@@ -60,8 +100,9 @@ def _extremes(values: np.ndarray) -> list[_Extreme]:
             others = others[others != -value]
         span = float(others.min()), float(others.max())
         if lies_apart(value, span):
-            is_varied = value in NEGATIVE_NINES or len(np.unique(others)) >= _FEWEST_VALUES
-            found.append(_Extreme(value, int(is_value.sum()), is_varied and lies_apart(value, span, _FAR)))
+            is_far = (value < -99 and _is_nines(value)) or lies_apart(value, span, _FAR)
+            is_varied = len(np.unique(others)) >= _FEWEST_VALUES
+            found.append(_Extreme(value, bool(is_value.sum() > 1), is_far, is_varied))
     return found
 
 

@@ -13,9 +13,10 @@ from arboleda.files.readers.raw_table import Block, RawTable
 from arboleda.files.readers.totals import without_totals
 from arboleda.messages.errors import InputError
 
-MOST_FOOTNOTES = 20
+MOST_FOOTNOTES = 50
 _FOOTNOTE = re.compile(
-    r"[(\[]?(\d\d?|[a-z])[)\]/] +\w|[*†‡¹²³©]+ ?\w+ |(source|note|fuente|fonte|nota)s? ?(:|\d+ ?[:.])",
+    r"[(\[]?(\d\d?|[a-z])[)\]/] +\w|[*†‡¹²³©]+( \w|\w+ |[a-z]{4})"
+    r"|(source|note|fuente|fonte|nota)s? ?(:|\d+ ?[:.]|$)|[\w ]+:$",
     re.IGNORECASE,
 )
 
@@ -71,8 +72,11 @@ def _footnotes(block: Block, expected: Expected) -> list[tuple[int, str]]:
     rows = [[cell.strip() for cell in row if cell and cell.strip()] for row in cells.rows()]
     place = next((place for place, column in enumerate(cells) if not text.is_blank(column)), 0)
     labels = [(cell or "").strip() for cell in cells.to_series(place)]
+    # Whatever starts a full row is a level, even if it is like "a) Agree".
+    full = max([2, *map(len, rows)])
+    levels = {*expected.levels, *(row[0] for row in rows if len(row) == full)}
     start = len(rows)
-    while start > 1 and _is_lone_text(labels[start - 1], rows[start - 1], cells.width, expected):
+    while start > 1 and _is_lone_text(labels[start - 1], rows[start - 1], cells.width, levels):
         start -= 1
     most_words = max((len(label.split()) for label in labels[:start]), default=0)
     first = None  # The latest row after a gap, which may be a heading such as "Notes".
@@ -83,22 +87,27 @@ def _footnotes(block: Block, expected: Expected) -> list[tuple[int, str]]:
     return []
 
 
-def _is_lone_text(label: str, filled: list[str], width: int, expected: Expected) -> bool:
-    if is_value(filled[0]) or filled[0] in expected.levels:
+def _is_lone_text(label: str, filled: list[str], width: int, levels: set[str]) -> bool:
+    if is_value(filled[0]) or filled[0] in levels:
         return False
     if starts_like_a_footnote(filled[0]):
-        return len(filled) < width and not any(map(is_value, filled[1:2]))
+        return len(filled) < width and (filled[0][-1] == ":" or not any(map(is_value, filled[1:2])))
     return filled == [label]
 
 
 def _is_remark(cell: str, most_words: int, is_apart: bool) -> bool:
     """Whether it is unlike the labels above it, which have up to `most_words`."""
-    n_words = len(cell.split())
-    if starts_like_a_footnote(cell) or n_words > max(2 * most_words, 3):
+    words = cell.split()
+    is_longer, ends_a_sentence = len(words) > most_words, cell[-1] in ".:"
+    if starts_like_a_footnote(cell) or (is_longer and ": " in cell):
         return True
-    return (n_words > most_words and ": " in cell) or (
-        is_apart and (n_words > most_words or cell[-1] in ".:")
-    )
+    if is_apart:
+        return is_longer or ends_a_sentence
+    # A long name has capitals, but for words such as "de" and "of".
+    n_lowercase = sum(word.islower() and len(word) > 3 for word in words)
+    if ends_a_sentence:
+        return is_longer and n_lowercase > 0
+    return len(words) > max(2 * most_words, 3) and n_lowercase > 1
 
 
 def _is_blank(block: Block) -> pl.Series:

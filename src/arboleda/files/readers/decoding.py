@@ -19,7 +19,7 @@ from arboleda.messages.quoting import quoted
 _ENCODING_SAMPLE_BYTES = 64 << 20
 _WESTERN_PAGES = ("cp1252", "cp850")
 # Where one Western code page has these letters inside a word, the other has symbols or capitals.
-_ACCENT_IN_WORD = re.compile(r"[âãäçèêíñóúü](?<=[A-Za-z].)[a-z]|é(?<=[A-Za-z].)")
+_ACCENT_IN_WORD = re.compile(r"[âãäçèêôöúüÑ](?<=[A-Za-z].)[A-Za-z]|[éíñó](?<=[A-Za-z].)")
 
 
 def _members(archive: zipfile.ZipFile) -> list[str]:
@@ -32,7 +32,7 @@ def is_zipped_text(path: Path) -> bool:
         return False
     with decoding_errors(path, None), zipfile.ZipFile(path) as archive:
         names = _members(archive)
-    return len(names) == 1 and names[0].lower().endswith((".csv", ".tsv", ".txt", ".data"))
+    return len(names) == 1 and Path(names[0]).suffix.lower() in (".csv", ".tsv", ".txt", ".data", "")
 
 
 def _open_bytes(path: Path) -> Any:

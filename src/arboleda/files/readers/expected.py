@@ -10,5 +10,5 @@ class Expected:
     other_names: Collection[str] = ()
     header_words: Collection[str] = ()  # The cells of a header of several rows, with its units.
     levels: Collection[str] = ()  # Of every category. A row that has one for its label is data.
-    totals_labels: Collection[str] = ()
+    totals: Collection[Collection[str]] = ()  # The cells of each row of totals.
     sheet: str | None = None

@@ -135,9 +135,9 @@ def _count_up(values: list[str]) -> bool:
 
 
 def _are_years_of_a_group(row: Row, above: Row) -> bool:
-    years = _filled(row)
+    are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in _filled(row))
     fills_gap = any(cell and not _cell(above, place) for place, cell in enumerate(row.cells))
-    return fills_gap and not row.cells[0] and years[0] != "0" and _count_up(list(dict.fromkeys(years)))
+    return fills_gap and not row.cells[0] and are_years
 
 
 def _start(rows: Sequence[Row], profile: _Profile) -> int:
@@ -171,9 +171,10 @@ def _expected_header(rows: Sequence[Row], expected: Expected) -> range | None:
 
 def _end_of_header(rows: Sequence[Row], start: int, end: int, profile: _Profile, expected: Expected) -> int:
     """The first row of data, below any finer names and units."""
-    words = set(expected.header_words)
+    words, levels = set(expected.header_words), set(expected.levels) - ALL_MARKS
     while end < min(len(rows) - 1, start + _MOST_HEADER_ROWS) and (
-        words.issuperset(_filled(rows[end])) or profile.continues_header(rows[end], rows[start])
+        words.issuperset(_filled(rows[end]))
+        or (levels.isdisjoint(rows[end].cells) and profile.continues_header(rows[end], rows[start]))
     ):
         end += 1
     return end
@@ -190,7 +191,14 @@ def _found_header(rows: Sequence[Row], profile: _Profile) -> range:
     end = _end_of_header(rows, start, start + 1, profile, Expected())
     while start and end - start < _MOST_HEADER_ROWS and _names_groups(rows[start - 1], rows[start]):
         start -= 1
-    return range(start, end)
+    has_index_name = start + 1 < end < len(rows) - 1 and _names_the_index(rows[end], rows[start:end])
+    return range(start, end + has_index_name)
+
+
+def _names_the_index(row: Row, header: Sequence[Row]) -> bool:
+    """Under a header of several rows, pandas gives the first column's name a row of its own."""
+    is_nameless = not any(above.cells[0] for above in header)
+    return is_nameless and _filled(row) == row.cells[:1] and not is_value(row.cells[0])
 
 
 def _names_groups(row: Row, below: Row) -> bool:

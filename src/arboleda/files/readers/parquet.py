@@ -30,7 +30,8 @@ class _Part:
     def scan(self) -> pl.LazyFrame:
         if self.has_offset_zone:
             # Polars panics at a zone such as +05:30 unless this is set, and has no argument for it.
-            os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
+            # It stays set, as another thread may still be reading.
+            os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
         table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
         stored = table.collect_schema()
         return table.with_columns(

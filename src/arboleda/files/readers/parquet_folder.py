@@ -15,15 +15,19 @@ def folder_parts(folder: Path) -> dict[Path, dict[str, str | None]]:
     """Each file, with the keys and values of the `key=value` folders that it is in."""
     _refuse_logged_table(folder.resolve())
     # Writers keep their own records under names that start with a dot or an underscore.
-    parts = [
-        part.relative_to(folder)
-        for part in folder.rglob("*")
-        if part.suffix.lower() in (".parquet", ".parq", ".pq") and part.is_file()
-    ]
+    parts = [part.relative_to(folder) for part in folder.rglob("*") if part.is_file() and _is_parquet(part)]
     parts = [part for part in parts if not any(name[0] in "._" and "=" not in name for name in part.parts)]
     if not parts:
         raise InputError(f"{folder} is a folder with no Parquet files in it.")
     return {(folder / part).resolve(): _keys(part, folder) for part in sorted(parts, key=_natural_order)}
+
+
+def _is_parquet(file: Path) -> bool:
+    if file.suffix:
+        return file.suffix.lower() in (".parquet", ".parq", ".pq")
+    # Hive and Athena give their files no extension.
+    with file.open("rb") as content:
+        return content.read(4) == b"PAR1"
 
 
 def _refuse_logged_table(folder: Path) -> None:

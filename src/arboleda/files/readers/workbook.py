@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from pathlib import Path
 from typing import IO, Any
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
@@ -14,6 +15,7 @@ from arboleda.files.notes import Note
 from arboleda.files.options import ReadOptions
 from arboleda.files.readers.expected import Expected
 from arboleda.files.readers.layout import HEAD_ROWS, Row, find_layout
+from arboleda.files.readers.ods_merges import ods_merges
 from arboleda.files.readers.raw_table import RawTable, block_of_rows
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
@@ -96,6 +98,8 @@ def _fill_merged(rows: list[list[str]], merges: list[Any], corner: tuple[int, in
         start, place = top - corner[0], left - corner[1]
         if left == right and first_row <= start < len(rows) and 0 <= place < len(rows[0]):
             for row in rows[start + 1 : bottom - corner[0] + 1]:
+                if row[place]:
+                    break  # pandas writes ods merges that run over the next values.
                 row[place] = rows[start][place]
 
 
@@ -108,13 +112,12 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> RawTa
                 name = _main_sheet(book, expected.sheet)
             else:
                 name = find(options.sheet, names, Option("sheet"), "sheet")
-            # Calamine does not give the merged cells of ods.
             sheet = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
-            merges = [] if kind == "ods" else sheet.merged_cell_ranges
+            merges = list(ods_merges(path, name)) if kind == "ods" else sheet.merged_cell_ranges
             cells, corner = [list(map(_as_text, row)) for row in sheet.to_python()], sheet.start or (0, 0)
     except PasswordError:
         raise InputError("The workbook has a password. Save a copy without one.") from None
-    except (zipfile.BadZipFile, zlib.error, CalamineError) as error:
+    except (zipfile.BadZipFile, zlib.error, ParseError, CalamineError) as error:
         # Calamine gives one error for all of these.
         raise InputError(
             f"The workbook is damaged or cut short, or has a password or a cell far from the table ({error})."
