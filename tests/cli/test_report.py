@@ -37,7 +37,7 @@ def test_the_report_opens_offline_and_names_a_mistyped_row(houses, run, open_pag
 def test_the_spanish_report_fits_a_phone_and_leads_with_a_leak(houses, run, open_page):
     taxed = houses.with_columns(tax=pl.col("price") * 0.16)
     taxed.with_columns(houses["price"].scatter(0, None)).write_csv("houses.csv")
-    assert "“tax” predicts “price” almost perfectly" in run(f"{REPORT} -o report.html --lang es").out
+    assert "“tax” predicts “price” suspiciously well" in run(f"{REPORT} -o report.html --lang es").out
     page = open_report(open_page, 360)
     assert page.get_attribute("html", "lang") == "es"
     assert "puede haber una fuga" in page.inner_text("h1")

@@ -23,7 +23,7 @@ def test_a_trend_is_no_success_and_its_noise_columns_are_not_named(random):
     columns = {"day": DAYS, "a": random.normal(size=N), "b": random.normal(size=N)}
     headline, lede, warnings = finding(columns, np.arange(N) + random.normal(size=N), times=DAYS)
     assert headline == "“y” follows time, and no model clearly beats carrying its latest level forward"
-    assert "No single column matters beyond noise." in lede
+    assert "Apart from time, no column matters beyond noise." in lede
     assert "trees cannot follow a trend" in warnings
     # Over a period of 40 rows, the latest level falls behind by 1 to 40.
     assert float(warnings.partition("is off by ")[2].split()[0]) == pytest.approx(20.5, abs=1)
@@ -43,13 +43,13 @@ def test_time_is_not_accused_of_leaking(random, columns):
     headline, lede, warnings = finding(columns | {"a": random.normal(size=N)}, np.arange(N) + 0.5)
     assert headline == "The best model predicts “y” worse on later dates than on shuffled rows"
     assert lede.startswith("The figures on this page are for shuffled rows")
-    assert "almost perfectly" not in warnings
+    assert "suspiciously well" not in warnings
 
 
 def test_a_date_that_only_one_outcome_has_is_a_leak(random):
     left = random.random(N) < 0.4
     columns = {"closed": np.where(left, DAYS, np.datetime64("NaT", "D")), "a": random.normal(size=N)}
-    assert "“closed” predicts “y” almost perfectly" in finding(columns, left)[2]
+    assert "“closed” predicts “y” suspiciously well" in finding(columns, left)[2]
 
 
 @pytest.mark.parametrize(("share", "missed", "false"), [(0.1, 0.1, 0), (0.4, 0.03, 0.03)])

@@ -81,6 +81,8 @@ def class_doubts(scored: Scored, words: Wording) -> list[Doubt]:
         else:
             continue
         warning = f"{_found_in_words(scored, code, words)} {words(f'classes.{kind}')}"
+        if kind in ("rarely", "never") and scored.ranking is not None:
+            warning += " " + words("classes.threshold")
         doubts.append(Doubt(warning, words(f"but.{kind}", label=label, count=rows)))
     more = len(doubts) - _NAMED_CLASSES
     return doubts[:_NAMED_CLASSES] + ([Doubt(words("classes.more", count=more))] if more > 0 else [])

@@ -62,7 +62,7 @@ def _find(result: Evaluation, scored: Scored, target: str, words: Wording) -> Fi
         score.figures, score.metric, scored, words, model=words("headline.saved"), target=target
     )
     if not has_skill:
-        sentences.insert(0, f"{headline}.")
+        sentences = [f"{headline}.", *sentences] if scored.can_be_judged else [words("lede.too_few")]
         headline = words(
             "evaluation.no_skill" if scored.can_be_judged else "evaluation.too_few", target=target
         )
@@ -70,7 +70,7 @@ def _find(result: Evaluation, scored: Scored, target: str, words: Wording) -> Fi
     doubts = [Doubt(caution) for caution in result.cautions(words)]
     if result.is_training_table:
         doubts[0] = doubts[0]._replace(clause=words("but.training_table"))
-    if recorded is not None:
+    if recorded is not None and scored.can_be_judged:
         now, then, _ = _written_scores(result, score.metric, words)
         values = {"metric": words(f"the_metric.{score.metric}"), "now": now, "then": then}
         if replace(score, value=recorded, standard_error=0).clearly_above(score):

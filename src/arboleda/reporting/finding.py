@@ -91,7 +91,7 @@ def _columns_in_words(comparison: Comparison, analysis: Analysis, words: Wording
         for key, names in named.items()
         if names
     ]
-    return sentences or [words("lede.no_columns")]
+    return sentences or [words("lede.only_time" if analysis.trend else "lede.no_columns")]
 
 
 def _marked(comparison: Comparison, analysis: Analysis, mark: Mark, words: Wording) -> list[str]:

@@ -34,8 +34,9 @@ class Scored:
 
     @property
     def can_be_judged(self) -> bool:
-        """False if so few rows are outside the commonest class that any score is luck."""
-        return not len(self.classes) or bool(self.class_rows.sum() - self.class_rows.max() >= FEW_ROWS)
+        """False if there are so few rows, or so few outside the commonest class, that any score is luck."""
+        cases = self.class_rows.sum() - self.class_rows.max() if len(self.classes) else len(self.rows)
+        return bool(cases >= FEW_ROWS)
 
     @cached_property
     def predicted(self) -> np.ndarray:

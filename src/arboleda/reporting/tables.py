@@ -46,7 +46,8 @@ def importance(comparison: Comparison, analysis: Analysis, words: Wording) -> li
     """The leaders by either measure, in order of permutation importance."""
     by_impurity = np.argsort(-analysis.impurity, kind="stable")[: _IMPORTANT_COLUMNS // 3]
     chosen = list(dict.fromkeys([*by_impurity, *analysis.order]))[:_IMPORTANT_COLUMNS]
-    largest = analysis.permutation.max()
+    # Where every column is noise, the largest must not get a full bar.
+    largest = analysis.permutation.max() if analysis.matters.any() else 0
     scale = np.abs(analysis.permutation).max()
     return [
         {
