@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -24,3 +26,9 @@ def test_years_and_months_put_rows_in_order(columns, order):
     assert [(one.columns, np.argsort(one.times.to_numpy(), stable=True).tolist()) for one in found] == (
         [([*columns], order)] if order else []
     )
+
+
+def test_small_integer_types_are_read_too():
+    X = pl.DataFrame({"year": YEARS, "month": MONTHS}, {"year": pl.Int16, "month": pl.UInt8})
+    (found,) = timelines(replace(in_memory_dataset(X, [0.5, 1.5, 2.5]), X=X))
+    assert found.times.arg_sort().to_list() == [2, 1, 0]

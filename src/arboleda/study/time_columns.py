@@ -49,5 +49,5 @@ def _year(column: pl.Series, numbers: list[pl.Series]) -> Timeline | None:
 
 
 def _is_whole_within(column: pl.Series, low: int, high: int) -> bool:
-    present = column.drop_nulls()
+    present = column.drop_nulls().cast(pl.Float64)  # The bounds may not fit a small integer type.
     return len(present) > 0 and present.is_between(low, high).all() and (present % 1 == 0).all()
