@@ -101,6 +101,8 @@ def main() -> None:
             path,
             "--target",
             "churn",
+            "--model",
+            "forest",
             "--set",
             f"n_estimators={trees}",
             "--json",

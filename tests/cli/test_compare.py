@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-COMPARE = "compare houses.csv --target price --set n_estimators=10"
+COMPARE = "compare houses.csv --target price --set n_estimators=10 --set effort=0.05"
 
 
 def test_compare_prints_every_model_and_a_verdict(houses, run):
@@ -15,6 +15,7 @@ def test_compare_prints_every_model_and_a_verdict(houses, run):
         "Random forest",
         "AdaBoost",
         "Gradient boosting",
+        "Auto",
         "No skill",
         "By RMSE",
     ):

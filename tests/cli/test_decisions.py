@@ -35,7 +35,13 @@ def fields(run, command):
 
 
 @pytest.mark.parametrize(
-    "command", ["fit --set min_samples_leaf=5", "fit --model adaboost", "compare --set n_estimators=10"]
+    "command",
+    [
+        "fit",
+        "fit --model forest --set min_samples_leaf=5",
+        "fit --model adaboost",
+        "compare --set n_estimators=10 --set effort=0.01",
+    ],
 )
 def test_a_threshold_is_kept_and_every_command_agrees_on_it(campaign, run, command):
     fitted = fields(run, f"{command} past.csv -t buys --recall 0.8 -o m")
@@ -170,7 +176,7 @@ def test_a_model_from_0_2_0_works_and_says_what_was_not_recorded(tmp_path, monke
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(campaign, run, command, message):
-    run("fit past.csv -t buys -o m --set n_estimators=20")
+    run("fit past.csv -t buys -o m --model forest --set n_estimators=20")
     result = run(command)
     assert (result.status, len(result.err.splitlines())) == (1, 1)
     assert message in result.err

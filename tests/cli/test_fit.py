@@ -13,7 +13,7 @@ import arboleda
 def test_fit_tells_the_task_the_score_and_what_was_set_aside(houses, run):
     result = run("fit houses.csv --target PRICE")
     assert result.status == 0
-    for words in ["price (regression)", "id (row id)", "out of bag", "No skill", "Columns that matter"]:
+    for words in ["price (regression)", "id (row id)", "out of fold", "No skill", "Columns that matter"]:
         assert words in result.out
 
 
@@ -31,7 +31,7 @@ def test_each_model_gives_one_json_object(houses, run, model, task):
     assert list(fields["importance"]) == ["area", "zone", "noise"]
 
 
-@pytest.mark.parametrize("model", ["forest", "tree"])
+@pytest.mark.parametrize("model", ["auto", "forest", "tree"])
 @pytest.mark.parametrize("power", [-230, 220])
 def test_targets_near_the_limits_of_size_score_as_any_others(houses, run, model, power):
     command = f"fit houses.csv -t price --model {model} --json"
@@ -55,7 +55,8 @@ def test_the_seed_decides_the_result(houses, run):
 
 
 def test_settings_reach_the_saved_model(houses, run):
-    run("fit houses.csv -t price -o m --set n_estimators=7 --set max_depth=None --set max_features=sqrt")
+    settings = "--set n_estimators=7 --set max_depth=None --set max_features=sqrt"
+    run(f"fit houses.csv -t price -o m --model forest {settings}")
     model = arboleda.load("m")
     assert (len(model.estimators_), model.max_features) == (7, "sqrt")
     assert model.predict(arboleda.read_table("houses.csv")[model.feature_names_in_.tolist()]).shape == (300,)
@@ -69,9 +70,14 @@ def test_settings_reach_the_saved_model(houses, run):
         ("fit houses.csv -t prise", "Did you mean 'price'"),
         ("fit houses.csv -t price --model jungle", "jungle"),
         ("fit houses.csv -t zone --model quantile", "predicts numbers"),
-        ("fit houses.csv -t price --set max_depth", "name=value"),
-        ("fit houses.csv -t price --set max_dept=3", "Did you mean 'max_depth'"),
-        ("fit houses.csv -t price --set max_depth=deep -o m", "max_depth"),
+        ("fit houses.csv -t price --model forest --set max_depth", "name=value"),
+        ("fit houses.csv -t price --model forest --set max_dept=3", "Did you mean 'max_depth'"),
+        ("fit houses.csv -t price --model forest --set max_depth=deep -o m", "max_depth"),
+        ("fit houses.csv -t price --set max_depth=3", "has no max_depth. To set it, add --model forest"),
+        ("fit houses.csv -t price --set learning_rate=1", "add --model gradient"),
+        ("fit houses.csv -t price --set efort=1", "Did you mean 'effort'"),
+        ("fit houses.csv -t price --effort 0", "--effort"),
+        ("fit houses.csv -t price --effort 2 --model forest", "--effort is for --model auto"),
         ("fit houses.csv -t price -o houses.csv", "overwrite the input"),
         ("fit houses.csv -t price -o nowhere/m", "does not exist"),
         ("predict houses.csv houses.csv -o out.csv", "houses.csv"),

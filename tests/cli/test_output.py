@@ -11,8 +11,8 @@ import pytest
 import arboleda
 from arboleda.cli import main
 
-FIT = "fit houses.csv -t price --set n_estimators=5"
-STUDY = "houses.csv -t price --set n_estimators=3"
+FIT = "fit houses.csv -t price --model forest --set n_estimators=5"
+STUDY = "houses.csv -t price --set n_estimators=3 --set effort=0.01"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and limits on file size")
 
 

@@ -12,7 +12,7 @@ from arboleda.files.readers import delimited
 
 @pytest.fixture
 def model(houses, run):
-    assert run("fit houses.csv -t price -o model --set n_estimators=10").status == 0
+    assert run("fit houses.csv -t price -o model --model forest --set n_estimators=10").status == 0
     return arboleda.load("model")
 
 
@@ -66,7 +66,7 @@ def test_empty_lines_are_not_rows_and_are_announced(model, run, monkeypatch, blo
 
 
 def test_probabilities_and_kept_columns(houses, run):
-    run("fit houses.csv -t zone -o model --set n_estimators=10")
+    run("fit houses.csv -t zone -o model --model forest --set n_estimators=10")
     run("predict model houses.csv -o out.parquet --probabilities --keep zone")
     out = pl.read_parquet("out.parquet")
     assert out.columns == ["zone", "prediction", "probability_north", "probability_south"]

@@ -42,7 +42,7 @@ def flats_folder(flats, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("roles", ["-t band --ignore price", "-t price --ignore band --weight rooms"])
 def test_a_folder_in_one_part_is_read_and_fitted_as_on_one_machine(run, flats_folder, roles):
-    fit = f"fit flats {roles} --set n_estimators=25 --json"
+    fit = f"fit flats {roles} --model forest --set n_estimators=25 --json"
     local, shared = json.loads(run(f"{fit} -o local")), json.loads(run(f"{fit} -o shared CLUSTER"))
     assert shared.pop("parts") == 1
     assert list(shared.pop("importance"))[:2] == list(local.pop("importance"))[:2] == ["area", "zone"]
@@ -78,7 +78,7 @@ def test_a_file_is_fitted_to_the_same_result_with_its_trees_shared_out(run, clie
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     flats.to_csv("flats.csv", index=False)
-    fit, before = "fit flats.csv -t price --set n_estimators=25 --json", n_tasks()
+    fit, before = "fit flats.csv -t price --model forest --set n_estimators=25 --json", n_tasks()
     assert run(f"{fit} CLUSTER") == run(fit)
     assert n_tasks() > before
 

@@ -30,10 +30,10 @@ def test_every_result_has_a_frame_and_a_plot_that_completion_finds():
         arboleda.suspect_labels(X, y),
         arboleda.drift(forest, X),
         arboleda.partial_dependence(forest, X, 0),
-        arboleda.compare(X, y, settings={"n_estimators": 2}),
+        arboleda.compare(X, y, settings={"n_estimators": 2, "effort": 0.01}),
     ]
     heights = [result.to_frame().height for result in results]
-    assert heights == [5, 5, 20, 1, 4, 3, 60 * 5 * 2, 60, 5, 25, 6]
+    assert heights == [5, 5, 20, 1, 4, 3, 60 * 5 * 2, 60, 5, 25, 7]
     for result in results:
         assert {"plot", "to_frame"} <= set(dir(result))
         assert result.plot().data

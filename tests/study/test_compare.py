@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 
 import arboleda
 
-FEW = {"n_estimators": 10}
+FEW = {"n_estimators": 10, "effort": 0.01}
 
 
 def compare(X, y, **options):

@@ -23,7 +23,7 @@ def compare(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Cross-validate five tree models and a baseline, and say which is best."""
+    """Cross-validate six tree models and a baseline, and say which is best."""
     from arboleda.cli import terminal
     from arboleda.cli.fit_summary import show_decision
     from arboleda.files.dataset import load_dataset

@@ -19,10 +19,20 @@ if TYPE_CHECKING:
     from arboleda.study.fit import Fit
 
 ModelName = Annotated[
-    Literal["tree", "bagging", "forest", "adaboost", "gradient", "hist", "quantile"],
+    Literal["auto", "tree", "bagging", "forest", "adaboost", "gradient", "hist", "quantile"] | None,
     Option(
         "--model",
-        help="hist is gradient boosting for large tables. quantile is a forest that also predicts intervals.",
+        help="By default auto, the most accurate, or forest with --scheduler. hist is gradient boosting for "
+        "large tables. quantile is a forest that also predicts intervals.",
+    ),
+]
+Effort = Annotated[
+    float | None,
+    Option(
+        min=0.01,
+        max=100,
+        metavar="FACTOR",
+        help="How long auto works: 0.25 for a quicker fit, or 4 for a little more accuracy.",
     ),
 ]
 
@@ -33,7 +43,8 @@ def fit(
     reading: ReadOptions,
     goal: Goal,
     output: ModelOutput = None,
-    model: ModelName = "forest",
+    model: ModelName = None,
+    effort: Effort = None,
     metric: MetricName = None,
     settings: Settings = None,
     seed: Seed = 0,
@@ -44,7 +55,12 @@ def fit(
     """Fit a model to a table and score it on rows it did not see."""
     from arboleda.files.dataset import load_dataset
 
+    model = model or ("auto" if scheduler is None else "forest")
     parsed = parse_settings(settings)
+    if effort is not None:
+        if model != "auto":
+            raise InputError(f"--effort is for --model auto, not {model}.")
+        parsed["effort"] = effort
     if output is not None:
         check_output(output, data)
     if scheduler is not None and data.is_dir():
@@ -80,8 +96,17 @@ def fit(
 
 def _make_model(name: str, data: "Dataset", settings: dict[str, Any], seed: int) -> Any:
     from arboleda.cli import terminal
-    from arboleda.study.models import make_model
+    from arboleda.study.models import make_model, setting_names
 
+    for key in settings if name == "auto" else ():
+        # The forest comes first, as commands that were written for it name no model.
+        takers = [
+            one for one in ("auto", "forest", "gradient", "hist") if key in setting_names(one, data.task)
+        ]
+        if takers and takers[0] != "auto":
+            raise InputError(
+                f"--set: the default model, auto, has no {key}. To set it, add --model {takers[0]}."
+            )
     model = make_model(name, data.task, settings, seed)
     if "verbose" in model.get_params():
         model.set_params(verbose=int(terminal.show_progress()))

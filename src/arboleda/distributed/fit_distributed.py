@@ -10,9 +10,8 @@ from arboleda.distributed.pieces import pieces_of
 from arboleda.distributed.remote_trees import grower_on
 from arboleda.estimators.common.lazy import is_lazy
 from arboleda.estimators.common.parallel_ensemble import Bagged
-from arboleda.estimators.common.staged import Staged
 from arboleda.estimators.interface.forest_fit import fit_with
-from arboleda.estimators.interface.unfitted_model import has_other_learner, has_own_fit
+from arboleda.estimators.interface.unfitted_model import has_other_learner, has_own_fit, is_boosted
 
 Model = TypeVar("Model", bound=Bagged)
 
@@ -51,7 +50,7 @@ def fit_distributed(
 
 def check_distributable(model: Any, name: str | None = None) -> None:
     name = name or type(model).__name__
-    if isinstance(model, Staged):
+    if is_boosted(model):
         raise ValueError(
             f"{name} cannot be fitted on a cluster: in boosting each tree corrects the ones before it on "
             "every row, so the trees cannot grow at the same time. Use a forest, or fit it on one machine."

@@ -39,6 +39,8 @@ class Auto(OnEveryCore):
     """Accuracy or R2 on held-out rows, each predicted by boosters that did not train on it."""
     held_out_ = fitted[HeldOut]()
 
+    _encoded_dates: tuple[int, ...] = ()
+    """The columns that hold dates, where X is a matrix that was encoded elsewhere."""
     _own_parameters: ClassVar[dict[str, Parameter]] = {
         "effort": Parameter(
             [Interval(Real, 0.01, 100, closed="both")],
@@ -61,7 +63,7 @@ class Auto(OnEveryCore):
                 raise ValueError(f"{type(self).__name__} holds rows out, so it needs more than 1 sample.")
             structure = Structure(
                 monotonic_directions(monotonic_by_position(self.monotonic_cst, draft.schema_), problem),
-                draft.schema_.dates,
+                draft.schema_.dates or self._encoded_dates,
                 _ranks(group_codes(groups, n_rows), rows),
                 _ranks(time_codes(times, n_rows), rows),
             )
@@ -90,6 +92,8 @@ class Auto(OnEveryCore):
 @with_parameters
 class AutoClassifier(Auto, Classifier):
     """The most accurate classifier here: a blend of bagged boosters, with calibrated probabilities."""
+
+    _calibrates_itself = True
 
     @by_partition
     def decision_function(self, X: Any) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from arboleda.engine.structure import depths_and_preorder
+from arboleda.estimators.interface.unfitted_model import is_auto
 from arboleda.formats.exported_model import ExportedModel
 from arboleda.messages.quoting import spelled_out
 from arboleda.table.date_columns import as_dates, date_text
@@ -58,6 +59,11 @@ class Outline:
     ) -> None:
         self.exported = exported = ExportedModel.of(model, caller)
         estimator = exported.estimator
+        if is_auto(estimator):
+            raise TypeError(
+                f"{caller} shows one tree, and those of an {type(model).__name__} mean little alone. "
+                "Use shap_values or partial_dependence, or fit a decision tree."
+            )
         if not hasattr(estimator, "tree_"):
             member = "estimators_[0, 0]" if exported.ensemble.rule == "sum" else "estimators_[0]"
             raise TypeError(f"{caller} shows one tree. For a {type(model).__name__}, pass its {member}.")

@@ -14,6 +14,7 @@ from sklearn.tree import _tree
 from arboleda.estimators.common.base import Estimator
 from arboleda.estimators.common.constraints import monotonic_by_position
 from arboleda.estimators.histogram_boosting import HistGradientBoosting
+from arboleda.estimators.interface.unfitted_model import is_auto
 from arboleda.formats.exported_model import ExportedModel
 from arboleda.formats.float32 import check_cuts, float32_thresholds
 from arboleda.formats.sklearn_decision import with_decision
@@ -43,6 +44,11 @@ def to_sklearn(model: Any) -> Any:
         raise ValueError(
             f"to_sklearn cannot convert a {type(model).__name__}: scikit-learn has no public way to give "
             "its histogram boosters their trees. Use to_onnx, or save."
+        )
+    if is_auto(exported.estimator):
+        raise ValueError(
+            f"to_sklearn cannot convert an {type(model).__name__}: scikit-learn has no such model. "
+            "Use to_onnx, or save."
         )
     check_cuts(exported, "to_sklearn", "scikit-learn's trees read float32, so use to_onnx")
     return with_decision(_fitted_twin(exported), exported.ensemble)

@@ -8,6 +8,7 @@ import numpy as np
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.common.staged import Staged
 from arboleda.estimators.interface.fitted_model import FittedModel
+from arboleda.estimators.interface.unfitted_model import is_auto
 from arboleda.insight.display import Result, Summary, new_figure, new_frame
 from arboleda.insight.training_table import forest_and_table
 from arboleda.methods.out_of_bag import out_of_bag_errors, strength_and_correlation, target_matrix
@@ -135,6 +136,11 @@ def diagnose(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
     `BoostingDiagnosis`, from the validation loss that its fit recorded, or else from X and y. If those are
     its training table, a copy is fitted on four fifths of it and validated on the rest.
     """
+    if is_auto(model):
+        raise ValueError(
+            f"diagnose has no advice for an {type(model).__name__}, which chooses its own trees and rounds. "
+            "Its oob_score_ is a held-out score, and a higher effort may raise that a little."
+        )
     ask = _diagnose_boosting if isinstance(model, Staged) else _diagnose_forest
     return ask(FittedModel(model, "diagnose"), X, y, sample_weight)
 

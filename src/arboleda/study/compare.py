@@ -1,4 +1,4 @@
-"""The `compare` job: a baseline and five tree models, cross-validated on the same folds."""
+"""The `compare` job: a baseline, five textbook models and the default one, all on the same folds."""
 
 import copy
 import time
@@ -28,7 +28,7 @@ from arboleda.study.metrics import measure, metric_for_classes, metric_named
 from arboleda.study.models import make_model, setting_names
 
 _ENSEMBLES = ("bagging", "forest", "adaboost", "gradient")
-MODELS = ("tree", *_ENSEMBLES)
+MODELS = ("tree", *_ENSEMBLES, "auto")
 
 _MOST_ROWS_FOR_300_TREES = 5_000
 _CURVE_POINTS = 24
@@ -57,12 +57,12 @@ def compare(
     n_jobs: int | None = -1,
     random_state: int = 0,
 ) -> Comparison:
-    """Cross-validate a no-skill baseline, one tree, bagging, a forest, AdaBoost and gradient boosting.
+    """Cross-validate no skill, a tree, bagging, a forest, AdaBoost, gradient boosting and the Auto model.
 
     Rows with the same value in `groups` stay in one fold. With `times`, rows are scored only by models of
     earlier rows. `metric` ranks the models. `settings` such as {"max_depth": 8, "gradient.subsample": 0.5} go
     to each model that has them, or to the one named. By default y decides the `task`.
-    `curves` also scores the ensembles by their number of trees.
+    `curves` also scores the four textbook ensembles by their number of trees.
     """
     data = in_memory_dataset(X, y, task, sample_weight, groups, times)
     return compare_dataset(data, metric, settings, random_state, n_jobs, curves=curves)

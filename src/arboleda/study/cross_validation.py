@@ -1,6 +1,5 @@
 """Fitting models to folds. The table is encoded once, and every model meets the same folds."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 
 from arboleda.engine.runtime.threads import map_in_order
 from arboleda.estimators.interface.fitted_model import FittedModel
+from arboleda.estimators.interface.unfitted_model import for_encoded_table, is_auto
 from arboleda.files.dataset import MIN_ROWS, Dataset
 from arboleda.messages.errors import InputError
 from arboleda.methods.adaboost import NoBetterThanChanceError
@@ -76,14 +76,15 @@ class CrossValidation:
 
     def fit(self, model: Any, rows: np.ndarray, columns: list[int] | None = None) -> Any:
         """A copy of the model fitted to these rows, or None, the baseline, if it has nothing to learn."""
-        data, categorical = self._encoded.take(rows), self.schema.categorical
+        data, schema = self._encoded.take(rows), self.schema
         if columns is not None:
-            data, categorical = replace(data, X=data.X[:, columns]), categorical[columns]
+            data, schema = replace(data, X=data.X[:, columns]), schema.select(columns)
         if model is None or not np.ptp(data.y):
             return None
-        model = copy.copy(model)
+        if is_auto(model):
+            data = _with_what_divides(data)
+        model = for_encoded_table(model, schema)
         model.n_jobs = 1 if self._folds_in_parallel else self.n_threads
-        model.categorical_features = categorical if categorical.any() else None
         try:
             return FittedModel(train(model, data, self.seed), "A fold").without_drift_warning()
         except NoBetterThanChanceError:
@@ -107,3 +108,11 @@ class CrossValidation:
         if len(rows) <= most:
             return rows
         return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))
+
+
+def _with_what_divides(fold: Dataset) -> Dataset:
+    """With only its times, or else its groups, to hold rows out by. A fold may have just one of either."""
+    if fold.times is not None and np.ptp(fold.times):
+        return replace(fold, groups=None)
+    has_groups = fold.groups is not None and np.ptp(fold.groups)
+    return replace(fold, times=None, groups=fold.groups if has_groups else None)

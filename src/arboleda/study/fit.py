@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 import arboleda
 from arboleda.estimators.interface.forest_fit import ForestGrower
+from arboleda.estimators.interface.unfitted_model import is_auto
 from arboleda.files.dataset import Dataset
 from arboleda.messages.errors import InputError
 from arboleda.messages.option_name import Option
@@ -53,6 +54,7 @@ class Trial:
     classes: np.ndarray
     data: Dataset
     training: Dataset
+    """The rows that no skill is learned from."""
     test: Dataset | None = None
     """The rows that were held out for that, if any had to be."""
 
@@ -61,14 +63,20 @@ class Trial:
         classes = classes_of(data)
         if scores_itself(model, data):
             fitted = train(clone(model), data, seed, grower)
-            return cls(fitted, HeldOut.of(data, classes, own_predictions(fitted)), classes, data, data)
+            predictions = own_predictions(fitted)
+            earlier = data if data.times is None else _before_any_scored(data, data.times, predictions)
+            return cls(fitted, HeldOut.of(data, classes, predictions), classes, data, earlier)
         training, test = split_once(data, seed)
         fitted = fit_to_part(model, training, seed, grower)
         return cls(fitted, predict_unseen(fitted, test, classes), classes, data, training, test)
 
     @property
     def method(self) -> str:
-        return "out of bag" if self.test is None else "held out" if self.test.times is None else "forward"
+        if self.data.times is not None:
+            return "forward"
+        return (
+            "held out" if self.test is not None else "out of fold" if is_auto(self.fitted) else "out of bag"
+        )
 
     def assess(
         self, metric: str, goal: Goal, seed: int = 0, grower: ForestGrower | None = None
@@ -78,7 +86,7 @@ class Trial:
         if not len(self.classes) or not len(held_out):
             return score(self.method, metric, held_out, constant), None
         positive = positive_code(goal, self.classes, constant)
-        if self.method == "forward":
+        if self.method == "forward" and self.test is not None:
             # The score's calibration must not know the scored rows, whose mix of classes may be new.
             earlier = out_of_fold(self.fitted, self.training, self.classes, seed, grower)
             decision = Decision.learn(self.fitted, earlier + held_out, self.classes, goal, positive)
@@ -96,6 +104,9 @@ class Trial:
     def importance(self, metric: str, seed: int = 0) -> tuple[dict[str, float], str]:
         """Each column's, largest first, and how it was measured."""
         fitted, data, method = self.fitted, self.training, "unbiased"
+        if is_auto(fitted):
+            # Every row trained some of its boosters, so none is left to shuffle.
+            return _largest_first(data, fitted.feature_importances_), "impurity"
         if self.test is None:
             found = arboleda.unbiased_importance(fitted, data.X, data.y, sample_weight=data.weights)
         else:
@@ -112,8 +123,16 @@ class Trial:
                 n_jobs=-1,
                 random_state=seed,
             )
-        pairs = zip(data.X.columns, found.importances_mean.tolist(), strict=True)
-        return dict(sorted(pairs, key=lambda pair: -pair[1])), method
+        return _largest_first(data, found.importances_mean), method
+
+
+def _before_any_scored(data: Dataset, times: np.ndarray, predictions: np.ndarray) -> Dataset:
+    is_scored = ~np.isnan(predictions.reshape(len(data), -1)[:, 0])
+    return data.take(np.flatnonzero(times < times[is_scored].min()))
+
+
+def _largest_first(data: Dataset, importances: np.ndarray) -> dict[str, float]:
+    return dict(sorted(zip(data.X.columns, importances.tolist(), strict=True), key=lambda pair: -pair[1]))
 
 
 def fit_and_score(

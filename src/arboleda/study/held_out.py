@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from arboleda.engine.runtime.arrays import Floats
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.estimators.interface.forest_fit import ForestGrower
+from arboleda.estimators.interface.unfitted_model import is_auto
 from arboleda.files.dataset import MIN_ROWS, Dataset
 from arboleda.messages.errors import InputError
 from arboleda.methods.adaboost import NoBetterThanChanceError
@@ -85,7 +86,7 @@ def no_skill_of(y: NDArray[Any], weights: Floats | None, n_classes: int) -> Any:
 
 def scores_itself(model: Any, data: Dataset) -> bool:
     """Whether one fit to every row gives honest `own_predictions` for them."""
-    return has_out_of_bag(model) and data.times is None
+    return is_auto(model) or (has_out_of_bag(model) and data.times is None)
 
 
 def own_predictions(fitted: Any) -> Floats:

@@ -40,7 +40,7 @@ class Curve(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Comparison(Result):
-    """Models are named "baseline", "tree", "bagging", "forest", "adaboost" and "gradient"."""
+    """Models are named "baseline", "tree", "bagging", "forest", "adaboost", "gradient" and "auto"."""
 
     cv: CrossValidation
     models: dict[str, Any]
@@ -97,17 +97,18 @@ class Comparison(Result):
     def best_model(self) -> Any:
         """The best model, fitted to every row on first use. A classifier is calibrated."""
         data, model, seed = self.cv.data, self.models[self.best], self.cv.seed
-        fitted = train(clone(model), data, seed)
         if isinstance(data, InMemoryDataset):
+            fitted = train(clone(model), data, seed)
             fitted.schema_ = data.callers_schema(fitted.schema_)
             return fitted if self.decision is None else self.decision.applied_to(fitted)
-        importance = Trial.run(model, data, seed).importance(self.metric, seed)
+        trial = Trial.run(model, data, seed)
+        fitted = trial.fitted if trial.test is None else train(clone(model), data, seed)
         record = training_record(
             data,
             self.cv.classes,
             self._under_threshold(self._best_score(self.metric)),
             self.decision,
-            *importance,
+            *trial.importance(self.metric, seed),
         )
         return ready_to_save(fitted, self.decision, data.source, record | forward_fields(self.forward))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import arboleda
 from arboleda.estimators.interface.forest_fit import ForestGrower, fit_with
-from arboleda.estimators.interface.unfitted_model import check_parameters, held_out_share
+from arboleda.estimators.interface.unfitted_model import check_parameters, held_out_share, is_auto
 from arboleda.files.dataset import Dataset
 from arboleda.files.names import suggestion
 from arboleda.files.options import Task
@@ -18,6 +18,7 @@ from arboleda.messages.quoting import quoted
 from arboleda.study.holdout import split_once
 
 FAMILIES = {
+    "auto": "Auto",
     "tree": "DecisionTree",
     "bagging": "Bagging",
     "forest": "RandomForest",
@@ -83,12 +84,14 @@ def has_out_of_bag(model: Any) -> bool:
 
 
 def train(model: Any, data: Dataset, seed: int = 0, grower: ForestGrower | None = None) -> Any:
-    """Fit the model so that its own scoring, out of bag or to stop early, respects groups and time.
+    """Fit the model so that its own scoring, for a score or to stop early, respects groups and time.
 
     A `grower` grows a forest's trees somewhere else.
     """
     extras: dict[str, Any] = {}
-    if has_out_of_bag(model) and data.groups is not None:
+    if is_auto(model):
+        extras = {"groups": data.groups, "times": data.times}
+    elif has_out_of_bag(model) and data.groups is not None:
         extras = {"groups": data.groups}
     elif (data.groups is not None or data.times is not None) and (share := held_out_share(model, len(data))):
         data, check = split_once(data, seed, share)

@@ -1,10 +1,13 @@
 """Questions to an estimator that need no fit."""
 
+import copy
 from typing import Any
 
+from arboleda.estimators.auto import Auto
 from arboleda.estimators.common.base import Classifier, Estimator
 from arboleda.estimators.common.learners import OfLearners
 from arboleda.estimators.common.staged import Staged
+from arboleda.table.schema import Schema
 
 
 def check_parameters(model: Estimator) -> None:
@@ -18,7 +21,21 @@ def held_out_share(model: Estimator, n_rows: int) -> float:
 
 
 def is_boosted(model: Estimator) -> bool:
-    return isinstance(model, Staged)
+    return isinstance(model, Staged | Auto)
+
+
+def is_auto(model: Estimator) -> bool:
+    """Whether it is the default model, whose fit holds rows out by their groups and times and scores them."""
+    return isinstance(model, Auto)
+
+
+def for_encoded_table(model: Estimator, schema: Schema) -> Any:
+    """A copy to fit to a matrix that this schema encoded, which knows its categories and dates."""
+    twin: Any = copy.copy(model)
+    twin.categorical_features = schema.categorical if schema.has_categories else None
+    if isinstance(twin, Auto):
+        twin._encoded_dates = schema.dates
+    return twin
 
 
 def calibrates_itself(model: Classifier) -> bool:

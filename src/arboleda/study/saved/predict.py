@@ -45,7 +45,9 @@ class Output:
         if self.probabilities and not is_classifier(model):
             raise InputError("--probabilities needs a model of classes, and this one predicts numbers.")
         if self.interval is not None and not hasattr(model, "predict_interval"):
-            raise InputError("--interval needs a model of numbers that was fitted with --model quantile.")
+            raise InputError(
+                "--interval needs a model of numbers that was fitted with --model auto or quantile."
+            )
         if self.interval is not None and not 0 < self.interval < 1:
             raise InputError(f"--interval is a share between 0 and 1, such as 0.9, not {self.interval:g}.")
         wanted = {"probabilities": self.probabilities, "explain": self.n_reasons, "top": self.top}
