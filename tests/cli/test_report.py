@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-REPORT = "report houses.csv --target price --set n_estimators=10"
+REPORT = "report houses.csv --target price --set n_estimators=10 --set effort=0.01"
 MARKUP = ["</script><script>window.ran=1</script>", "<img src=x onerror=window.ran=1>", "'\"{{7*7}}{0}&amp;"]
 
 

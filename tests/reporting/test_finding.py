@@ -13,7 +13,7 @@ DAYS = np.datetime64("2022-01-01") + 3 * np.arange(N)
 
 def finding(columns, y, **options):
     comparison = arboleda.compare(
-        pl.DataFrame(columns), y, settings={"n_estimators": 15}, n_jobs=1, **options
+        pl.DataFrame(columns), y, settings={"n_estimators": 15, "effort": 0.01}, n_jobs=1, **options
     )
     headline, sentences, warnings = find(comparison, analyse(comparison), Wording())
     return headline, " ".join(sentences), " ".join(warnings)

@@ -28,7 +28,7 @@ def address(tmp_path_factory):
     }
     noise = {f"noise_{index}": random.normal(size=300) for index in range(12)}
     y = np.char.add("subscription_cancellation_reason_", np.where(np.arange(300) < 5, 9, codes).astype(str))
-    settings = {"n_estimators": 5}
+    settings = {"n_estimators": 5, "effort": 0.01}
     arboleda.report(pl.DataFrame(columns | noise), y, path, lang="es", settings=settings, n_jobs=1)
     return path.as_uri()
 

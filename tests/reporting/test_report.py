@@ -7,7 +7,7 @@ import pytest
 import arboleda
 from arboleda.reporting.analysis import analyse
 
-QUICK = {"settings": {"n_estimators": 15}, "n_jobs": 1}
+QUICK = {"settings": {"n_estimators": 15, "effort": 0.01}, "n_jobs": 1}
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def report(tmp_path):
 def test_permutation_finds_the_signal_where_impurity_prefers_noise(random):
     y = random.integers(2, size=600)
     X = np.column_stack([random.normal(size=600), y ^ (random.random(600) < 0.3)])
-    settings = {"n_estimators": 15, "adaboost.max_depth": 12, "gradient.max_depth": 12}
+    settings = {"n_estimators": 15, "effort": 0.01, "adaboost.max_depth": 12, "gradient.max_depth": 12}
     analysis = analyse(arboleda.compare(X, y, settings=settings))
     assert analysis.impurity[0] > analysis.impurity[1]
     assert analysis.permutation[1] > 0.05 > abs(analysis.permutation[0])
@@ -42,7 +42,7 @@ def test_a_curve_runs_from_one_tree_to_the_models_score(random):
     X = random.normal(size=(150, 3))
     y = X.argmax(axis=1)
     found = arboleda.compare(X, y, metric="log_loss", curves=True, **QUICK)
-    one_round = arboleda.compare(X, y, settings={"n_estimators": 1})
+    one_round = arboleda.compare(X, y, settings={"n_estimators": 1, "effort": 0.01})
     for name in ("bagging", "forest", "adaboost", "gradient"):
         assert found.curves[name].scores[:, -1] == pytest.approx(found.scores[name]["log_loss"][:5])
         assert found.curves[name].scores[:, 0] == pytest.approx(one_round.scores[name]["log_loss"][:5])

@@ -8,8 +8,9 @@ from sklearn.metrics import r2_score
 from arboleda.files.dataset import Dataset
 from arboleda.files.options import Roles
 from arboleda.study.decide.goal import Goal
-from arboleda.study.fit import Trial, fit_and_score
+from arboleda.study.fit import fit_and_score
 from arboleda.study.models import make_model
+from arboleda.study.trial import Trial
 
 N = 600
 NOISE = np.random.default_rng(0).normal(size=(4, N))
@@ -39,7 +40,7 @@ def test_grouping_stops_a_model_from_scoring_by_recognising_the_patient(name, se
 
 @pytest.mark.parametrize("sample_rows", [200, 20_000])
 def test_drift_brings_out_the_forward_score(monkeypatch, sample_rows):
-    monkeypatch.setattr("arboleda.study.fit._SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr("arboleda.study.trial._SAMPLE_ROWS", sample_rows)
     result = fit_and_score(forest(), dataset(np.arange(N) / 50 + NOISE[0], day=DAYS, x=NOISE[1]))
     column, forward = result.forward
     assert (column, forward.rows) == ("day", N // 4)

@@ -19,10 +19,11 @@ from arboleda.files.options import ReadOptions, Roles
 from arboleda.messages.errors import InputError
 from arboleda.messages.quoting import quoted
 from arboleda.study.decide.goal import Goal
-from arboleda.study.fit import Fit, Trial, fit_and_score, ready_to_save, settled_goal
+from arboleda.study.fit import Fit, fit_and_score, ready_to_save, settled_goal
 from arboleda.study.held_out import HeldOut
 from arboleda.study.models import has_out_of_bag
 from arboleda.study.record import training_record
+from arboleda.study.trial import Trial
 
 
 @dataclass(frozen=True)

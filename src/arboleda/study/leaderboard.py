@@ -16,13 +16,15 @@ from arboleda.methods.calibration import Calibration
 from arboleda.study.cross_validation import CrossValidation
 from arboleda.study.decide.decision import Decision
 from arboleda.study.decide.goal import Goal
-from arboleda.study.fit import Trial, forward_check, ready_to_save
+from arboleda.study.fit import ready_to_save
+from arboleda.study.forward_check import forward_check
 from arboleda.study.held_out import HeldOut
 from arboleda.study.in_memory import InMemoryDataset
 from arboleda.study.metrics import METRICS
 from arboleda.study.models import train
 from arboleda.study.record import forward_fields, training_record
 from arboleda.study.scores import Figure, Score, score
+from arboleda.study.trial import Trial
 
 if TYPE_CHECKING:
     from plotly import graph_objects
