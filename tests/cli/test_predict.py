@@ -115,7 +115,7 @@ def test_a_model_fitted_to_an_array_takes_columns_by_position(houses, run):
         ("-o model", "overwrite the input"),
         ("-o houses.csv", "overwrite the input"),
         ("-o out.csv --probabilities", "predicts numbers"),
-        ("-o out.csv --interval 0.9", "--model quantile"),
+        ("-o out.csv --interval 0.9", "--model auto or quantile"),
         ("-o out.csv --keep idd", "Did you mean 'id'"),
         ("-o out.json", ".csv, .tsv, .xlsx or .parquet"),
     ],

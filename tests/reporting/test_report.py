@@ -23,8 +23,9 @@ def report(tmp_path):
 def test_permutation_finds_the_signal_where_impurity_prefers_noise(random):
     y = random.integers(2, size=600)
     X = np.column_stack([random.normal(size=600), y ^ (random.random(600) < 0.3)])
-    settings = {"n_estimators": 15, "effort": 0.01, "adaboost.max_depth": 12, "gradient.max_depth": 12}
-    analysis = analyse(arboleda.compare(X, y, settings=settings))
+    comparison = arboleda.compare(X, y, **QUICK)
+    comparison.ranking = ["forest"]  # Its deep trees fit the noise.
+    analysis = analyse(comparison)
     assert analysis.impurity[0] > analysis.impurity[1]
     assert analysis.permutation[1] > 0.05 > abs(analysis.permutation[0])
 
@@ -106,10 +107,13 @@ def test_a_rare_class_that_is_never_found_has_no_rows_listed_as_mistakes(report,
     assert "more often than not: “critical”" in suspects
 
 
-def test_intervals_hold_nine_values_in_ten(random):
+@pytest.mark.parametrize("best", ["auto", "gradient"])
+def test_intervals_hold_nine_values_in_ten(random, best):
     x = random.normal(size=500)
-    coverage, are_own = analyse(arboleda.compare(x[:, None], x + random.normal(size=500), **QUICK)).intervals
-    assert not are_own
+    comparison = arboleda.compare(x[:, None], x + random.normal(size=500), **QUICK)
+    comparison.ranking = [best]
+    coverage, are_own = analyse(comparison).intervals
+    assert are_own == (best == "auto")
     assert coverage.covered == pytest.approx(0.9, abs=0.04)
 
 
