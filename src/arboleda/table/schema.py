@@ -97,6 +97,14 @@ class Schema:
     def has_categories(self) -> bool:
         return any(levels is not None for levels in self.levels)
 
+    @cached_property
+    def codes_of_text(self) -> list[dict[str, int] | None]:
+        """For each categorical column, the codes of those levels that are text."""
+        return [
+            None if levels is None else {one: code for code, one in enumerate(levels) if type(one) is str}
+            for levels in self.levels
+        ]
+
     def encode(self, X: Any, owner: str = "the model") -> Any:
         """X as floats, with NaN for a missing value or an unseen level. `owner` is named in errors.
 

@@ -36,5 +36,4 @@ class Rules:
     row_share: float
     """Of the training rows, that choose a tree's splits. All of them set its leaves."""
     l2: float
-    learning_rate: float
     longest_step: float

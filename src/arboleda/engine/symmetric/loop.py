@@ -4,7 +4,7 @@ import numpy as np
 
 from arboleda.engine.boosting.derivatives import normalise_rows
 from arboleda.engine.boosting.objectives import Objective
-from arboleda.engine.runtime.arrays import Longs, Shorts
+from arboleda.engine.runtime.arrays import Floats, Longs, Shorts
 from arboleda.engine.runtime.compiler import inlined, kernel, struct
 from arboleda.engine.runtime.lanes import each, whole_vectors
 from arboleda.engine.runtime.random_numbers import random_below
@@ -33,7 +33,7 @@ class Stages:
 
 
 @kernel
-def boost(stages: Stages, seed: int, out: PackedTrees, first: int, last: int) -> None:
+def boost(stages: Stages, seed: int, learning_rates: Floats, out: PackedTrees, first: int, last: int) -> None:
     """Write trees first..last."""
     objective, n_columns, n_training = stages.objective, stages.sketch.n_columns, stages.features.n_training
     for number in range(first, last):
@@ -51,7 +51,7 @@ def boost(stages: Stages, seed: int, out: PackedTrees, first: int, last: int) ->
             )
         fill_sketch(stages.sketch, objective, n_training, tree_seed)
         _grow(stages, tree_seed)
-        _take_steps(stages, out, number)
+        _take_steps(stages, learning_rates[number], out, number)
 
 
 @inlined
@@ -78,7 +78,7 @@ def _descend(features: Features, splits: Splits, level: int, leaves: Shorts) -> 
 
 
 @inlined
-def _take_steps(stages: Stages, out: PackedTrees, number: int) -> None:
+def _take_steps(stages: Stages, learning_rate: float, out: PackedTrees, number: int) -> None:
     features, rules, objective, sketch, nodes = (
         stages.features,
         stages.rules,
@@ -103,5 +103,5 @@ def _take_steps(stages: Stages, out: PackedTrees, number: int) -> None:
         write_steps(nodes, stages.listed, column, out, number)
         scores, steps = objective.scores[column * objective.stride :], nodes.step[n_leaves:]
         for row in each(features.n_rows):
-            scores[row] += rules.learning_rate * steps[stages.leaves[row]]
+            scores[row] += learning_rate * steps[stages.leaves[row]]
     write_gains(nodes, stages.splits, features, stages.listed, out, number)

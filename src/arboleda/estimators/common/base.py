@@ -37,6 +37,7 @@ from arboleda.estimators.common.targets import (
 from arboleda.messages.quoting import quoted
 from arboleda.methods.ensemble import Ensemble, by_row_blocks
 from arboleda.methods.problem import Problem
+from arboleda.table.few_rows import encode_few_rows
 from arboleda.table.frames import as_table, is_plain_matrix
 from arboleda.table.schema import Schema
 
@@ -205,6 +206,8 @@ class Estimator(BaseEstimator):
         schema = self._schema
         if is_plain_matrix(X) and X.shape[1] == schema.n_features and not schema.has_categories:
             matrix, has_names = X, False
+        elif (matrix := encode_few_rows(X, schema)) is not None:
+            has_names = True
         else:
             table = as_table(X)
             matrix, has_names = schema.encode(table, type(self).__name__), table.names is not None

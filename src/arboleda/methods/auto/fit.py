@@ -83,14 +83,16 @@ def fit_auto(
     weights, shift = blend(loss, problem.targets[0, rows], problem.weights[rows], starts, changes, trust)
     scores = starts + shift[:, None] + np.einsum("b,bcr->cr", weights, changes)
 
-    members: list[tuple[Trees, float]] = []
+    members: list[tuple[Trees, Floats]] = []
     for bag, (recipe, derived), weight in zip(bags, recipes, weights, strict=True):
         trees = bag.trees
         if weight and folds.whole is not None:
             trees = trainer.trees(loss, recipe, derived, [folds.whole] * -(-plan.n_folds // 2), bag.n_rounds)
-        members += [(own, weight * recipe.learning_rate / len(trees)) for own in trees if weight]
+        members += [(own, weight * recipe.learning_rates / len(trees)) for own in trees if weight]
     baseline = loss.start(problem.targets[0], problem.weights) + shift
-    ensemble = _sum_of(members or [(bags[0].trees[0], 0.0)], trainer.derivations, baseline, problem, loss)
+    ensemble = _sum_of(
+        members or [(bags[0].trees[0], np.zeros(1))], trainer.derivations, baseline, problem, loss
+    )
     return _in_unit(AutoFit(ensemble, loss, HeldOut(problem.n_rows, rows, scores.T)), unit)
 
 
@@ -157,14 +159,14 @@ def _pairs(problem: Problem, structure: Structure, bag: Bag, n_derived: int) -> 
 
 
 def _sum_of(
-    members: list[tuple[Trees, float]],
+    members: list[tuple[Trees, Floats]],
     derivations: list[Derivation],
     baseline: Floats,
     problem: Problem,
     loss: Loss,
 ) -> Ensemble:
     """One sum of all the members' trees, with only the derived columns that they read."""
-    weights = np.concatenate([np.full(len(trees), weight) for trees, weight in members])
+    weights = np.concatenate([np.resize(rates, len(trees)) for trees, rates in members])
     trees, n_columns = join((trees for trees, _ in members), len(weights)), problem.X.shape[1]
     features = trees.nodes["feature"]
     is_kept = np.bincount(features + 1, minlength=1 + n_columns + len(derivations)) > 0

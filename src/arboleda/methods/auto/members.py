@@ -59,11 +59,10 @@ class SymmetricMember:
             n_cuts=recipe.n_cuts,
             row_share=recipe.row_share,
             l2=recipe.l2,
-            learning_rate=recipe.learning_rate,
             longest_step=_LONGEST_LOG_STEP if loss.link == "log" else loss.longest_change,
         )
         self._grower = SymmetricGrower(
-            features, rules, objective, len(self.baseline), recipe.most_rounds, seed
+            features, rules, objective, len(self.baseline), recipe.learning_rates, seed
         )
 
     def grow(self, n_rounds: int) -> None:

@@ -4,7 +4,12 @@ The constants were chosen on shuffles of two dozen public tables. `docs/benchmar
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import numpy as np
+
+from arboleda.engine.runtime.arrays import Floats
 
 _FULL_WORK = 25_000
 """Up to this many rows, a table gets every fold and recipe. Classes count as more rows."""
@@ -19,6 +24,8 @@ class Recipe:
     depth: int
     learning_rate: float
     most_rounds: int
+    doubling: float = np.inf
+    """After this many rounds the learning rate has doubled. A fit that long has little noise to fear."""
     has_pairs: bool = False
     l2: float = 3.0
     n_cuts: int = 16
@@ -26,6 +33,10 @@ class Recipe:
     column_share: float = 0.3
     columns_by_root: float = 1.3
     """A level tries that share of the features, but no more than this many times the root of their number."""
+
+    @property
+    def learning_rates(self) -> Floats:
+        return self.learning_rate * (1 + np.arange(self.most_rounds) / self.doubling)
 
 
 @dataclass(frozen=True)
@@ -58,16 +69,15 @@ def plan_for(X: Any, n_scores: int, effort: float) -> Plan:
         leaf_wise = recipe(8 if n_rows > _LARGE_TABLE else 5, 0.15, 400, column_share=0.5, row_share=0.5)
         return Plan(n_parts, n_folds, [leaf_wise], Recipe(5, 0.3, 60, row_share=0.3), is_leaf_wise=True)
     # In a tall table, a share of the rows chooses splits about as well, and pays for more levels.
-    common = {"l2": 1.0, "row_share": min(max(_ROWS_TO_SPLIT / n_rows, 0.25), 1.0)}
-    depth = 7 + (n_rows > 2 * _FULL_WORK) + (n_rows > 6 * _FULL_WORK)
+    row_share = min(max(_ROWS_TO_SPLIT / n_rows, 0.25), 1.0)
+    deep = partial(recipe, learning_rate=0.2, most_rounds=560, doubling=600, l2=1.0, row_share=row_share)
     recipes = [
-        recipe(depth, 0.2, 800, **common),
-        recipe(7, 0.2, 800, has_pairs=True, **common),
-        recipe(4, 0.15, 600),
+        deep(7 + (n_rows > 2 * _FULL_WORK) + (n_rows > 6 * _FULL_WORK)),
+        deep(7, has_pairs=True),
+        recipe(4, 0.15, 420, doubling=600),
     ]
-    return Plan(
-        n_parts, n_folds, recipes[: 3 if work < 4 else 2 if work < 20 else 1], Recipe(5, 0.3, 150, **common)
-    )
+    pilot = Recipe(5, 0.3, 100, doubling=200, l2=1.0, row_share=row_share)
+    return Plan(n_parts, n_folds, recipes[: 3 if work < 4 else 2 if work < 20 else 1], pilot)
 
 
 def plan_for_noise(X: Any) -> Plan:
