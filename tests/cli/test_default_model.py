@@ -54,13 +54,17 @@ def test_a_group_is_held_out_whole(houses, fit):
     assert fit("visits.csv -t level --group patient")["score"] < 0.1
 
 
-def test_later_rows_are_scored_against_the_mean_of_earlier_ones(houses, fit):
+@pytest.mark.parametrize("target", ["noise", "zone"])
+def test_no_column_matters_to_a_target_of_noise(houses, run, target):
+    assert "No column helps" in run(f"fit houses.csv -t {target} --ignore price").out
+
+
+def test_later_rows_are_scored_by_boosters_of_earlier_ones(houses, fit):
     day = np.arange(320)
     pl.DataFrame({"day": day, "shop": day % 2, "sales": day + 0.5}).write_csv("sales.csv")
     fields = fit("sales.csv -t sales --time day")
-    later = day[-fields["scored_rows"] :]
     assert fields["scoring"] == "forward"
-    assert fields["baselines"]["mae"] == pytest.approx(later.mean() - day[: later[0]].mean())
+    assert fields["scores"]["mae"] > 10  # Trees cannot follow the trend into a period of 20 days.
 
 
 def test_a_comparison_lets_it_see_the_weekday_and_saves_it(houses, run):

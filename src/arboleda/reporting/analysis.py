@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from arboleda.estimators.interface.unfitted_model import is_auto
 from arboleda.insight.dependence import default_grid, partial_dependence
 from arboleda.insight.permutation import permutation_importance
 from arboleda.insight.suspects import Suspects, suspect_labels
@@ -97,7 +98,8 @@ def _importances(cv: CrossValidation, name: str, fits: Fits) -> tuple[np.ndarray
 
     def in_fold(fit: tuple[Any, Split]) -> tuple[np.ndarray, np.ndarray]:
         fitted, (train, test) = fit
-        rows = cv.sample(test, int(np.clip(_SHUFFLED_CELLS // n_columns, *_SHUFFLED_ROWS)))
+        cells = _SHUFFLED_CELLS // (4 if is_auto(fitted) else 1)  # It has thousands of trees.
+        rows = cv.sample(test, int(np.clip(cells // n_columns, *_SHUFFLED_ROWS)))
         if fitted is None or (len(cv.classes) and not np.isin(cv.y[rows], fitted.classes_).any()):
             return np.zeros(n_columns), np.full(n_columns, np.nan)
         drops = permutation_importance(
@@ -105,7 +107,7 @@ def _importances(cv: CrossValidation, name: str, fits: Fits) -> tuple[np.ndarray
             cv.X[rows],
             cv.y[rows],
             scoring=lambda model, X, _: metric.sign * cv.score(name, rows, cv.predict(model, train, X)),
-            n_repeats=int(np.clip(_SHUFFLED_CELLS // (n_columns * len(rows)), 1, 5)),
+            n_repeats=int(np.clip(cells // (n_columns * len(rows)), 1, 5)),
             random_state=cv.seed,
         )
         return fitted.feature_importances_, drops.importances_mean

@@ -40,7 +40,6 @@ class Trial:
     classes: np.ndarray
     data: Dataset
     training: Dataset
-    """The rows that no skill is learned from."""
     test: Dataset | None = None
     """The rows that were held out, unless the model scores itself."""
 
@@ -49,9 +48,7 @@ class Trial:
         classes = classes_of(data)
         if scores_itself(model, data):
             fitted = train(clone(model), data, seed, grower)
-            predictions = own_predictions(fitted)
-            earlier = data if data.times is None else _before_any_scored(data, data.times, predictions)
-            return cls(fitted, HeldOut.of(data, classes, predictions), classes, data, earlier)
+            return cls(fitted, HeldOut.of(data, classes, own_predictions(fitted)), classes, data, data)
         training, test = split_once(data, seed)
         fitted = fit_to_part(model, training, seed, grower)
         return cls(fitted, predict_unseen(fitted, test, classes), classes, data, training, test)
@@ -91,8 +88,9 @@ class Trial:
         """Each column's, largest first, and how it was measured."""
         fitted, data, method = self.fitted, self.training, "unbiased"
         if is_auto(fitted):
-            # Every row trained some of its boosters, so none is left to shuffle.
-            return _largest_first(data, fitted.feature_importances_), "impurity"
+            # Every row trained some of its boosters, so none is left to shuffle. Impurity credits noise too.
+            has_skill = _has_skill(self.held_out.sample(_SAMPLE_ROWS), no_skill(data, self.classes))
+            return _largest_first(data, fitted.feature_importances_ * has_skill), "impurity"
         if self.test is None:
             found = arboleda.unbiased_importance(fitted, data.X, data.y, sample_weight=data.weights)
         else:
@@ -112,9 +110,12 @@ class Trial:
         return _largest_first(data, found.importances_mean), method
 
 
-def _before_any_scored(data: Dataset, times: np.ndarray, predictions: np.ndarray) -> Dataset:
-    is_scored = ~np.isnan(predictions.reshape(len(data), -1)[:, 0])
-    return data.take(np.flatnonzero(times < times[is_scored].min()))
+def _has_skill(rows: HeldOut, constant: Any) -> bool:
+    """Whether the squared error is below the constant's by more than a standard error."""
+    predictions = rows.predictions.reshape(len(rows), -1)
+    truth = rows.y[:, None] if rows.predictions.ndim == 1 else rows.y[:, None] == np.arange(len(constant))
+    leads = (np.square(truth - constant) - np.square(truth - predictions)).sum(axis=1) * rows.relative_weights
+    return bool(leads.mean() > leads.std() / len(leads) ** 0.5)
 
 
 def _largest_first(data: Dataset, importances: np.ndarray) -> dict[str, float]:
