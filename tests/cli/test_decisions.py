@@ -67,6 +67,12 @@ def test_a_threshold_is_kept_and_every_command_agrees_on_it(campaign, run, comma
     assert evaluated["gains"][-1]["share_found"] == 1
 
 
+def test_a_threshold_is_told_for_the_class_that_is_asked_about(campaign, run):
+    threshold = fields(run, "fit past.csv -t buys --miss-cost 9 -o m")["threshold"]
+    assert fields(run, "evaluate m next.csv --positive no")["threshold"] == 1 - threshold
+    assert f"'no' from a probability of {1 - threshold:.3g}" in run("evaluate m next.csv --positive no").out
+
+
 def test_the_top_rows_come_ranked_with_their_reasons(campaign, run, monkeypatch):
     run("fit past.csv -t buys -o m")
     run("predict m next.csv -o all.csv --probabilities --threshold 0.2")

@@ -66,14 +66,14 @@ def evaluate(
     if output is not None:
         write_evaluation(fitted, result, rows, output, wording(lang), data.name)
     if as_json:
-        show_json(_fields(result, rows, getattr(fitted, "threshold_", None)))
+        show_json(_fields(result, rows))
     else:
-        _show(result, rows, getattr(fitted, "threshold_", None))
+        _show(result, rows)
         if output is not None:
             show_written(output)
 
 
-def _fields(result: "Evaluation", rows: "Labelled", threshold: float | None) -> dict[str, Any]:
+def _fields(result: "Evaluation", rows: "Labelled") -> dict[str, Any]:
     from arboleda.cli.terminal import wording
     from arboleda.study.record import score_fields
 
@@ -88,7 +88,7 @@ def _fields(result: "Evaluation", rows: "Labelled", threshold: float | None) -> 
         "recorded_score": result.recorded_score,
         "recorded_scoring": result.record.get("scoring"),
         "positive": result.positive,
-        "threshold": threshold,
+        "threshold": result.threshold,
         "found": result.found and result.found._asdict(),
         "gains": listed(result.gains),
         "calibration": listed(result.calibration),
@@ -98,7 +98,7 @@ def _fields(result: "Evaluation", rows: "Labelled", threshold: float | None) -> 
     }
 
 
-def _show(result: "Evaluation", rows: "Labelled", threshold: float | None) -> None:
+def _show(result: "Evaluation", rows: "Labelled") -> None:
     from arboleda.cli import fit_summary
     from arboleda.cli.terminal import counted, say, show_drift, wording
 
@@ -119,8 +119,8 @@ def _show(result: "Evaluation", rows: "Labelled", threshold: float | None) -> No
             say(f"  Its {fit_summary.forward_text(record)}.")
     else:
         say("  The model's score was not recorded, so no skill goes by these rows' own target.")
-    if threshold is not None and result.found is not None:
-        say(f"  {fit_summary.threshold_text(result.positive, threshold)}.")
+    if result.threshold is not None:
+        say(f"  {fit_summary.threshold_text(result.positive, result.threshold)}.")
     if result.found is not None:
         fit_summary.show_found(result.positive, result.found._asdict(), "Here")
     if result.coverage is not None:

@@ -34,6 +34,10 @@ class Threshold:
     positive: int
     probability: float
 
+    def probability_of(self, code: int) -> float:
+        """From which either class is chosen."""
+        return self.probability if code == self.positive else 1 - self.probability
+
 
 def chosen_classes(probabilities: Floats, threshold: Threshold | None = None) -> NDArray[Any]:
     """Each row's class code: the likeliest, unless there is a threshold."""

@@ -145,9 +145,7 @@ def decisions(scored: Scored, words: Wording) -> Table | None:
 
 def _thresholds(scored: Scored, words: Wording) -> list[Table]:
     """The model's own, and those round ones that flag different rows."""
-    own = scored.threshold.probability if scored.threshold else 0.5
-    if scored.threshold and scored.threshold.positive != scored.positive:
-        own = 1 - own
+    own = scored.threshold.probability_of(scored.positive) if scored.threshold else 0.5
     by_flagged: dict[int, tuple[float, Found]] = {}
     for probability in (own, *_THRESHOLDS):
         threshold = scored.threshold if probability == own else Threshold(scored.positive, probability)

@@ -49,6 +49,8 @@ class Evaluation(Result):
     """The scored rows: their numbers or class codes, predictions and weights."""
     positive: Any
     """The class that `found` is about, and with two classes `gains` and `calibration` too."""
+    threshold: float | None
+    """The probability from which the model answers that class, if it has a threshold."""
     found: Found | None
     gains: Gains | None
     calibration: Reliability
@@ -165,6 +167,7 @@ def evaluate(
         return Evaluation(
             scores=score("given", metric or "r2", rows, constant),
             positive=None,
+            threshold=None,
             found=None,
             gains=None,
             calibration=reliability(rows.y, rows.predictions, rows.weights),
@@ -178,6 +181,7 @@ def evaluate(
     return Evaluation(
         scores=scores.with_figures({"accuracy": accuracy}),
         positive=model.classes_.tolist()[code],
+        threshold=None if threshold is None else threshold.probability_of(code),
         coverage=None,
         **_about_classes(rows, code, threshold),
         **common,
