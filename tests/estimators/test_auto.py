@@ -95,6 +95,22 @@ def test_groups_are_held_out_whole():
     assert quick(AutoRegressor).fit(X, y, groups=groups).oob_score_ < 0.1
 
 
+@pytest.mark.parametrize("argument", ["groups", "times"])
+def test_the_count_of_a_level_does_not_see_the_rows_that_are_held_out(argument):
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 30, size=200)
+    customers = np.arange(200).repeat(sizes)
+    X, y = pd.DataFrame({"customer": [f"n{code}" for code in customers]}), sizes[customers]
+    model = AutoRegressor(random_state=0).fit(X, y, **{argument: customers})
+    assert model.oob_score_ < 0.05
+    assert model.predict(pd.DataFrame({"customer": ["new"]})) == pytest.approx(y.mean(), abs=2)
+
+
+def test_a_last_period_of_a_few_rows_is_scored_with_the_one_before():
+    model = quick(AutoRegressor).fit(*table(n_rows=403), times=2020 + np.arange(403) // 200)
+    assert_array_equal(model.held_out_.rows, np.arange(200, 403))
+
+
 def test_times_score_later_rows_and_the_model_still_learns_the_latest():
     rng = np.random.default_rng(0)
     days = rng.permutation(2000)
@@ -144,6 +160,17 @@ def test_intervals_cover_and_follow_the_noise():
         model.predict_interval(X, 90)
 
 
+def test_intervals_cover_under_uneven_weights():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 2))
+    y, shares = X[:, 0] + rng.normal(size=6000), []
+    for _ in range(12):
+        model = quick(AutoRegressor, effort=1).fit(X[:3200], y[:3200], rng.lognormal(0, 3, size=3200))
+        lower, upper = model.predict_interval(X[3200:]).T
+        shares.append(np.mean((lower <= y[3200:]) & (y[3200:] <= upper)))
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.03)
+
+
 def test_the_loss_suits_the_target():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 5))
@@ -184,6 +211,18 @@ def test_weights_count_and_rows_of_no_weight_do_not():
     assert np.isnan(model.oob_prediction_[weights == 0]).all()
     mean = quick(AutoRegressor).fit(np.zeros((600, 1)), 1.0 * (weights == 2), weights).predict([[0]])
     assert mean == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_one_weight_may_dwarf_all_the_others():
+    X, y = table()
+    weights = np.r_[1e300, np.full(len(y) - 1, 1e-300)]
+    assert quick(AutoRegressor).fit(X, y, weights).predict(X[:1]) == pytest.approx(y[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_columns_in_far_apart_units_are_paired():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    assert quick(AutoRegressor).fit(X * [1e200, 1e-200], 2 * X[:, 0] + X[:, 1]).oob_score_ > 0.9
 
 
 @pytest.mark.parametrize("scale", [2.0**-900, 2.0**900])

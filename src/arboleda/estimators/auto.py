@@ -78,10 +78,14 @@ class Auto(OnEveryCore):
         """Returns the loss that it chose."""
         plan = plan_for(problem.X, problem.n_classes if problem.n_classes > 2 else 1, self.effort)
         with progress_bar(self.verbose, "Boosting", 100) as progress:
+            done = 0.0
 
             def report(share: float) -> None:
+                """In whole percents, as the shares' sum may fall just short of 1."""
+                nonlocal done
+                before, done = done, done + share
                 if progress is not None:
-                    progress(100 * share)  # type: ignore[arg-type]
+                    progress(round(100 * done) - round(100 * before))
 
             self.ensemble_, loss, self.held_out_ = fit_auto(
                 problem, losses, structure, plan, seed, self._n_threads(), report

@@ -5,9 +5,10 @@ import pytest
 import scipy.sparse
 from sklearn import ensemble
 
+from arboleda.engine.histogram.categories import PRIOR_ROWS
 from arboleda.engine.runtime.compiler import COMPILED
 from arboleda.methods import fit_histogram_boosting
-from tests.engine.histogram.brute_force import check_model
+from tests.engine.histogram.brute_force import Search, check_model, derivatives
 from tests.engine.histogram.samples import LOSSES, compiled_only, make_table, some_weights, target_for
 
 RULES = {
@@ -41,6 +42,38 @@ def test_under_each_rule(rule, loss, is_weighted):
         settings = {"max_leaf_nodes": 12 if COMPILED else 5, "min_samples_leaf": 6} | RULES[rule]
         weights = some_weights(n_rows) if is_weighted else None
         fit_and_check(X, target_for(loss, signal), sample_weight=weights, **settings)
+
+
+@pytest.mark.parametrize("l2", [0.0, 7.0])
+@pytest.mark.parametrize("loss", ["squared", "classes"] if COMPILED else ["squared"])
+def test_categories_are_cut_best_in_each_trees_order_of_levels(loss, l2):
+    X, signal = make_table(600 if COMPILED else 80, missing=0.1)
+    categorical, n_levels = np.array([True, True, False, False, True]), 12
+    X[:, categorical] = X[:, categorical] * 5 % n_levels
+    y, weights = target_for(loss, signal), some_weights(len(X)) + 0.1
+    settings = {"max_leaf_nodes": 12 if COMPILED else 4, "min_samples_leaf": 6, "l2_regularization": l2}
+    model = fit_histogram_boosting(
+        X, y, max_iter=2, sample_weight=weights, categorical=categorical, seed=0, **settings
+    )
+    stages = [np.tile(model.baseline, (len(y), 1)), *model.staged_scores(X)]
+    for tree in range(len(model)):
+        stage, score = divmod(tree, len(model.baseline))
+        gradients, hessians = (
+            weights * part[:, score] for part in derivatives(y, stages[stage], model.n_classes)
+        )
+        centred = gradients - hessians * gradients.sum() / hessians.sum()
+        positions, orders = X.copy(), model.trees.orders(tree)
+        assert orders
+        for column in np.flatnonzero(categorical):
+            known = ~np.isnan(X[:, column])
+            levels = X[known, column].astype(int)
+            sums, sizes = (np.bincount(levels, part[known], n_levels) for part in (centred, hessians))
+            by_step = np.argsort(sums / (sizes + PRIOR_ROWS * hessians.mean()))
+            order = orders.get(column, by_step.argsort())
+            assert (np.diff(order[by_step]) > 0).all()
+            positions[known, column] = order[levels]
+        search = Search(positions, gradients, hessians, 1e-3 * weights.mean(), **settings)
+        search.check(model.trees[tree], np.arange(len(y)))
 
 
 @pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array, scipy.sparse.csc_array])

@@ -20,8 +20,7 @@ def blend(
     `trust` is how many independent rows a held-out row is worth.
     """
     means = np.average(changes, axis=2, weights=row_weights)
-    centre, is_used = means.mean(axis=0)[:, None], changes.any(axis=(1, 2))
-    weights = np.zeros(len(changes))
+    weights, is_used = np.zeros(len(changes)), changes.any(axis=(1, 2))
     while is_used.any():
         centre = means[is_used].mean(axis=0)[:, None]
         used = _fit_weights(loss, y, row_weights * trust, starts + centre, changes[is_used] - centre)

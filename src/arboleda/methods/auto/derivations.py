@@ -19,6 +19,7 @@ _LEAST_GAIN = 0.01
 _FEWEST_VALUES = 13
 _SAMPLED_ROWS = 1000
 _GRID_BITS = 14
+_MOST_EXPONENT = 1023
 
 
 def date_parts(dates: Iterable[int], operations: Iterable[Operation]) -> list[Derivation]:
@@ -61,7 +62,7 @@ def pairs(X: Floats, gains: Floats, dates: Collection[int]) -> list[Derivation]:
             found += [Derivation(Operation.SUM, first, second, -1.0)] * (first in dates and second in dates)
             continue
         # A power of two, so that columns in the same unit give their plain difference.
-        factor = float(np.ldexp(1.0, np.frexp(spreads[first] / spreads[second] * np.sqrt(0.5))[1]))
+        factor = 2.0 ** min(round(np.log2(spreads[first]) - np.log2(spreads[second])), _MOST_EXPONENT)
         found += [Derivation(Operation.SUM, first, second, sign * factor) for sign in (1, -1)]
         found += [Derivation(operation, first, second) for operation in (Operation.PRODUCT, Operation.RATIO)]
     return found

@@ -45,7 +45,7 @@ class FeatureTable:
             numeric_targets(problem, np.random.default_rng(seed)) if is_category.any() else problem.targets
         )
         self._encoders = {
-            column: CategoryEncoder(X[:, column], targets, problem.weights, folds.part_of_row, folds.n_parts)
+            column: CategoryEncoder(X[:, column], targets, problem.weights, folds)
             for column in np.flatnonzero(is_category).tolist()
         }
         numbers = np.flatnonzero(~is_category)

@@ -1,6 +1,7 @@
 """Fit the default model: choose its loss and columns, train a bag for each recipe, and blend them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from arboleda.methods.losses import Loss
 from arboleda.methods.problem import Problem
 
 _PILOT_FOLDS = 4
+_LEAST_WEIGHT = 1e-30
+"""As a share of the most, so that no fold's weights round to nothing."""
 _TRUST_OVER_TIME = 0.01
 """Neighbours in time err together, so they say much less about the weights than their number would."""
 
@@ -67,16 +70,10 @@ def fit_auto(
     recipes = []
     for recipe in plan.recipes:
         paired = _pairs(problem, structure, bags[0], len(trainer.derivations)) if recipe.has_pairs else []
-        shares: list[float] = []
-        if paired or not recipe.has_pairs:
-
-            def report_share(share: float, shares: list[float] = shares) -> None:
-                shares.append(share)
-                report(share / len(plan.recipes))
-
-            bags.append(trainer.bag(loss, recipe, dated + paired, folds, report_share))
-            recipes.append((recipe, dated + paired))
-        report((1 - sum(shares)) / len(plan.recipes))
+        with _stage(report, 1 / len(plan.recipes)) as report_stage:
+            if paired or not recipe.has_pairs:
+                bags.append(trainer.bag(loss, recipe, dated + paired, folds, report_stage))
+                recipes.append((recipe, dated + paired))
 
     rows, starts, changes = folds.held_out, bags[0].starts, np.array([bag.changes for bag in bags])
     trust = 1.0 if folds.whole is None else _TRUST_OVER_TIME
@@ -96,9 +93,22 @@ def fit_auto(
     return _in_unit(AutoFit(ensemble, loss, HeldOut(problem.n_rows, rows, scores.T)), unit)
 
 
+@contextmanager
+def _stage(report: Report, size: float) -> Iterator[Report]:
+    """A part of the work, of that size. If it stops early, what it had left counts as done."""
+    shares: list[float] = []
+
+    def report_stage(share: float) -> None:
+        shares.append(share)
+        report(share * size)
+
+    yield report_stage
+    report((1 - sum(shares)) * size)
+
+
 def _in_usual_units(problem: Problem) -> tuple[Problem, float]:
     """With weights of mean 1, and numbers of mean size 1. `l2` is then the same for every table."""
-    weights = problem.weights / problem.weights.max()
+    weights = np.maximum(problem.weights / problem.weights.max(), _LEAST_WEIGHT)
     problem, sizes = replace(problem, weights=weights / weights.mean()), np.abs(problem.targets[0])
     if problem.n_classes or not sizes.any():
         return problem, 1.0

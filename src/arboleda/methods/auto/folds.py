@@ -31,6 +31,8 @@ class Folds:
     part_of_row: Longs
     n_parts: int
     folds: list[Fold]
+    are_rows_independent: bool
+    """False if rows are held out by group or by period."""
     whole: Fold | None = None
     """For folds that go forward in time, whose boosters miss the latest rows: a fold of every row."""
 
@@ -62,7 +64,7 @@ def shuffled_folds(
         part_of_row = np.minimum(turns, 2 * n_parts - 1 - turns)[groups]
     parts = np.arange(n_parts)
     folds = [_fold(shuffled, part_of_row, parts != part, part_of_row == part) for part in parts[:n_folds]]
-    return Folds(part_of_row, n_parts, folds)
+    return Folds(part_of_row, n_parts, folds, are_rows_independent=groups is None)
 
 
 def forward_folds(
@@ -72,12 +74,8 @@ def forward_folds(
 
     `times` are ranks from 0. With groups, only rows of groups that the fold never saw are scored.
     """
-    sizes = np.bincount(times)
-    if len(sizes) < 2:
-        raise ValueError("The rows that count all have the same time, so no later ones can be held out.")
-    middles = (2 * sizes.cumsum() - sizes) * n_parts // (2 * len(times))
-    periods, period_of_time = np.unique(middles, return_inverse=True)
-    part_of_row, parts, shuffled = period_of_time[times], np.arange(len(periods)), rng.permutation(len(times))
+    part_of_row = _periods(times, n_parts)
+    parts, shuffled = np.arange(part_of_row.max() + 1), rng.permutation(len(times))
     folds: list[Fold] = []
     for part in parts[: (len(parts) - 1) // 2 : -1]:
         is_scored = part_of_row == part
@@ -90,7 +88,21 @@ def forward_folds(
             "No group first appears in the later half of the rows, so no row is both later and of a new "
             "group. Give times or groups, not both."
         )
-    return Folds(part_of_row, len(parts), folds, Fold(parts >= 0, shuffled, shuffled[:0]))
+    whole = Fold(parts >= 0, shuffled, shuffled[:0])
+    return Folds(part_of_row, len(parts), folds, are_rows_independent=False, whole=whole)
+
+
+def _periods(times: Longs, n_parts: int) -> Longs:
+    """Each row's period, from 0. They are about as large as equal times allow."""
+    sizes = np.bincount(times)
+    if len(sizes) < 2:
+        raise ValueError("The rows that count all have the same time, so no later ones can be held out.")
+    middles = (2 * sizes.cumsum() - sizes) * n_parts // (2 * len(times))
+    periods = np.unique(middles, return_inverse=True)[1][times]
+    last = periods.max()
+    # The last may be the only one that is scored, so a few rows join the one before.
+    is_small = 2 * n_parts * np.count_nonzero(periods == last) < len(times)
+    return np.minimum(periods, last - 1) if is_small and last > 1 else periods
 
 
 def _fold(shuffled: Longs, part_of_row: Longs, is_training_part: Flags, is_held_out: Flags) -> Fold:

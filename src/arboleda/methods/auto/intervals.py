@@ -56,9 +56,7 @@ class Intervals:
 
         scaled = errors[fit.held_out.rows] / np.exp(fit.held_out.scores[:, 0])
         predictions, weights = predictions[fit.held_out.rows], problem.weights[fit.held_out.rows]
-        n_bands = 2 ** int(np.log2(np.clip(len(scaled) // _ROWS_IN_BAND, 1, _MOST_BANDS)))
-        edges = np.unique(np.quantile(predictions, np.arange(1, n_bands) / n_bands, method="lower"))
-        edges = edges[edges < predictions.max()]
+        edges = _band_edges(predictions, weights)
         in_bands = edges.searchsorted(predictions) == np.arange(len(edges) + 1)[:, None]
         return cls(fit.ensemble, edges, np.array([_quantiles(scaled[own], weights[own]) for own in in_bands]))
 
@@ -84,8 +82,22 @@ def _with_column(X: Any, column: Floats) -> Any:
     return type(X)(arrays, (n_rows, X.shape[1] + 1)).tocsr()
 
 
+def _band_edges(predictions: Floats, weights: Floats) -> Floats:
+    """Of bands with equal weights. Uneven weights make the rows worth fewer, and so give fewer bands."""
+    weights = _in_rows(weights)
+    n_bands = 2 ** int(np.log2(np.clip(weights.sum() // _ROWS_IN_BAND, 1, _MOST_BANDS)))
+    edges = np.quantile(predictions, np.arange(1, n_bands) / n_bands, method="inverted_cdf", weights=weights)
+    return np.unique(edges[edges < predictions.max()])
+
+
 def _quantiles(values: Floats, weights: Floats) -> Floats:
     """A new value is below the i-th of n with a chance of i / (n + 1)."""
     order = np.argsort(values)
-    weights = weights[order] / weights.max()
-    return np.interp(_LEVELS, weights.cumsum() / (weights.sum() + weights.mean()), values[order])
+    weights = _in_rows(weights[order])
+    return np.interp(_LEVELS, weights.cumsum() / (weights.sum() + 1), values[order])
+
+
+def _in_rows(weights: Floats) -> Floats:
+    """Scaled so that their sum is the number of equal rows that they are worth (Kish's effective size)."""
+    weights = weights / weights.max()
+    return weights * (weights.sum() / np.square(weights).sum())
