@@ -160,7 +160,7 @@ def test_intervals_cover_and_follow_the_noise():
         model.predict_interval(X, 90)
 
 
-def test_intervals_cover_under_uneven_weights():
+def test_intervals_err_on_the_wide_side_if_a_few_rows_have_most_of_the_weight():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6000, 2))
     y, shares = X[:, 0] + rng.normal(size=6000), []
@@ -168,7 +168,7 @@ def test_intervals_cover_under_uneven_weights():
         model = quick(AutoRegressor, effort=1).fit(X[:3200], y[:3200], rng.lognormal(0, 3, size=3200))
         lower, upper = model.predict_interval(X[3200:]).T
         shares.append(np.mean((lower <= y[3200:]) & (y[3200:] <= upper)))
-    assert np.mean(shares) == pytest.approx(0.9, abs=0.03)
+    assert 0.9 <= np.mean(shares) < 0.97
 
 
 def test_the_loss_suits_the_target():

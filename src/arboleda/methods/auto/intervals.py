@@ -94,7 +94,9 @@ def _quantiles(values: Floats, weights: Floats) -> Floats:
     """A new value is below the i-th of n with a chance of i / (n + 1)."""
     order = np.argsort(values)
     weights = _in_rows(weights[order])
-    return np.interp(_LEVELS, weights.cumsum() / (weights.sum() + 1), values[order])
+    # Each is at the middle of the ranks that it stands for.
+    ranks = weights.cumsum() + (1 - weights) / 2
+    return np.interp(_LEVELS, ranks / (weights.sum() + 1), values[order])
 
 
 def _in_rows(weights: Floats) -> Floats:
