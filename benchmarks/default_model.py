@@ -12,10 +12,12 @@ import statistics
 import tempfile
 import time
 import timeit
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -59,6 +61,20 @@ def run_catboost(X: pd.DataFrame, y: Any, has_classes: bool) -> Result:
     return measure(model, X.fillna(dict.fromkeys(texts, "missing")), y, kind.save_model)
 
 
+def run_other_peers(X: pd.DataFrame, y: Any, has_classes: bool) -> dict[str, Result]:
+    import lightgbm
+    import xgboost
+
+    X = X.astype({name: "category" for name in X if X[name].dtype.kind not in "iufb"})
+    X, y = X.set_axis(range(X.shape[1]), axis=1), pd.factorize(y, sort=True)[0] if has_classes else y
+    kind = "Classifier" if has_classes else "Regressor"
+    models = {
+        "LightGBM": getattr(lightgbm, f"LGBM{kind}")(n_jobs=2, verbose=-1),
+        "XGBoost": getattr(xgboost, f"XGB{kind}")(n_jobs=2, enable_categorical=True),
+    }
+    return {name: measure(model, X, y, joblib.dump) for name, model in models.items()}
+
+
 def coverage(model: Any, X: pd.DataFrame, y: Any) -> str:
     """Of the 90% intervals: in all, and in the worst quarter of the predictions."""
     bounds, order = model.predict_interval(X), np.argsort(model.predict(X))
@@ -86,7 +102,7 @@ def main() -> None:
     kept = json.loads(arguments.peer.read_text()) if arguments.peer and arguments.peer.exists() else {}
     arboleda.warmup()
 
-    ratios = []
+    ratios, others = [], defaultdict(list)
     print(f"{'':20} error  speed   file  one row  own error")
     for path in sorted(arguments.folder.glob("*.parquet")):
         if arguments.tables and path.stem not in arguments.tables:
@@ -101,6 +117,8 @@ def main() -> None:
         peer = kept[path.stem] = Result(*kept.get(path.stem) or run_catboost(X, y, has_classes))
         if arguments.peer:
             arguments.peer.write_text(json.dumps(kept))
+        for name, other in run_other_peers(X, y, has_classes).items():
+            others[name].append((other.error / peer.error, peer.seconds / other.seconds))
         held_out = model.oob_decision_function_ if has_classes else model.oob_prediction_
         rows = model.held_out_.rows
         own_error = error_of(held_out[rows], y[rows], model.classes_ if has_classes else None)
@@ -118,6 +136,10 @@ def main() -> None:
     errors = [ratio[0] for ratio in ratios]
     print(_line("mean", tuple(map(statistics.geometric_mean, zip(*ratios, strict=True)))))
     print(f"{sum(error < 1 for error in errors)} wins of {len(errors)}; the worst is {max(errors):.3f}")
+    for name, pairs in others.items():
+        error, speed = map(statistics.geometric_mean, zip(*pairs, strict=True))
+        n_wins, worst = sum(pair[0] < 1 for pair in pairs), max(pairs)[0]
+        print(f"{name}: error {error:.3f}, speed {speed:.1f}x, {n_wins} wins, the worst {worst:.3f}")
 
 
 def _line(name: str, ratios: tuple[float, ...]) -> str:

@@ -14,6 +14,7 @@ DIGEST = """
 import hashlib, numpy as np
 from arboleda.methods import fit_forest, fit_gradient_boosting, fit_histogram_boosting
 from arboleda.methods.losses import Tweedie
+from tests.engine.families import FAMILIES, Table
 rng = np.random.default_rng(0)
 X = rng.random((3000, 6))
 y = X[:, 0] * X[:, 1] + rng.random(3000)
@@ -26,14 +27,20 @@ binned = [
     fit_histogram_boosting(X, y > 1, **options),
     fit_histogram_boosting(np.floor(20 * X), (3 * y).astype(int), categorical=np.arange(6) < 1, **options),
 ]
+symmetric = FAMILIES["symmetric, six classes"](Table())
 parts = [model.trees.nodes.tobytes() + model.scores(X).tobytes() for model in (forest, boosted, *binned)]
+parts.append(symmetric.trees.nodes.tobytes() + symmetric.trees.vectors.tobytes())
 print(hashlib.sha256(b"".join(parts)).hexdigest())
 """
 
 
 def run_python(*arguments, **settings):
     return subprocess.run(
-        [sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True
+        [sys.executable, *arguments],
+        env=os.environ | settings,
+        cwd=HERE.parents[1],
+        capture_output=True,
+        text=True,
     )
 
 
