@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,11 @@ import pytest
 
 REPORT = "report houses.csv --target price --set n_estimators=10 --set effort=0.01"
 MARKUP = ["</script><script>window.ran=1</script>", "<img src=x onerror=window.ran=1>", "'\"{{7*7}}{0}&amp;"]
+COLLIDING_TICKS = """[...document.querySelectorAll(".xtick + .xtick")].filter((tick) => {
+    const [one, other] = [tick, tick.previousSibling].map((label) => label.getBoundingClientRect());
+    const overlap = Math.min(one.right, other.right) - Math.max(one.left, other.left);
+    return overlap > 1 && !tick.innerHTML.includes("rotate(45");
+}).map((tick) => tick.textContent)"""
 
 
 def open_report(open_page, width=1280, **options):
@@ -79,13 +85,14 @@ def test_suspect_rows_are_as_the_file_has_them(houses, run, open_page):
     }
     pl.DataFrame(columns).write_csv("houses.csv")
     run(f"{REPORT} -o report.html --lang es-MX")
-    page = open_report(open_page)
+    page = open_report(open_page, 360)
     cells = page.locator("#suspects tbody tr").first.locator("td").all_inner_texts()
     assert {"44", "9000000000", columns["hour"][42], "12%", "01000"} < set(cells)
-    assert "0.000" in page.inner_text("#models")
+    assert re.search(r"0\.\d{3}", page.inner_text("#models"))
     ticks = page.locator(".chart text").all_text_contents()
     assert "12:00" in ticks
     assert not [tick for tick in ticks if tick.endswith("B")]
+    assert page.evaluate(COLLIDING_TICKS) == []
 
 
 def test_evaluate_writes_a_page_that_leads_with_what_has_changed(houses, run, open_page):
@@ -98,8 +105,9 @@ def test_evaluate_writes_a_page_that_leads_with_what_has_changed(houses, run, op
         page.inner_text("h1")
         == "On these rows, the model does not predict “price” clearly better than guessing"
     )
-    worse, drift, intervals = page.locator(".warning").all_inner_texts()
+    worse, bias, drift, intervals = page.locator(".warning").all_inner_texts()
     assert "Its R² has worsened from 0.9" in worse
+    assert "too high by" in bias
     assert "“area” has left its usual range" in drift
     assert "Its intervals for 90% hold" in intervals
     assert page.locator("#drift tbody th").all_inner_texts() == ["area drifted", "zone", "noise"]
@@ -109,7 +117,10 @@ def test_evaluate_owns_up_to_training_rows_and_shows_the_models_threshold(houses
     run("fit houses.csv -t zone --model forest --set n_estimators=30 -o m.arboleda")
     run("evaluate m.arboleda houses.csv --threshold 0.3 -o report.html --lang es")
     page = open_report(open_page, 360)
-    assert page.inner_text("h1").endswith("pero son sus filas de entrenamiento")
+    assert page.inner_text("h1").startswith("El modelo se entrenó con estas filas")
+    assert not re.search(
+        "filas nuevas|no ha(bía)? visto", page.inner_text("header") + page.inner_text("#mistakes")
+    )
     assert page.inner_text("#decisions .best th") == "30,0\u202f% en uso"
     assert page.locator("#decisions .chart").count() == 2
 

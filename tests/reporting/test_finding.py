@@ -44,6 +44,23 @@ def test_time_is_not_accused_of_leaking(random, columns):
     assert headline == "The best model predicts “y” worse on later dates than on shuffled rows"
     assert lede.startswith("The figures on this page are for shuffled rows")
     assert "suspiciously well" not in warnings
+    assert "“month”" not in lede
+
+
+def test_a_date_that_gives_the_whole_score_is_a_doubt(random):
+    left = np.arange(N) < 140
+    headline, _, warnings = finding({"last_visit": DAYS, "a": random.normal(size=N)}, left)
+    assert headline.endswith("but the date alone does nearly as well")
+    assert warnings.startswith("The model rests on “last_visit”.")
+
+
+def test_classes_that_follow_time_are_compared_with_the_latest_class(random):
+    y = np.arange(N) >= 195
+    headline, _, warnings = finding(
+        {"day": DAYS, "a": random.normal(size=N)}, y ^ (np.arange(N) % 10 == 2), times=DAYS
+    )
+    assert headline == "“y” follows time, and no model clearly beats carrying its latest level forward"
+    assert "with no model, is wrong for 10.0% of the rows" in warnings
 
 
 def test_a_date_that_only_one_outcome_has_is_a_leak(random):

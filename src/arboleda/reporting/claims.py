@@ -54,6 +54,10 @@ def score_in_words(
     return Finding(words(f"headline.{kind}", **values, **names), [words(f"lede.{lede}", **values)], [])
 
 
+def too_few_in_words(scored: Scored, words: Wording) -> str:
+    return words("lede.too_few_of_class" if len(scored.classes) else "lede.too_few")
+
+
 def _shortlist(scored: Scored, words: Wording) -> dict[str, str]:
     """How much of one of two classes is among the rows ranked highest: an AUC in plain terms."""
     if scored.ranking is None:
@@ -90,8 +94,10 @@ def class_doubts(scored: Scored, words: Wording) -> list[Doubt]:
 
 def hardest_class(scored: Scored, words: Wording) -> list[str]:
     """A sentence on the class least often found, unless all its rows are, or a doubt says it."""
-    code, found = next(iter(scored.found.items()), (0, None))
-    if found is None or found.found == found.rows or class_doubts(scored, words):
+    if len(scored.found) < 2:
+        return []
+    code, found = next(iter(scored.found.items()))
+    if found.found == found.rows or class_doubts(scored, words):
         return []
     return [
         words("classes.hardest", label=words.quote(scored.classes[code]), found=found.found, rows=found.rows)

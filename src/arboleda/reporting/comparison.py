@@ -42,6 +42,7 @@ def write_report(
         data=cv.data,
         target=target,
         best=words(f"the_model.{comparison.best}"),
+        scored_rows=words("mistakes.unseen_rows"),
         credit=credit,
         models=tables.models(*study),
         curves=charts.learning_curves(comparison, words),

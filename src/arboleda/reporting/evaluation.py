@@ -9,7 +9,14 @@ import numpy as np
 from arboleda.estimators.interface.fitted_model import FittedModel
 from arboleda.insight.drift import Drift
 from arboleda.messages.wording import Wording, plain
-from arboleda.reporting.claims import Doubt, Finding, class_doubts, hardest_class, score_in_words
+from arboleda.reporting.claims import (
+    Doubt,
+    Finding,
+    class_doubts,
+    hardest_class,
+    score_in_words,
+    too_few_in_words,
+)
 from arboleda.reporting.mistakes import Table, coverage_in_words, decisions, mistakes
 from arboleda.reporting.page import write_page
 from arboleda.reporting.scored import Scored
@@ -20,6 +27,8 @@ from arboleda.study.saved.reading import Labelled
 _DRIFT_COLUMNS = 12
 _NAMED_ALARMS = 3
 _COVERAGE_SLACK = 0.05
+_BIAS_SHARE = 0.5  # Of the average error.
+_BIAS_STANDARD_ERRORS = 3
 
 
 def write_evaluation(
@@ -35,6 +44,7 @@ def write_evaluation(
         about=[plain(file_name), words("page.rows", count=len(rows.y))],
         finding=_find(result, scored, target, words),
         best=words("the_model.saved"),
+        scored_rows=words("mistakes.these_rows"),
         scores={name: _written_scores(result, name, words) for name in result.scores.figures},
         record=record and {"file": words.quote(record["file"]), "date": record["date"]},
         weight=rows.weight and words.quote(rows.weight),
@@ -55,21 +65,20 @@ def _scored(model: Any, result: Evaluation) -> Scored:
 
 
 def _find(result: Evaluation, scored: Scored, target: str, words: Wording) -> Finding:
+    if result.is_training_table:
+        return Finding(words("evaluation.seen", target=target), [], result.cautions(words))
     score, recorded = result.scores, result.recorded_score
     no_skill = replace(score, value=score.baseline, standard_error=0)
     has_skill = scored.can_be_judged and score.clearly_above(no_skill)
     headline, sentences, _ = score_in_words(
         score.figures, score.metric, scored, words, model=words("headline.saved"), target=target
     )
-    if not has_skill:
-        sentences = [f"{headline}.", *sentences] if scored.can_be_judged else [words("lede.too_few")]
-        headline = words(
-            "evaluation.no_skill" if scored.can_be_judged else "evaluation.too_few", target=target
-        )
+    if not scored.can_be_judged:
+        headline, sentences = words("evaluation.too_few", target=target), [too_few_in_words(scored, words)]
+    elif not has_skill:
+        headline, sentences = words("evaluation.no_skill", target=target), [f"{headline}.", *sentences]
     sentences += hardest_class(scored, words)
     doubts = [Doubt(caution) for caution in result.cautions(words)]
-    if result.is_training_table:
-        doubts[0] = doubts[0]._replace(clause=words("but.training_table"))
     if recorded is not None and scored.can_be_judged:
         now, then, _ = _written_scores(result, score.metric, words)
         values = {"metric": words(f"the_metric.{score.metric}"), "now": now, "then": then}
@@ -77,6 +86,7 @@ def _find(result: Evaluation, scored: Scored, target: str, words: Wording) -> Fi
             doubts.append(Doubt(words("evaluation.worse", **values), words("but.worse")))
         else:
             sentences.append(words("evaluation.recorded", **values))
+    doubts += _bias(scored, words)
     drift = result.drift.sentences(words, _NAMED_ALARMS)
     if result.drift.alarms:
         doubts.append(Doubt(" ".join(drift), words("but.drift")))
@@ -87,6 +97,19 @@ def _find(result: Evaluation, scored: Scored, target: str, words: Wording) -> Fi
     doubts += class_doubts(scored, words)
     finding = Finding(headline, sentences, [doubt.warning for doubt in doubts])
     return finding.doubted(doubts, words) if has_skill else finding
+
+
+def _bias(scored: Scored, words: Wording) -> list[Doubt]:
+    """A numeric target can move to another level while no column drifts."""
+    if len(scored.classes) or not scored.can_be_judged:
+        return []
+    errors, shares = scored.predicted - scored.rows.y, scored.rows.weights / scored.rows.weights.sum()
+    bias = float(shares @ errors)
+    noise = _BIAS_STANDARD_ERRORS * np.linalg.norm(shares * (errors - bias))
+    if abs(bias) <= max(noise, _BIAS_SHARE * (shares @ np.abs(errors))):
+        return []
+    side = "too_high" if bias > 0 else "too_low"
+    return [Doubt(words(f"evaluation.{side}", bias=words.amount(abs(bias))), words(f"but.{side}"))]
 
 
 def _written_scores(result: Evaluation, metric: str, words: Wording) -> list[str]:

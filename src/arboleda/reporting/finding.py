@@ -2,8 +2,15 @@
 
 from arboleda.messages.wording import Wording
 from arboleda.reporting.analysis import Analysis
-from arboleda.reporting.claims import Doubt, Finding, class_doubts, hardest_class, score_in_words
-from arboleda.reporting.leaks import Mark
+from arboleda.reporting.claims import (
+    Doubt,
+    Finding,
+    class_doubts,
+    hardest_class,
+    score_in_words,
+    too_few_in_words,
+)
+from arboleda.reporting.leaks import Mark, time_columns
 from arboleda.study.leaderboard import BASELINE, Comparison
 from arboleda.study.scores import Figure
 
@@ -14,7 +21,7 @@ def find(comparison: Comparison, analysis: Analysis, words: Wording) -> Finding:
     target, trend = words.quote(comparison.cv.data.roles.target), analysis.trend
     doubts = _doubts(comparison, analysis, words)
     if not analysis.scored.can_be_judged:
-        failure, sentences = "too_few", [words("lede.too_few")]
+        failure, sentences = "too_few", [too_few_in_words(analysis.scored, words)]
     elif not analysis.has_skill:
         failure, sentences = (
             "trend" if trend else "no_skill",
@@ -53,34 +60,44 @@ def _doubts(comparison: Comparison, analysis: Analysis, words: Wording) -> list[
 
 
 def column_doubts(comparison: Comparison, analysis: Analysis, words: Wording) -> list[Doubt]:
-    """A leak and a trend, which the comparison alone does not show."""
+    """A leak, a trend or a reliance on time, which the comparison alone does not show."""
     roles, doubts = comparison.cv.data.roles, []
     target = words.quote(roles.target)
     if leaks := _marked(comparison, analysis, "suspicious", words):
         warning = words("leak.warning", count=len(leaks), columns=words.listed(leaks), target=target)
         doubts.append(Doubt(warning, words("but.leak")))
-    if analysis.trend:
-        errors = {"carried": analysis.trend.carried_error, "error": comparison.mean(comparison.best, "mae")}
-        values = {name: comparison.written(error, "mae", words) for name, error in errors.items()}
-        warning = words("trend.warning", target=target, time=words.quote(roles.time), **values)
+    if trend := analysis.trend:
+        task = comparison.cv.data.task
+        values = {
+            name: comparison.written(error, "mae", words) if task == "regression" else words.percent(error)
+            for name, error in (("carried", trend.carried_error), ("error", trend.model_error))
+        }
+        warning = words(f"trend.{task}", target=target, time=words.quote(roles.time), **values)
         doubts.append(Doubt(warning, words("but.trend")))
+    elif not comparison.forward and (times := _marked(comparison, analysis, "time", words)):
+        # Nothing in the table tells a row's own date from one that the outcome set, such as a last visit.
+        warning = words("leak.time_warning", columns=words.listed(times))
+        doubts.append(Doubt(warning, words("but.time")))
     return doubts
 
 
 def _columns_in_words(comparison: Comparison, analysis: Analysis, words: Wording) -> list[str]:
     data, least = comparison.cv.data, analysis.permutation.max() / 10
+    times, dominant = (_marked(comparison, analysis, mark, words) for mark in ("time", "dominant"))
+    follows_time = bool(times or analysis.trend)
+    told = time_columns(comparison) if follows_time else set()
     leaders = [
         words.quote(data.X.columns[column])
         for column in analysis.order
-        if analysis.matters[column] and analysis.permutation[column] > least
+        if analysis.matters[column]
+        and analysis.permutation[column] > least
+        and data.X.columns[column] not in told
     ][:_NAMED_COLUMNS]
     named = {
-        "columns": leaders,
-        "dominant": _marked(comparison, analysis, "dominant", words),
-        "time": _marked(comparison, analysis, "time", words),
+        "time": times,
+        "other_columns" if follows_time else "columns": [] if leaders == dominant else leaders,
+        "dominant": dominant,
     }
-    if leaders in (named["dominant"], named["time"]):
-        del named["columns"]
     sentences = [
         words(
             f"lede.{key}",

@@ -32,7 +32,7 @@ def single_column_scores(
     comparison: Comparison, columns: list[int], has_skill: bool
 ) -> list[SingleColumnScore]:
     """The best first. Where the best model has no skill, a column that seems to is only lucky."""
-    cv, metric, times = comparison.cv, single_column_metric(comparison), _time_columns(comparison)
+    cv, metric, times = comparison.cv, single_column_metric(comparison), time_columns(comparison)
     no_skill = 0.0 if metric == "r2" else comparison.mean(BASELINE, metric)
     skill = comparison.mean(comparison.best, metric) - no_skill
     can_dominate = skill > 0 and cv.X.shape[1] > 1
@@ -51,7 +51,7 @@ def single_column_scores(
     return sorted(found, key=lambda one: -one.score)
 
 
-def _time_columns(comparison: Comparison) -> set[str | None]:
+def time_columns(comparison: Comparison) -> set[str | None]:
     """Those that date every row. A date that only some rows have, such as a cancellation's, may be a leak."""
     data = comparison.cv.data
     complete = [one for one in timelines(data) if one.times.null_count() <= _FEW_GAPS * len(data)]

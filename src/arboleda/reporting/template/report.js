@@ -7,7 +7,7 @@ const axis = {
   exponentformat: "power",
   minexponent: 6,
   ticklabelstandoff: 4,
-  tickangle: 0,
+  autotickangles: [0, 45], // Labels slant only where they would collide.
   title: { standoff: 8 },
 };
 
