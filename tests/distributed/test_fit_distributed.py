@@ -83,6 +83,15 @@ def test_both_workers_grow_trees_and_fetch_the_ranks_at_most_once(client, flats)
         assert n_tasks > 1 >= n_fetched
 
 
+def restore_workers(client):
+    """On a busy machine, Dask sometimes gives up restarting a worker. Later tests need two."""
+    try:
+        client.wait_for_workers(2, timeout=30)
+    except TimeoutError:
+        client.cluster.scale(len(client.cluster.worker_spec) + 1)
+        client.wait_for_workers(2, timeout=120)
+
+
 @pytest.mark.parametrize("n_parts", [None, 3])
 def test_a_worker_killed_during_the_fit_changes_nothing(client, flats, tmp_path, n_parts):
     mark = tmp_path / "died"
@@ -108,7 +117,7 @@ def test_a_worker_killed_during_the_fit_changes_nothing(client, flats, tmp_path,
     try:
         disturbed = fit()
     finally:
-        client.wait_for_workers(2)
+        restore_workers(client)
         client.unregister_worker_plugin("die")
     assert mark.exists()
     assert_same_trees(disturbed, undisturbed)
